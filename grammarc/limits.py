@@ -1,0 +1,44 @@
+"""Every limit, with its default and what it guards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+from grammarc.errors import InputError, LimitError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Pass one to `load` or `compile`. Past `work` a repair is valid but inexact; past the others, `LimitError`."""
+
+    spec_size: int = 5_000_000
+    """Characters in a spec, imports included. Parsing takes a few seconds per million."""
+
+    nesting: int = 100
+    """Depth of brackets, operators, schemas and imports inside one another. Outputs may nest to any depth."""
+
+    states: int = 2_000_000
+    """States in one automaton. Each takes some tens of bytes."""
+
+    output_length: int = 2_000_000
+    """Symbols in one output."""
+
+    work: int = 200_000_000
+    """Search steps for one exact repair. The default is a few seconds and at most about 1 GB."""
+
+    def __post_init__(self) -> None:
+        for limit in fields(self):
+            value = getattr(self, limit.name)
+            if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+                raise InputError(f"the limit {limit.name!r} must be a positive integer, not {value!r}")
+
+    def exceeded(self, name: str, what: str) -> LimitError:
+        """The error for `what` going past the limit `name`."""
+        return LimitError(
+            f"{what} exceeds the limit {name}={getattr(self, name):,}; "
+            f"raise it with grammarc.Limits({name}=...) or --max {name}=N"
+        )
+
+    def check(self, name: str, amount: int, what: str) -> None:
+        if amount > getattr(self, name):
+            raise self.exceeded(name, what)

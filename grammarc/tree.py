@@ -1,0 +1,277 @@
+"""The syntax tree that every reader produces and the compiler consumes.
+
+`Expr` nodes denote languages and `Value` nodes denote integers, texts and lists. Nodes compare by identity, so that
+a subtree can be shared, and used as a key, at no cost.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import typing
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from grammarc.errors import Position
+
+Unit: TypeAlias = typing.Literal["chars", "words"]
+Kind: TypeAlias = typing.Literal["text", "int", "list"]
+Data: TypeAlias = str | int | tuple[str, ...]
+Ranges: TypeAlias = tuple[tuple[int, int], ...]
+"""Code points, as sorted, disjoint, inclusive (first, last) pairs."""
+
+MAX_CODE_POINT = 0x10FFFF
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    at: Position | None = field(default=None, kw_only=True, repr=False)
+
+
+class Value(Node):
+    """An integer, a text or a list of texts."""
+
+
+class Expr(Node):
+    """A language."""
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Value):
+    value: Data
+
+
+@dataclass(frozen=True, eq=False)
+class Variable(Value):
+    """`input`, a param, a `let`, or the variable of an enclosing `Each`."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Operation(Value):
+    """Folds two or more operands from the left. `+` also joins texts."""
+
+    operator: typing.Literal["+", "-", "*", "//", "min", "max"]
+    operands: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Measure(Value):
+    """`len(subject)`, or `count(pattern, subject)`."""
+
+    subject: Value
+    pattern: Expr | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Literal(Expr):
+    """The symbols of `text`, in order; ε when there are none."""
+
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Chars(Expr):
+    """One character from `ranges`. Under `words` it may stand only inside a `Pattern`."""
+
+    ranges: Ranges
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern(Expr):
+    """A class or a regex: `body` is over characters, and has no names or values. Under `words`, one whole word."""
+
+    body: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class AnySymbol(Expr):
+    """`.`"""
+
+
+@dataclass(frozen=True, eq=False)
+class Ref(Expr):
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Seq(Expr):
+    """Concatenation; ε when there are no items."""
+
+    items: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Alt(Expr):
+    """Union; the empty language when there are no items."""
+
+    items: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class And(Expr):
+    items: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Not(Expr):
+    body: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat(Expr):
+    """From `low` to `high` copies of `body`; `high` is None for no upper bound."""
+
+    body: Expr
+    low: int | Value
+    high: int | Value | None
+
+
+@dataclass(frozen=True, eq=False)
+class FromText(Expr):
+    """A built-in that makes a language from a value."""
+
+    function: typing.Literal["copy", "substring", "span", "subsequence", "one_of"]
+    value: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Each(Expr):
+    """`any(body for variable in items)` or `all(...)`."""
+
+    function: typing.Literal["any", "all"]
+    body: Expr
+    variable: str
+    items: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Ignoring(Expr):
+    filler: Expr
+    body: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Escaped(Expr):
+    """`body` as the inside of a JSON string, in every spelling that RFC 8259 allows."""
+
+    body: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Token(Expr):
+    """`token(body)`: `%ignore` puts no filler inside. To the compiler it is just `body`."""
+
+    body: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Tally(Expr):
+    """The outputs for which `count(pattern, output) operator bound` holds; `len(output)` counts `AnySymbol`."""
+
+    pattern: Expr
+    operator: typing.Literal["==", "!=", "<", "<=", ">", ">="]
+    bound: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Rule(Node):
+    """Rules with one head add up. A `hidden` rule was imported or made by a reader: no warning names it."""
+
+    head: str
+    body: Expr
+    hidden: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Require(Node):
+    """`text` is the line as written, and names it in messages."""
+
+    body: Expr
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Let(Node):
+    name: str
+    value: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Param(Node):
+    """A value that each example supplies. Without a default it is required."""
+
+    name: str
+    kind: Kind
+    default: Data | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cost(Node):
+    """The price of an edit, for the symbols that `pattern` matches or, without one, for all others."""
+
+    edit: typing.Literal["insert", "delete", "substitute"]
+    cost: int
+    pattern: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A spec's source with all that it imports: enough to compile it again with no file at hand."""
+
+    name: str
+    syntax: str  # "cfg", "gbnf", "lark", "json-schema" or "regex"
+    text: str
+    imports: Mapping[str, Origin] = field(default_factory=dict)  # by the name that `%import` gives
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A whole spec, with `%import` and `%ignore` already folded into its rules.
+
+    `requires` is complete: it includes the start rule wherever the spec requires that implicitly.
+    """
+
+    origin: Origin
+    rules: tuple[Rule, ...]
+    requires: tuple[Require, ...]
+    input_unit: Unit = "words"
+    output_unit: Unit = "words"
+    lets: tuple[Let, ...] = ()
+    params: tuple[Param, ...] = ()
+    costs: tuple[Cost, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+NodeT = typing.TypeVar("NodeT", bound=Node)
+
+
+def children(node: Node) -> Iterator[Node]:
+    for value in vars(node).values():
+        if isinstance(value, Node):
+            yield value
+        elif isinstance(value, tuple) and value and isinstance(value[0], Node):
+            yield from value
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """`root` and every node below it, parents first, left to right; a shared node comes once."""
+    stack, seen = [root], set()
+    while stack:
+        node = stack.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            stack.extend(reversed(list(children(node))))
+
+
+def map_children(node: NodeT, change: Callable[[Expr], Expr]) -> NodeT:
+    """A copy of `node` with `change` applied to each language directly below it."""
+    changed: dict[str, typing.Any] = {}
+    for name, value in vars(node).items():
+        if isinstance(value, Expr):
+            changed[name] = change(value)
+        elif isinstance(value, tuple) and value and isinstance(value[0], Expr):
+            changed[name] = tuple(map(change, value))
+    return dataclasses.replace(node, **changed) if changed else node
