@@ -1,0 +1,96 @@
+"""Puts a syntax error in a `.cfg` spec into words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from lark import Token
+
+from grammarc.errors import did_you_mean
+
+_DIRECTIVES = ("%input", "%output", "%start", "%ignore", "%cost", "%import")
+_FORMS = {
+    "_LET": "let NAME = VALUE",
+    "_PARAM": "param NAME, param NAME: list (or int, or text), or param NAME = DEFAULT",
+    "UNIT": "%input or %output, then chars or words",
+    "_START": "%start RULE",
+    "_COST": "%cost insert (or delete, or substitute), an optional pattern, then a positive integer",
+    "_IMPORT": '%import json (Value) or %import "file.json" (Start as Name)',
+}
+_EXPECTED = {
+    "INTEGER": "a value",
+    "COMPARISON": "one of == != < <= > >=",
+    "RPAR": "')'",
+    "RBRACE": "'}'",
+    "RSQB": "']'",
+    "COMMA": "','",
+    "_FOR": "'for NAME in LIST'",
+    "_IN": "'in'",
+}
+_UNCLOSED = {'"': "literal", "'": "literal", "[": "class", "/": "regex"}
+_ARROW = re.compile(r"->|→|::=")
+
+
+def explain(
+    text: str, offset: int, read: list[Token], unclosed: list[Token], accepted: set[str], built_ins: Collection[str]
+) -> tuple[str, int]:
+    """The message for an error at `offset`, and the offset to point at. `read` is the statement up to there."""
+    rest = text[offset : offset + 200].partition("\n")[0]
+    found = word[0] if (word := re.match(r"%?\w+|[<>=!]=|\S", rest)) else ""
+    if found[:1] in tuple("“”‘’„"):
+        return f"{found} is a typographic quote; use \" or '", offset
+    if rest.startswith("//"):
+        return "a comment starts with #", offset
+    if not read:
+        return _bad_start(found, rest), offset
+    on_later_line = bool(unclosed) and "\n" in text[unclosed[-1].start_pos : offset]
+    new_statement = _ARROW.match(rest) or found in _DIRECTIVES or (found == "=" and on_later_line)
+    if unclosed and (not found or (new_statement and on_later_line)):
+        return f"this '{unclosed[-1]}' is never closed", unclosed[-1].start_pos or 0
+    if _ARROW.match(rest):
+        return "a rule must start on a line of its own, with one name before the arrow", offset
+    if found in _UNCLOSED and ("CLASS" if found in "[/" else "STRING") in accepted:
+        return f"this {_UNCLOSED[found]} is not closed on its line", offset
+    if found == "/" and "MULTIPLICATIVE" in accepted:
+        return "division is written //", offset
+    if found in (")", "]", "}") and not unclosed:
+        return f"this '{found}' closes nothing", offset
+    if "CLASS" in accepted and (call := _mistaken_call(read, unclosed, built_ins)):
+        return call
+    message = f"unexpected {found!r}" if found else "unexpected end of the line"
+    if read[0].type in _FORMS and not (unclosed and read[0].type != "_IMPORT"):
+        return f"{message}; write {_FORMS[read[0].type]}", offset
+    if expected := [words for kind, words in _EXPECTED.items() if kind in accepted]:
+        return f"{message}; expected {' or '.join(expected)}", offset
+    if found and "CLASS" in accepted:
+        return f"{message}; text that the output should hold goes in quotes", offset
+    return message, offset
+
+
+def _bad_start(found: str, rest: str) -> str:
+    if found.startswith("%"):
+        hint = did_you_mean(found, _DIRECTIVES) or f"; the directives are {', '.join(_DIRECTIVES)}"
+        return f"unknown directive {found}{hint}"
+    if re.match(r"[\w-]+\s*(:|=|<-)", rest):
+        return "a rule is written Name -> body; a Lark grammar needs the extension .lark"
+    if found in ("{", "["):
+        return f"unexpected {found!r}; a JSON Schema needs the extension .json"
+    hint = did_you_mean(found, ("require", "let", "param")) or "; to continue a rule, start the line with | or &"
+    return f"expected a rule (Name -> body), require, let, param or a % directive{hint}"
+
+
+def _mistaken_call(read: list[Token], unclosed: list[Token], built_ins: Collection[str]) -> tuple[str, int] | None:
+    """Brackets after a name that were meant as a call, but were read as a group."""
+    if not unclosed:
+        return None
+    name = next(before for before, token in zip(read, read[1:], strict=False) if token is unclosed[-1])
+    if name.type != "NAME":
+        return None
+    offset, spaced = name.start_pos or 0, name.end_pos != unclosed[-1].start_pos
+    if name in ("count", "len"):
+        return f"{name}(...) is a number: write require {name}(...) OP N on a line of its own, with no space", offset
+    if name in built_ins:
+        return (f"a call's ( follows {name} with no space" if spaced else f"the rule {name} hides the built-in"), offset
+    hint = "" if spaced else did_you_mean(name, [*built_ins, "count", "len"])
+    return (f"no built-in named {name.value!r}{hint}", offset) if hint else None

@@ -1,0 +1,63 @@
+"""A spec's text as the readers see it, and the guard on how deeply it nests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from lark import Token, Tree
+from lark.exceptions import VisitError
+from lark.visitors import Transformer_NonRecursive
+
+from grammarc.errors import Position, SpecError
+from grammarc.limits import Limits
+from grammarc.tree import Node, children
+
+_MOST_DIGITS = 18
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str
+    limits: Limits
+    warnings: list[str] = field(default_factory=list)
+
+    def at(self, token: Token) -> Position:
+        return Position(self.name, token.line or 1, token.column or 1, self.text)
+
+    def at_offset(self, offset: int) -> Position:
+        line_start = self.text.rfind("\n", 0, offset) + 1
+        return Position(self.name, self.text.count("\n", 0, offset) + 1, offset - line_start + 1, self.text)
+
+    def integer(self, token: Token) -> int:
+        if len(token) > _MOST_DIGITS:
+            raise SpecError(f"this number has more than {_MOST_DIGITS} digits", self.at(token))
+        return int(token)
+
+
+class Builder(Transformer_NonRecursive[Token, Result]):
+    """Turns Lark's parse tree into our nodes, without recursion, and lets our errors through as they are."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(visit_tokens=False)
+        self.source = source
+        self.at = source.at
+
+    def build(self, tree: Tree[Any]) -> Result:
+        try:
+            return self.transform(tree)
+        except VisitError as error:
+            raise error.orig_exc from None
+
+
+def check_nesting(roots: Iterable[Node], limits: Limits, name: str) -> None:
+    """Passes may recurse over a tree once it has passed this check."""
+    level = {child for root in roots for child in children(root)}
+    for _ in range(limits.nesting + 1):
+        level = {child for node in level for child in children(node)}
+        if not level:
+            return
+    raise limits.exceeded("nesting", f"the nesting in {name}")
