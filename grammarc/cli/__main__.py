@@ -1,0 +1,3 @@
+from grammarc.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The list of commands, and the entry point."""
+
+from __future__ import annotations
+
+import functools
+import io
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from grammarc.cli.check import check
+from grammarc.cli.compile import compile_spec
+from grammarc.cli.failure import plain_failures
+from grammarc.cli.report import report
+from grammarc.cli.run import run
+from grammarc.cli.sample import sample
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _register(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
+    @functools.wraps(command)
+    def guarded(**options: Any) -> None:
+        with plain_failures():
+            command(**options)
+            sys.stdout.flush()
+
+    group.command(name)(guarded)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"grammarc {version('grammarc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Write an output rule once, as a grammar; count, repair and enforce it on any seq2seq model.
+
+    Exit status: 0 when all is valid, 1 when some output is invalid or failed, 2 when the command could not run."""
+
+
+_register(app, "run", run)
+_register(app, "check", check)
+_register(app, "compile", compile_spec)
+_register(app, "sample", sample)
+_register(app, "report", report)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs a command, and exits with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 wherever they are sent to a file or a pipe
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    app(args=arguments, prog_name="grammarc", help_option_names=["-h", "--help"], max_content_width=110)

@@ -1,0 +1,77 @@
+"""Messages and progress bars, all on standard error. Text is never read as rich markup."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from typing import TypeVar
+
+from rich.console import Console
+from rich.text import Text
+
+T = TypeVar("T")
+
+_LOG_SECONDS = 30
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def visible(text: str) -> str:
+    """`text` with control characters spelled out, so that data cannot drive the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def say(message: str, label: str = "", style: str = "") -> None:
+    err.print(Text.assemble((label, style), "\n".join(map(visible, message.split("\n")))))
+
+
+def warn(message: str) -> None:
+    say(message, "warning: ", "bold yellow")
+
+
+def complain(message: str) -> None:
+    say(message, "error: ", "bold red")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress(description: str, total: int | None = None, done: int = 0) -> Iterator[Callable[..., None]]:
+    """Yields `advance(amount=1, note="")`. A terminal gets a bar, and a log a line every half minute."""
+    if not err.is_terminal:
+        logged = time.monotonic()
+
+        def log(amount: int = 1, note: str = "") -> None:
+            nonlocal done, logged
+            done += amount
+            if time.monotonic() - logged >= _LOG_SECONDS:
+                logged = time.monotonic()
+                say(f"{description}: {done:,}{f' of {total:,}' if total else ''} {note}".rstrip())
+
+        yield log
+        return
+
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn() if total else bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.fields[note]}", markup=False),
+    )
+    # Results for the same terminal are printed above the bar; those for a file or a pipe must not be diverted.
+    with bars.Progress(*columns, console=err, transient=True, redirect_stdout=out.file.isatty()) as bar:
+        task = bar.add_task(description, total=total, completed=done, note="")
+        yield lambda amount=1, note="": bar.update(task, advance=amount, note=note)
+
+
+def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    with progress(description, len(items) if isinstance(items, Sized) else total) as advance:
+        for item in items:
+            yield item
+            advance()

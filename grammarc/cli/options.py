@@ -1,0 +1,49 @@
+"""The arguments and options that several commands share."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Spec = Annotated[
+    str, Argument(metavar="SPEC", help="A shipped spec's name, or a .cfg, .gbnf, .ebnf, .lark or .json file.")
+]
+_DATA_HELP = "JSON Lines, a JSON array, CSV, TSV, CoNLL columns or plain text; - is standard input."
+Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
+OptionalData = Annotated[str | None, Argument(metavar="DATA", help=_DATA_HELP)]
+
+Field = Annotated[
+    list[str] | None,
+    Option("--field", metavar="NAME=SOURCE", help="Read a field from another name, as in input=context. Repeatable."),
+]
+Param = Annotated[
+    list[str] | None,
+    Option("--param", metavar="NAME=VALUE", help="A param of the spec, for every example. Repeatable."),
+]
+Max = Annotated[
+    list[str] | None,
+    Option("--max", metavar="NAME=N", help="Set one of the compiler's limits, as in work=1000000000. Repeatable."),
+]
+Limit = Annotated[int | None, Option("--limit", min=1, metavar="N", help="Read only the first N records.")]
+DataFormat = Annotated[
+    str | None,
+    Option("--format", metavar="NAME", help="jsonl, json, csv, tsv, conll or text, where it cannot be told from DATA."),
+]
+Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The seed of every random choice.")]
+
+Model = Annotated[
+    str, Option("--model", "-m", metavar="NAME", help="A Hugging Face name or folder, or a folder from `train`.")
+]
+Device = Annotated[str, Option("--device", metavar="DEVICE", help="cpu, cuda or cuda:N.")]
+Prompt = Annotated[
+    str | None,
+    Option("--prompt", metavar="TEXT", help="What the model reads, with fields filled in: '{input} Q: {question}'."),
+]
+Weights = Annotated[
+    str,
+    Option("--weights", metavar="GROUP", help="What to nudge: all, encoder, decoder, attention, output, or a pattern."),
+]
+Beams = Annotated[int, Option("--beams", min=1, metavar="N", help="The width of the beam search.")]
+MaxSteps = Annotated[int, Option("--max-steps", min=0, metavar="N", help="The most nudging steps for one example.")]
+MaxLength = Annotated[int, Option("--max-length", min=1, metavar="N", help="The most model tokens in one output.")]

@@ -1,0 +1,84 @@
+"""Where `grammarc run` sends its results, and what each result says about the job."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from grammarc.cli.console import counted, say
+from grammarc.errors import InputError
+from grammarc.records import Record
+from grammarc.records.result_file import ResultFile
+from grammarc.records.results import encode, result_line
+
+if TYPE_CHECKING:
+    from grammarc_runtime.jobs import Job
+
+_DIGITS = 16
+
+
+def is_file(data: str) -> bool:
+    """Whether DATA can be read twice, unlike a pipe."""
+    return data != "-" and os.path.isfile(data) and not data.startswith("/dev/")
+
+
+def describe_job(job: Job, data: str | None, given: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    from grammarc_runtime.jobs import model_digest
+
+    digests = {"spec": job.constraint.fingerprint, "model": model_digest(job.model)}
+    if data is not None and is_file(data):
+        with open(data, "rb") as file:
+            digests["data"] = hashlib.file_digest(file, "sha256").hexdigest()
+    chosen = {name: value for name, value in {**job.options, "dtype": job.dtype}.items() if value is not None}
+    return {
+        "spec": job.constraint.name,
+        "model": job.model,
+        "data": data,
+        **{f"{part}_digest": digest[:_DIGITS] for part, digest in digests.items() if digest},
+        "options": chosen,
+        **{part: values for part, values in given.items() if values},
+    }
+
+
+class Output:
+    """A result file, or standard output."""
+
+    def __init__(self, path: Path | None, data: str | None, *, resume: bool, force: bool) -> None:
+        path = None if path == Path("-") else path
+        if resume and force:
+            raise InputError("--resume keeps the results and --force discards them; give only one")
+        if path is None and (resume or force):
+            raise InputError(f"{'--resume' if resume else '--force'} needs a result file: -o OUT.jsonl")
+        if path and data and is_file(data) and path.exists() and path.samefile(data):
+            raise InputError(f"{path} is the data itself; choose another -o")
+        self.file = ResultFile(path, resume=resume, force=force) if path else None
+        self.resume = resume
+        self.job: dict[str, Any] = {}
+        self.saved = 0
+
+    def finished(self, records: Iterator[Record]) -> Iterator[tuple[dict[str, Any], Record]]:
+        """Takes from `records` those that an earlier run finished."""
+        return self.file.replay(self.job, records) if self.file and self.resume else iter(())
+
+    def write(self, record: Record, outcome: Mapping[str, Any] | None) -> dict[str, Any]:
+        line = result_line(record, outcome, self.job)
+        if self.file:
+            self.file.write(line)
+        else:
+            sys.stdout.write(encode(line).decode())
+            sys.stdout.flush()
+        self.saved = record.index + 1
+        return line
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self.file:
+            self.file.close()
+            if failure and self.saved:
+                say(f"{self.file.path} holds {counted(self.saved, 'result')}; the same command with --resume goes on")

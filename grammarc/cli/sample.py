@@ -1,0 +1,28 @@
+"""`grammarc sample`: valid strings, to see what a spec means."""
+
+from __future__ import annotations
+
+import json
+from typing import Annotated
+
+import typer
+
+from grammarc.cli import options
+from grammarc.cli.console import visible
+from grammarc.cli.loading import load_spec, one_example
+
+
+def sample(
+    spec: options.Spec,
+    input: Annotated[str | None, typer.Option(metavar="TEXT", help="The example's input.")] = None,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, metavar="N", help="How many to print.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print records that `check` reads back exactly.")] = False,
+    seed: options.Seed = 0,
+    param: options.Param = None,
+    maxima: options.Max = None,
+) -> None:
+    """Print valid outputs, one a line, to see what a spec means."""
+    constraint = load_spec(spec, maxima)
+    example = one_example(constraint, input, param)
+    for output in constraint.bind_example(example).sample(count, seed=seed):
+        print(json.dumps(example | {"output": output}, ensure_ascii=False) if as_json else visible(output))

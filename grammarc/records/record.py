@@ -1,0 +1,116 @@
+"""A record, and the naming of its fields."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from grammarc.errors import InputError, did_you_mean
+
+
+class Row(NamedTuple):
+    """What a format's parser yields: the value that starts on `line`, or why there is none."""
+
+    line: int
+    value: Any
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    """One example of a data file. `raw` is as read; `fields` adds the names that the caller asked for."""
+
+    index: int
+    where: str
+    raw: Any
+    fields: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+    def checked(self) -> dict[str, Any]:
+        """The fields, or an `InputError` that says where the record is and what is wrong with it."""
+        if self.error is not None:
+            raise InputError(f"{self.where}: {self.error}")
+        return self.fields
+
+
+def fold(name: str) -> str:
+    """A field's name without what people vary: case, padding, and spaces or hyphens for underscores."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    shown = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names]
+    return ", ".join(shown[:most] + ["…"] * (len(shown) > most)) or "none"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The fields that a caller reads. A line of plain text fills the first required one."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    renamed: Mapping[str, str]  # our name -> the file's name
+
+    def source(self, name: str) -> str:
+        return self.renamed.get(name, name)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.required, *self.optional, *self.renamed, "input", "output", "target"]))
+
+    def matches(self, names: Iterable[str]) -> int:
+        """How many of a file's `names` the caller reads."""
+        return len({fold(name) for name in names} & {fold(self.source(name)) for name in self.names})
+
+    def missing(self, name: str, present: Iterable[str]) -> str:
+        source, present = self.source(name), list(present)
+        advice = did_you_mean(source, present) or f"; say which one to read with --field {name}=NAME"
+        return f"no field {source!r} (the fields are {listed(present)}){advice}"
+
+    def select(self, raw: Mapping[str, Any]) -> dict[str, Any]:
+        """`raw` with each wanted field under our name for it. A null counts as absent."""
+        fields = dict(raw)
+        for name in self.names:
+            value = _look_up(raw, self.source(name))
+            if value is not None and not (name == "target" and value == "" and name not in self.required):
+                fields[name] = _as_text(name, value, name in self.required)
+            elif name not in self.required:
+                fields.pop(name, None)
+            elif self.source(name) in raw:
+                raise InputError(f"the field {self.source(name)!r} is null")
+            else:
+                raise InputError(self.missing(name, raw))
+        return fields
+
+
+def _look_up(raw: Mapping[str, Any], name: str) -> Any:
+    if name in raw:
+        return raw[name]
+    alike = [key for key in raw if fold(key) == fold(name)]
+    if len(alike) > 1:
+        raise InputError(f"the fields {listed(alike)} could each be {name!r}; choose one with --field")
+    if alike:
+        return raw[alike[0]]
+    for dot in re.finditer(r"\.", name):
+        inner = _look_up(raw, name[: dot.start()]) if "." not in name[: dot.start()] else raw.get(name[: dot.start()])
+        if isinstance(inner, list):
+            inner = {str(position): item for position, item in enumerate(inner)}
+        if isinstance(inner, dict):
+            return _look_up(inner, name[dot.end() :])
+    return None
+
+
+def _as_text(name: str, value: Any, required: bool) -> Any:
+    """The three standard fields hold text; an output may be a list of symbols, and a target a list of answers."""
+    if name not in ("input", "output", "target") or isinstance(value, str):
+        return value
+    if type(value) is int:
+        return str(value)
+    if name != "input" and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return value
+    if required or name == "input":
+        kind = {dict: "an object", list: "a list", bool: "true or false"}.get(type(value), "a number")
+        raise InputError(f"the field {name!r} must be text, not {kind}")
+    return value

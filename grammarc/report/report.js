@@ -1,0 +1,134 @@
+// The list of examples. Only one page of them is in the document, so its size does not depend on the run's.
+"use strict";
+
+const PAGE = 50;
+const byId = (id) => document.getElementById(id);
+const { fates, examples } = JSON.parse(byId("data").textContent);
+const [search, fate, match, order] = ["search", "fate", "match", "order"].map(byId);
+const rules = [...document.querySelectorAll(".rule")];
+const number = (value) => value.toLocaleString("en");
+let rule = null;
+let shown = examples;
+let start = 0;
+
+// Strings among `children` become text nodes.
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children.filter((child) => child !== ""));
+  return element;
+}
+
+function searchable(example) {
+  const { input, output, before, error, targets, fields } = example;
+  const texts = [input, output, before, error, ...targets, ...fields.map(([, value]) => value)];
+  return (example.searchable ??= texts.join("\n").toLowerCase());
+}
+
+// `now`, with the stretch between its first and last change from `was` highlighted.
+function changed(was, now) {
+  const [a, b] = [[...was], [...now]];
+  const most = Math.min(a.length, b.length);
+  let head = 0;
+  let tail = 0;
+  while (head < most && a[head] === b[head]) head++;
+  while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  const part = (from, to) => b.slice(from, to).join("");
+  const middle = part(head, b.length - tail);
+  return [part(0, head), middle && make("mark", "", middle), part(b.length - tail)];
+}
+
+function trace(example) {
+  const ending = { masked: "mask", repaired: "repair" }[example.fate];
+  const rows = example.trace.map(([step, output, g], place, steps) => {
+    const label = ending && place === steps.length - 1 ? ending : number(step);
+    const text = changed(place ? steps[place - 1][1] : output, output);
+    return make("tr", "", make("td", "", label), make("td", "", number(g)), make("td", "text", ...text));
+  });
+  const table = make("table", "", make("tr", "", ...["step", "g", "output"].map((name) => make("th", "", name))));
+  for (const row of rows) table.append(row);
+  return table;
+}
+
+function more(example) {
+  const facts = [
+    ...(example.input ? [["input", example.input]] : []),
+    ...example.fields,
+    ...example.targets.map((target) => ["target", target]),
+    ...(example.broken ?? []).map((line) => ["broke", line]),
+  ];
+  const list = make("dl", "", ...facts.flatMap(([name, value]) => [make("dt", "", name), make("dd", "text", value)]));
+  return make("div", "more", list, example.trace ? trace(example) : "");
+}
+
+function status(example) {
+  const notes = [];
+  if (example.initial_g) notes.push(`g ${number(example.initial_g)} → ${number(example.g)}`);
+  if (example.steps) notes.push(`${number(example.steps)} step${example.steps === 1 ? "" : "s"}`);
+  if (example.over_length) notes.push("over length");
+  if ("right" in example) notes.push(example.right ? "right" : "wrong");
+  const badge = make("span", `badge ${example.fate}`, fates[example.fate]);
+  return make("div", "status", badge, make("small", "", notes.join(" · ")));
+}
+
+function row(example) {
+  const text = make("div", "error" in example ? "text error" : "text", example.error ?? example.output);
+  if (example.difference) text.innerHTML = example.difference; // escaped by grammarc.diff_html
+  const middle = make("div", "", make("div", "input", example.input.slice(0, 400)), text);
+  const summary = make("summary", "", make("span", "index", String(example.index)), middle, status(example));
+  const details = make("details", "", summary);
+  summary.addEventListener("click", () => details.append(more(example)), { once: true });
+  return details;
+}
+
+function show(from) {
+  start = from;
+  const page = shown.slice(start, start + PAGE);
+  byId("list").replaceChildren(...(page.length ? page.map(row) : [make("p", "empty", "No example matches.")]));
+  const range = page.length ? `${number(start + 1)}–${number(start + page.length)}` : "0";
+  byId("count").textContent = `${range} of ${number(shown.length)}${rule === null ? "" : ` that broke ${rule}`}`;
+  byId("previous").disabled = start === 0;
+  byId("next").disabled = start + PAGE >= shown.length;
+}
+
+function filter() {
+  const query = search.value.toLowerCase();
+  shown = examples.filter(
+    (example) =>
+      (!fate.value || example.fate === fate.value) &&
+      (!match.value || String(example.right) === match.value) &&
+      (rule === null || example.broken?.includes(rule)) &&
+      (!query || searchable(example).includes(query)),
+  );
+  if (order.value) shown.sort((a, b) => (b[order.value] ?? 0) - (a[order.value] ?? 0));
+  for (const button of rules) button.setAttribute("aria-pressed", button.firstChild.textContent === rule);
+  byId("clear").hidden = !(query || fate.value || match.value || rule !== null);
+  show(0);
+}
+
+function turn(by) {
+  show(start + by);
+  if (byId("examples").getBoundingClientRect().top < 0) byId("examples").scrollIntoView();
+}
+
+for (const [kind, label] of Object.entries(fates)) {
+  const count = examples.filter((example) => example.fate === kind).length;
+  if (count) fate.add(new Option(`${label[0].toUpperCase()}${label.slice(1)} (${number(count)})`, kind));
+}
+match.hidden = !examples.some((example) => "right" in example);
+for (const control of [search, fate, match, order]) control.addEventListener("input", filter);
+for (const button of rules) {
+  button.addEventListener("click", () => {
+    rule = button.firstChild.textContent === rule ? null : button.firstChild.textContent;
+    filter();
+    if (rule !== null) byId("examples").scrollIntoView();
+  });
+}
+byId("clear").addEventListener("click", () => {
+  search.value = fate.value = match.value = "";
+  rule = null;
+  filter();
+});
+byId("previous").addEventListener("click", () => turn(-PAGE));
+byId("next").addEventListener("click", () => turn(PAGE));
+filter();

@@ -1,0 +1,135 @@
+"""The same job on Ray Data: a pool of actors, each with its own copy of the model.
+
+Ray Data cannot read from an iterator in the driver, and other machines may not see the data file. So the chunks are
+spooled to a temporary file, the dataset holds only their offsets, and a small actor on this machine serves them.
+Ray restarts a worker that dies and gives it the same chunk again."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import os
+import pickle
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from grammarc import GrammarcError, InputError
+from grammarc_runtime.jobs.job import Chunk, Emit, Job, T
+from grammarc_runtime.jobs.ray_session import ray_session
+from grammarc_runtime.jobs.worker import Worker
+
+_RETRIES = 3  # a chunk that kills this many more workers ends the job
+
+
+class Cluster:
+    """Runs like a `Worker`. Without `workers`, there is one for each GPU of the cluster, or else for each CPU."""
+
+    def __init__(self, job: Job, workers: int | None, address: str | None) -> None:
+        if job.device and ":" in job.device:
+            raise InputError("each worker is given its own GPU; use --device cuda, and CUDA_VISIBLE_DEVICES to choose")
+        folder = Path(job.model).expanduser()
+        self.job = dataclasses.replace(job, model=str(folder.resolve())) if folder.is_dir() else job
+        self.workers = workers
+        self.address = address
+
+    def run(self, chunks: Iterable[Chunk[T]], emit: Emit[T]) -> None:
+        import ray
+
+        with tempfile.TemporaryDirectory(prefix="grammarc-") as folder:
+            spool = Path(folder, "chunks")
+            with spool.open("wb") as file:
+                places = [{"start": file.tell(), "size": file.write(pickle.dumps(chunk))} for chunk in chunks]
+            if not places:
+                return
+            with ray_session(self.address, cpus=max(self.workers or 1, _cores())):
+                try:
+                    for batch in self._dataset(spool, places).iter_batches(batch_size=None, prefetch_batches=0):
+                        for answer in map(pickle.loads, batch["answer"]):
+                            if isinstance(answer, GrammarcError):
+                                raise answer
+                            for tag, outcome in answer:
+                                emit(tag, outcome)
+                except ray.exceptions.RayError as error:
+                    cause = getattr(error, "cause", None) or str(error).strip().partition("\n")[0]
+                    raise GrammarcError(f"the workers failed: {cause}") from error
+
+    def _dataset(self, spool: Path, places: list[dict[str, int]]) -> Any:
+        import ray.data
+
+        context = ray.data.DataContext.get_current()
+        context.execution_options.preserve_order = True
+        context.enable_progress_bars = False
+        context.print_on_execution_start = False
+        for name in ("ray", "ray.data"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        workers, needs = self._shares(ray.cluster_resources(), len(places))
+        threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", str(needs["num_cpus"]))}
+        return ray.data.from_items(places, override_num_blocks=len(places)).map_batches(
+            _Actor,
+            fn_constructor_args=(self.job, _serve(str(spool))),
+            batch_size=None,
+            compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
+            runtime_env={"env_vars": threads},
+            max_restarts=-1,
+            max_task_retries=_RETRIES,
+            **needs,
+        )
+
+    def _shares(self, resources: dict[str, float], chunks: int) -> tuple[int, dict[str, Any]]:
+        """How many workers to start, and what each takes. Ray would wait for ever for resources that do not exist."""
+        cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+        on_gpu = self.job.device == "cuda" or (self.job.device is None and gpus > 0)
+        if on_gpu and not gpus:
+            raise InputError("--device cuda was asked for, but Ray sees no GPU")
+        wanted = self.workers or (gpus if on_gpu else cpus)
+        if not 0 < wanted <= cpus:
+            raise InputError(f"{wanted} workers need a CPU each, and the Ray cluster has {cpus}")
+        workers = min(wanted, chunks)
+        needs: dict[str, Any] = {"num_cpus": 1 if self.address else cpus // workers}
+        if on_gpu:
+            sharing = -(-workers // gpus)
+            needs["num_gpus"] = 100 // sharing / 100
+        return workers, needs
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _serve(spool: str) -> Any:
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    class Spool:  # defined here so that it travels by value, and its process need not import torch
+        def read(self, start: int, size: int) -> bytes:
+            with open(spool, "rb") as file:
+                file.seek(start)
+                return file.read(size)
+
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    return (
+        ray.remote(Spool).options(num_cpus=0, scheduling_strategy=here, max_restarts=-1, max_task_retries=-1).remote()
+    )
+
+
+class _Actor:
+    def __init__(self, job: Job, spool: Any) -> None:
+        self.spool = spool
+        self.worker: Worker | GrammarcError
+        try:
+            self.worker = Worker(job)
+        except GrammarcError as error:  # sent back as an answer, so that it reaches the user as it was worded
+            self.worker = error
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
+        import ray
+
+        if isinstance(self.worker, GrammarcError):
+            return {"answer": [pickle.dumps(self.worker)]}
+        places = zip(batch["start"].tolist(), batch["size"].tolist(), strict=True)
+        chunks = (pickle.loads(ray.get(self.spool.read.remote(*place))) for place in places)
+        answer: list[Any] = []
+        self.worker.run(chunks, lambda *pair: answer.append(pair))
+        return {"answer": [pickle.dumps(answer)]}

@@ -1,0 +1,25 @@
+"""The user's own scoring functions, named on the command line."""
+
+from __future__ import annotations
+
+import importlib
+import runpy
+from collections.abc import Callable
+from typing import Any
+
+from grammarc import InputError
+
+
+def resolve(reference: str) -> Callable[..., Any]:
+    """The function that `file.py:name` or `module:name` stands for."""
+    source, _, name = reference.rpartition(":")
+    if not source or not name.isidentifier():
+        raise InputError(f"name a function as file.py:name or module:name, not as {reference!r}")
+    try:
+        names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+    except Exception as error:
+        raise InputError(f"cannot load {source}: {type(error).__name__}: {error}") from None
+    function: Callable[..., Any] | None = names.get(name)
+    if not callable(function):
+        raise InputError(f"{source} has no function named {name!r}")
+    return function

@@ -1,0 +1,44 @@
+"""What a worker needs to know, and the chunks that it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from grammarc import Constraint
+
+T = TypeVar("T")
+
+Example = Mapping[str, Any]
+Outcome = dict[str, Any]
+"""A result's fields, or `error` alone."""
+Chunk = list[tuple[T, Example | None]]
+"""Examples, each with a tag that comes back beside its outcome. None holds the place of an unreadable record."""
+Emit = Callable[[T, Outcome | None], None]
+
+_CHUNK_SIZE = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Everything but the data. It pickles, and names the model without holding it."""
+
+    constraint: Constraint
+    model: str
+    options: Mapping[str, Any]  # for `enforce`; `g` and `soft` are references, as `functions.resolve` reads them
+    device: str | None = None
+    dtype: str | None = None
+    batch_size: int | None = None
+
+    @property
+    def chunk_size(self) -> int:
+        """Rounding depends on which examples share a batch, so chunks are cut alike however the job is run."""
+        return self.batch_size or _CHUNK_SIZE
+
+
+def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

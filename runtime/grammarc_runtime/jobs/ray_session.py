@@ -1,0 +1,76 @@
+"""Joins a Ray cluster, or starts a private one that talks to nothing but loopback."""
+
+from __future__ import annotations
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+from grammarc import InputError
+
+_OBJECT_STORE_BYTES = 256 * 2**20  # only records and results pass through it
+_CONNECT_SECONDS = 10
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def ray_session(address: str | None, cpus: int) -> Iterator[None]:
+    """A program that has already called `ray.init` keeps its session."""
+    with mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"):
+        import ray
+
+        if ray.is_initialized():
+            yield
+            return
+        try:
+            if address is None:
+                _start(cpus)
+            else:
+                _join(address)
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _start(cpus: int) -> None:
+    import ray
+    from ray._private import node, ray_constants
+
+    # Three parts of Ray reach outside the machine, and no option of `ray.init` stops the first two:
+    # - its API server asks cloud metadata addresses where it runs, even with the dashboard and usage statistics off;
+    # - in cluster mode it finds its own address by the route to a public DNS server, and listens on that address;
+    # - it asks a metadata address about any device that looks like a TPU.
+    # `patch.object` fails where a name is missing, so a Ray that has moved these is not started at all.
+    os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
+    with (
+        mock.patch.object(node.Node, "start_api_server"),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        ray.init(
+            address="local",
+            num_cpus=cpus,
+            resources={"TPU": 0},
+            object_store_memory=_OBJECT_STORE_BYTES,
+            include_dashboard=False,
+            **_QUIET,
+        )
+
+
+def _join(address: str) -> None:
+    import ray
+
+    if "://" in address:
+        raise InputError("Ray Data does not run through a Ray client; run on a node of the cluster, with --ray auto")
+    try:
+        if address != "auto":  # Ray itself would retry for many minutes
+            host, _, port = address.rpartition(":")
+            if not host or not port.isdecimal() or int(port) > 65535:
+                raise InputError(f"--ray takes HOST:PORT or auto, not {address!r}")
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        ray.init(address=address, **_QUIET)
+    except OSError as error:
+        raise InputError(f"no Ray cluster at {address}: {error.strerror or str(error).partition('. ')[0]}") from None
