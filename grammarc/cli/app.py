@@ -11,11 +11,14 @@ from typing import Annotated, Any
 import typer
 
 from grammarc.cli.check import check
+from grammarc.cli.compare import compare
 from grammarc.cli.compile import compile_spec
 from grammarc.cli.failure import plain_failures
 from grammarc.cli.report import report
 from grammarc.cli.run import run
 from grammarc.cli.sample import sample
+from grammarc.cli.train_seq2seq import train_seq2seq
+from grammarc.cli.train_tagger import train_tagger
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -51,7 +54,13 @@ _register(app, "run", run)
 _register(app, "check", check)
 _register(app, "compile", compile_spec)
 _register(app, "sample", sample)
+_register(app, "compare", compare)
 _register(app, "report", report)
+
+_train = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Train a reference model.")
+_register(_train, "seq2seq", train_seq2seq)
+_register(_train, "tagger", train_tagger)
+app.add_typer(_train, name="train")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

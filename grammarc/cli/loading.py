@@ -54,25 +54,39 @@ def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
     return constraint
 
 
-def params_from(constraint: Constraint, given: Sequence[str] | None, others: Iterable[str] = ()) -> dict[str, str]:
-    """The values of `--param`: params of the spec, or `others`, the further fields that the command reads."""
-    params = pairs("--param", given)
-    for name in params:
-        _check_known("param of this spec", name, [*constraint.params, *others])
-    return params
+def _prompt_fields(prompt: str | None) -> list[str]:
+    if prompt is None:
+        return []
+    from grammarc_runtime.options import prompt_fields
+
+    return [name for name in prompt_fields(prompt) if name != "input"]
+
+
+def _params(
+    constraint: Constraint | None, param: Sequence[str] | None, prompt: str | None
+) -> tuple[dict[str, Any], list[str]]:
+    """The values of `--param`, and the fields that each example must still supply."""
+    declared = constraint.params if constraint else {}
+    in_prompt = _prompt_fields(prompt)
+    given = pairs("--param", param)
+    for name in given:
+        _check_known("param", name, dict.fromkeys([*declared, *in_prompt]))
+    defaults = {name for name in declared if declared[name].default is not None}
+    needed = [name for name in dict.fromkeys([*declared, *in_prompt]) if name not in given and name not in defaults]
+    return given, needed
 
 
 def one_example(
-    constraint: Constraint, input: str | None, param: Sequence[str] | None, others: Iterable[str] = ()
+    constraint: Constraint, input: str | None, param: Sequence[str] | None, prompt: str | None = None
 ) -> dict[str, Any]:
     """The example that `--input` and `--param` describe."""
-    params = params_from(constraint, param, others)
+    params, needed = _params(constraint, param, prompt)
     if input is None and constraint.reads_input:
         raise InputError("this spec depends on the input; give one with --input TEXT")
-    for name, declaration in constraint.params.items():
-        if declaration.default is None and name not in params:
-            example = '\'%s=["a", "b"]\'' if declaration.kind == "list" else "%s=VALUE"
-            raise InputError(f"this spec needs the param {name!r}; give it with --param {example % name}")
+    if needed:
+        declared = constraint.params.get(needed[0])
+        example = f'\'{needed[0]}=["a", "b"]\'' if declared and declared.kind == "list" else f"{needed[0]}=VALUE"
+        raise InputError(f"the {'spec' if declared else 'prompt'} needs {needed[0]!r}; give it with --param {example}")
     return {"input": input or ""} | params
 
 
@@ -81,7 +95,8 @@ def load_records(
     constraint: Constraint | None = None,
     *,
     required: Sequence[str] = ("input",),
-    optional: Iterable[str] = (),
+    optional: Sequence[str] = (),
+    prompt: str | None = None,
     field: Sequence[str] | None = None,
     param: Sequence[str] | None = None,
     format: str | None = None,
@@ -89,13 +104,19 @@ def load_records(
 ) -> Iterator[Record]:
     """Streams DATA with `--field` and `--param` applied. It reads the first record now, so a bad file fails at once."""
     declared = constraint.params if constraint else {}
-    params = params_from(constraint, param, required[1:]) if constraint else pairs("--param", param)
-    needed = [name for name, declaration in declared.items() if declaration.default is None]
+    params, needed = _params(constraint, param, prompt)
+    renamed = pairs("--field", field)
+    for name in renamed:
+        _check_known(
+            "field to fill",
+            name,
+            dict.fromkeys(["input", "output", "target", *required, *optional, *declared, *needed]),
+        )
     records = read_records(
         data,
-        required=[name for name in (*required, *needed) if name not in params],
+        required=[*required, *needed],
         optional=[*optional, *declared],
-        fields=pairs("--field", field),
+        fields=renamed,
         format=format,
         limit=limit,
     )

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import string
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -12,8 +11,8 @@ from typer import Option
 from grammarc.cli import options
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.loading import limits_given, load_records, load_spec, one_example, pairs
-from grammarc.cli.run_output import Output, describe_job
-from grammarc.cli.run_records import count_records, run_records
+from grammarc.cli.run_output import Output, describe_job, is_file
+from grammarc.cli.run_records import run_records
 from grammarc.cli.run_trace import run_example
 from grammarc.errors import InputError
 
@@ -27,7 +26,7 @@ _G = Annotated[
     Option("--g", metavar="FILE.py:NAME", help="Your own function of (input, output), in place of the compiled count."),
 ]
 _Soft = Annotated[
-    str | None, Option(metavar="FILE.py:NAME", help="An energy of (input, output) to lower among valid outputs.")
+    str | None, Option(metavar="ENERGY", help="An energy to lower among valid outputs: a model, or FILE.py:NAME.")
 ]
 _Out = Annotated[
     Path | None, Option("--out", "-o", metavar="OUT.jsonl", help="Write results here, not to standard output.")
@@ -52,7 +51,7 @@ def run(
     soft: _Soft = None,
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="The most time to spend on one example.")] = None,
     batch_size: Annotated[int | None, Option(min=1, metavar="N", help="How many examples to take at once.")] = None,
-    device: Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.")] = None,
+    device: options.Device = "cpu",
     dtype: Annotated[str | None, Option(metavar="NAME", help="float32, bfloat16 or float16.")] = None,
     param: options.Param = None,
     field: options.Field = None,
@@ -74,18 +73,12 @@ def run(
     if timeout is not None and not 0 < timeout < float("inf"):
         raise InputError(f"--timeout must be a positive number of seconds, not {timeout}")
     constraint = load_spec(spec, maxima)
-    needed = _prompt_fields(prompt)
+    reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
     if data is None:
-        example = one_example(constraint, input, param, needed)
-        for name in needed:
-            if name not in example and name not in constraint.params:
-                raise InputError(f"the prompt needs {{{name}}}; give it with --param {name}=TEXT")
+        example = one_example(constraint, input, param, prompt)
         constraint.bind_example(example)  # fails before the model takes its time to load
     else:
-        required = ["input", *(name for name in needed if name not in constraint.params)]
-        records = load_records(
-            data, constraint, required=required, field=field, param=param, format=format, limit=limit
-        )
+        records = load_records(data, constraint, **reading)
     with Output(out, data, resume=resume, force=force) as output:
         from grammarc_runtime.jobs import Cluster, Job, Worker
 
@@ -101,16 +94,7 @@ def run(
             assert isinstance(runner, Worker)
             all_valid = run_example(runner, example, output if out else None)
         else:
-            total = count_records(data, required, field, format, limit)
+            total = sum(1 for _ in load_records(data, constraint, **reading)) if is_file(data) else limit
             all_valid = run_records(runner, records, total, output)
     if not all_valid:
         raise typer.Exit(SOME_INVALID)
-
-
-def _prompt_fields(prompt: str | None) -> list[str]:
-    """The fields, other than `input`, that a prompt names. What is wrong with a prompt is for `enforce` to say."""
-    try:
-        names = [name for _, name, _, _ in string.Formatter().parse(prompt or "")]
-    except ValueError:
-        return []
-    return [name for name in dict.fromkeys(names) if name and name.isidentifier() and name != "input"]

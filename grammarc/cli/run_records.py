@@ -3,32 +3,19 @@
 from __future__ import annotations
 
 import time
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from grammarc.cli.console import counted, progress, say
-from grammarc.cli.loading import pairs
-from grammarc.cli.run_output import Output, is_file
-from grammarc.records import Record, read_records
+from grammarc.cli.run_output import Output
+from grammarc.records import Record
 from grammarc.records.tally import FATES, Tally
 
 if TYPE_CHECKING:
     from grammarc_runtime.jobs import Cluster, Worker
 
 _FAILURES_SHOWN = 20
-
-
-def count_records(
-    data: str, required: Sequence[str], field: Sequence[str] | None, format: str | None, limit: int | None
-) -> int | None:
-    if not is_file(data):
-        return limit
-    with warnings.catch_warnings(action="ignore"):
-        fields = pairs("--field", field)
-        records = read_records(data, optional=required, fields=fields, format=format, limit=limit)
-        return sum(1 for _ in records)
 
 
 def run_records(runner: Worker | Cluster, records: Iterator[Record], total: int | None, output: Output) -> bool:

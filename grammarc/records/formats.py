@@ -18,6 +18,8 @@ from grammarc.records.table_rows import find_header, table_rows
 FORMATS = ("jsonl", "json", "csv", "tsv", "conll", "text")
 _BY_EXTENSION = {name: name for name in FORMATS} | {"ndjson": "jsonl", "tab": "tsv"}
 _BY_EXTENSION |= dict.fromkeys(("conllu", "iob", "iob2", "bio"), "conll")
+_FENCE = re.compile(r"```\w*\s*$")  # pasted from Markdown
+_JSON_REMARK = re.compile(r"\s*(```|//|#)")
 _HEAD_LINES = 200
 _TITLE_LINES = 30
 _BINARY = ("xlsx", "xls", "ods", "parquet", "arrow", "gz", "bz2", "xz", "zip", "pkl", "pt")
@@ -39,8 +41,14 @@ def rows(lines: Iterator[str], name: str, wanted: Wanted, format: str | None) ->
     head = _head(lines, wanted)
     if not any(line.strip() for line in head):
         return iter(())
-    lines = chain(head, lines)
     found = named or _guess(head, name, wanted)
+    if found in ("jsonl", "json") or (found != "text" and _FENCE.match(head[0])):
+        remark = _JSON_REMARK if found in ("jsonl", "json") else _FENCE
+        head = ["\n" if remark.match(line) else line for line in head]
+        lines = ("\n" if remark.match(line) else line for line in lines)
+    if not any(line.strip() for line in head):
+        return iter(())
+    lines = chain(head, lines)
     if found in ("jsonl", "json"):
         return json_values(lines) if _spans_lines(head) else json_lines(lines)
     if found == "tsv" and not format and _is_headless(head, wanted) and looks_like_conll(head):

@@ -53,7 +53,7 @@ def read_records(
 
 
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
-    """Streams a result file. `raw` is a whole result unless `error` is set; `fields` is the example, as the run saw it."""
+    """Streams a result file. Unless `error` is set, `raw` is a whole result and `fields` the example that it ran."""
     name, wanted = _name(data), Wanted(("input",), (), {})
     with open_text(data) as lines:
         for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):

@@ -19,7 +19,8 @@ class Header(NamedTuple):
     line: int  # 0 where the columns are only numbered
     delimiter: str
     names: list[str]
-    quoted: bool
+    quoted: bool = False
+    spaced: bool = False  # typed with a space after each delimiter
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -37,7 +38,7 @@ def find_header(head: Sequence[str], wanted: Wanted, usual: str) -> Header | Non
             names = [name.strip() for name in _cells(line, delimiter)]
             score = (wanted.matches(names), len(names) > 1)
             if score[0] and score > most:
-                best, most = Header(number, delimiter, names, line.startswith('"')), score
+                best, most = Header(number, delimiter, names, line.startswith('"'), f"{delimiter} " in line), score
     return best
 
 
@@ -48,7 +49,7 @@ def _numbered_header(head: Sequence[str], wanted: Wanted, usual: str) -> Header:
     name = wanted.required[0]
     if not wanted.source(name).isdecimal():
         raise InputError(f"{wanted.missing(name, names)}, or, if there is no header, by number: --field {name}=1")
-    return Header(0, delimiter, [str(column + 1) for column in range(len(names))], False)
+    return Header(0, delimiter, [str(column + 1) for column in range(len(names))])
 
 
 def table_rows(lines: Iterable[str], head: Sequence[str], wanted: Wanted, usual: str) -> Iterator[Row]:
@@ -62,6 +63,7 @@ def table_rows(lines: Iterable[str], head: Sequence[str], wanted: Wanted, usual:
                 raise InputError(f"two columns are named {name!r}")
             names[column] = f"{name} ({column + 1})"
     folded = [fold(name) for name in header.names]
+    inputs = [name for name in names if fold(name) == fold(wanted.source("input")) and wanted.required[0] == "input"]
     for row in _split(lines, header):
         if row.error:
             yield row
@@ -69,7 +71,9 @@ def table_rows(lines: Iterable[str], head: Sequence[str], wanted: Wanted, usual:
             problem = f"{len(row.value)} cells under {len(names)} columns; quote a cell that holds {header.delimiter!r}"
             yield Row(row.line, row.value, problem)
         elif any(cell.strip() for cell in row.value) and [fold(cell.lstrip("\ufeff")) for cell in row.value] != folded:
-            yield Row(row.line, dict(zip(names, row.value, strict=False)))
+            cells = dict(zip(names, row.value, strict=False))
+            no_input = any(cells.get(name) == "" for name in inputs)  # as in a row of totals or of units
+            yield Row(row.line, cells, f"the cell under {inputs[0]!r} is empty" if no_input else None)
 
 
 def _split(lines: Iterable[str], header: Header) -> Iterator[Row]:
@@ -87,7 +91,9 @@ def _split(lines: Iterable[str], header: Header) -> Iterator[Row]:
     while True:
         taken.clear()
         try:
-            cells = next(csv.reader(feed(), delimiter=header.delimiter, strict=True), None)
+            cells = next(
+                csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=header.spaced, strict=True), None
+            )
         except csv.Error:
             cells = None
         if not taken:

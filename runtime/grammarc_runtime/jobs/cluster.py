@@ -24,7 +24,7 @@ _RETRIES = 3  # a chunk that kills this many more workers ends the job
 
 
 class Cluster:
-    """Runs like a `Worker`. Without `workers`, there is one for each GPU of the cluster, or else for each CPU."""
+    """Runs like a `Worker`. Without `workers`, there is one for each CPU of the cluster, or on CUDA for each GPU."""
 
     def __init__(self, job: Job, workers: int | None, address: str | None) -> None:
         if job.device and ":" in job.device:
@@ -35,8 +35,6 @@ class Cluster:
         self.address = address
 
     def run(self, chunks: Iterable[Chunk[T]], emit: Emit[T]) -> None:
-        import ray
-
         with tempfile.TemporaryDirectory(prefix="grammarc-") as folder:
             spool = Path(folder, "chunks")
             with spool.open("wb") as file:
@@ -44,6 +42,8 @@ class Cluster:
             if not places:
                 return
             with ray_session(self.address, cpus=max(self.workers or 1, _cores())):
+                import ray
+
                 try:
                     for batch in self._dataset(spool, places).iter_batches(batch_size=None, prefetch_batches=0):
                         for answer in map(pickle.loads, batch["answer"]):
@@ -80,7 +80,7 @@ class Cluster:
     def _shares(self, resources: dict[str, float], chunks: int) -> tuple[int, dict[str, Any]]:
         """How many workers to start, and what each takes. Ray would wait for ever for resources that do not exist."""
         cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
-        on_gpu = self.job.device == "cuda" or (self.job.device is None and gpus > 0)
+        on_gpu = self.job.device == "cuda"
         if on_gpu and not gpus:
             raise InputError("--device cuda was asked for, but Ray sees no GPU")
         wanted = self.workers or (gpus if on_gpu else cpus)

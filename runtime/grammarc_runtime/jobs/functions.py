@@ -10,10 +10,15 @@ from typing import Any
 from grammarc import InputError
 
 
+def is_reference(text: str) -> bool:
+    source, _, name = text.rpartition(":")
+    return bool(source) and name.isidentifier()
+
+
 def resolve(reference: str) -> Callable[..., Any]:
     """The function that `file.py:name` or `module:name` stands for."""
     source, _, name = reference.rpartition(":")
-    if not source or not name.isidentifier():
+    if not is_reference(reference):
         raise InputError(f"name a function as file.py:name or module:name, not as {reference!r}")
     try:
         names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))

@@ -27,7 +27,7 @@ class Job:
 
     constraint: Constraint
     model: str
-    options: Mapping[str, Any]  # for `enforce`; `g` and `soft` are references, as `functions.resolve` reads them
+    options: Mapping[str, Any]  # for `enforce`; `g` names a function, and `soft` a function or a model
     device: str | None = None
     dtype: str | None = None
     batch_size: int | None = None

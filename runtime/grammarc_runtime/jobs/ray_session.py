@@ -21,6 +21,7 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 def ray_session(address: str | None, cpus: int) -> Iterator[None]:
     """A program that has already called `ray.init` keeps its session."""
     with mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"):
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
         import ray
 
         if ray.is_initialized():

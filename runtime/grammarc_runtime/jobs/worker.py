@@ -5,25 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import grammarc_runtime as rt
 from grammarc import GrammarcError
-from grammarc_runtime.jobs.functions import resolve
+from grammarc_runtime.enforcing import enforce
+from grammarc_runtime.jobs.functions import is_reference, resolve
 from grammarc_runtime.jobs.job import Chunk, Emit, Example, Job, Outcome, T
+from grammarc_runtime.models.loading import from_pretrained
 
 
 class Worker:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.options = dict(job.options)
-        for name in ("g", "soft"):
-            if self.options.get(name):
-                self.options[name] = resolve(self.options[name])
-        self.model = rt.from_pretrained(job.model, device=job.device, dtype=job.dtype)
+        if g := self.options.get("g"):
+            self.options["g"] = resolve(g)
+        if soft := self.options.get("soft"):
+            self.options["soft"] = resolve(soft) if is_reference(soft) else from_pretrained(soft, device=job.device)
+        self.model = from_pretrained(job.model, device=job.device, dtype=job.dtype)
         self.enforce([])  # a bad option fails the job now, not each record later
 
     def enforce(self, examples: Sequence[Example], **more: Any) -> list[Any]:
         job = self.job
-        return rt.enforce(self.model, job.constraint, examples, batch_size=job.batch_size, **self.options, **more)
+        return enforce(self.model, job.constraint, examples, batch_size=job.batch_size, **self.options, **more)
 
     def run(self, chunks: Iterable[Chunk[T]], emit: Emit[T]) -> None:
         """Emits every outcome in order, as soon as those before it are known."""
@@ -32,40 +34,19 @@ class Worker:
 
     def _run_chunk(self, chunk: Chunk[T], emit: Emit[T]) -> None:
         examples = {place: example for place, (_, example) in enumerate(chunk) if example is not None}
+        places = list(examples)
         known: dict[int, Outcome | None] = {place: None for place in range(len(chunk)) if place not in examples}
         emitted = 0
-        emitting = False
 
         def flush() -> None:
-            nonlocal emitted, emitting
-            emitting = True
+            nonlocal emitted
             while emitted in known:
-                emit(chunk[emitted][0], known[emitted])
+                emit(chunk[emitted][0], known.pop(emitted))
                 emitted += 1
-            emitting = False
 
-        def attempt(places: list[int]) -> None:
-            def finished(position: int, result: Any) -> None:
-                failed = isinstance(result, GrammarcError)
-                known[places[position]] = {"error": str(result)} if failed else result.to_dict()
-                flush()
-
-            try:
-                self.enforce([examples[place] for place in places], errors="return", on_result=finished)
-                return
-            except Exception as error:
-                if emitting:  # a full disk is not the record's fault
-                    raise
-                cause = f"{type(error).__name__}: {error}".partition("\n")[0]
-            # The model itself failed, say for want of memory. Halve the batch until the record at fault stands alone.
-            left = [place for place in places if place not in known]
-            if len(places) == 1 and left:
-                known[left[0]] = {"error": cause}
-                flush()
-            else:
-                for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
-                    attempt(half)
+        def finished(position: int, result: Any) -> None:
+            known[places[position]] = {"error": str(result)} if isinstance(result, GrammarcError) else result.to_dict()
+            flush()
 
         flush()
-        if examples:
-            attempt(list(examples))
+        self.enforce(list(examples.values()), errors="return", on_result=finished)

@@ -1,0 +1,38 @@
+"""`compile` and `sample`."""
+
+from tests.cli.harness import cli
+
+
+def test_compile_summarises_and_warns(tmp_path):
+    (tmp_path / "s.cfg").write_text('S -> "a" | Endless\nEndless -> "b" Endless\nSpare -> "c"\n')
+    status, out, err = cli("compile", tmp_path / "s.cfg")
+    assert status == 0
+    assert "words" in out
+    assert err.count("warning: ") == 2
+    assert "Endless" in err
+    assert "Spare" in err
+
+
+def test_a_broken_spec_is_quoted_with_a_caret(tmp_path):
+    (tmp_path / "s.cfg").write_text('Tree -> "(" nod ")"\nnode -> "x"\n')
+    status, _, err = cli("compile", tmp_path / "s.cfg")
+    first, quoted, caret = err.splitlines()
+    assert status == 2
+    assert "did you mean 'node'" in first
+    assert quoted[caret.index("^") :].startswith("nod ")
+
+
+def test_samples_are_seeded_varied_and_valid():
+    arguments = ["sample", "shift_reduce", "--input", "the ball is red", "-n", "8"]
+    first = cli(*arguments).out
+    assert first == cli(*arguments).out != cli(*arguments, "--seed", "1").out
+    assert len(first.splitlines()) == 8
+    assert len(set(first.splitlines())) > 3
+    assert cli("check", "shift_reduce", "-", "--input", "the ball is red", stdin=first).status == 0
+
+
+def test_samples_as_records_keep_line_breaks_and_params(tmp_path):
+    (tmp_path / "s.cfg").write_text('%output chars\nparam word\nrequire (copy(word) "\\n")+')
+    samples = cli("sample", tmp_path / "s.cfg", "--param", "word=hi", "--json")
+    assert all(line["output"].startswith("hi\n") for line in samples.lines)
+    assert "10 valid" in cli("check", tmp_path / "s.cfg", "-", stdin=samples.out).err

@@ -1,0 +1,151 @@
+import json
+import shutil
+
+import pytest
+
+from tests.cli.harness import ROOT, cli, results_in
+
+FIXTURE = ROOT / "tests/fixtures/results_v1.jsonl"
+HOSTILE = "</script><!--<script><img src=x onerror=\"document.title='run'\"> &amp; $data \u2028"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        pytest.skip("needs Chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the report of some results, and fails the test on any script error or further request."""
+    page, trouble = browser.new_page(offline=True), []
+    page.on("pageerror", trouble.append)
+    page.on("console", trouble.append)
+    page.on("request", lambda request: request.url.endswith("report.html") or trouble.append(request))
+
+    def show(lines):
+        assert cli("report", "-", "-o", tmp_path / "report.html", stdin="\n".join(map(json.dumps, lines))).status == 0
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert not trouble
+
+
+def result(index, first="ab", last="ab", g=0, method="none", steps=0, broken=(), **record):
+    trace = [{"step": 0, "output": first, "g": g}] + [{"step": steps, "output": last, "g": 0}] * (first != last)
+    valid = g == 0 or first != last
+    return {
+        **{"format": 1, "index": index, "record": {"input": f"input {index}.", **record}, "unit": "chars"},
+        **{"output": last, "valid": valid, "g": 0 if valid else g, "steps": steps, "method": method, "trace": trace},
+        **{"initial_output": first, "initial_g": g, "initial_broken": list(broken), "over_length": False},
+    }
+
+
+MIXED = [
+    result(0, target="ab"),
+    result(1, "axb", "ab", 1, "nudge", 2, ["require A"], target=["no", "ab"]),
+    result(2, "a", "ab", 1, "nudge", 7, ["require A", "require B"], target="ba"),
+    result(3, "xxx", "ab", 3, "repair", 9, ["require A"], target="ba"),
+    result(4, "b", "b", 2.5, "none", 9, ["require B"]),
+    {"format": 1, "index": 5, "record": "{oops", "error": "not valid JSON"},
+]
+
+
+def listed(page):
+    return [int(text) for text in page.locator(".index").all_text_contents()]
+
+
+def test_figures_and_plots(show):
+    page = show(MIXED)
+    assert page.locator(".headlines b").all_text_contents() == ["66.7%", "16.7%", "50.0%", "1.88", "50.0%"]
+    assert page.locator("#conversion title").all_text_contents() == [
+        "by step 2: 1 of 4 (25.0%)",
+        "by step 7: 2 of 4 (50.0%)",
+    ]
+    assert page.locator("#spread title").all_text_contents() == [
+        "g 0.8 to 1: 2 converted by nudging",
+        "g 2.4 to 2.6: 1 still invalid",
+        "g 2.8 to 3: 1 repaired",
+    ]
+    assert page.locator(".rule").all_text_contents() == ["require A3", "require B2"]
+
+
+def test_filters_differences_and_traces(show):
+    page = show(MIXED)
+    assert listed(page) == [0, 1, 2, 3, 4, 5]
+    page.click(".rule >> nth=1")
+    assert listed(page) == [2, 4]
+    page.select_option("#fate", "nudged")
+    assert listed(page) == [2]
+    page.click("#clear")
+    page.select_option("#match", "false")
+    page.select_option("#order", "initial_g")
+    assert listed(page) == [3, 2]
+    page.click("#clear")
+    page.fill("#search", "AXB")
+    assert listed(page) == [1]
+    assert page.locator("summary del").all_text_contents() == ["x"]
+    page.click("summary")
+    assert page.locator("td").all_text_contents() == ["0", "1", "axb", "2", "0", "ab"]
+
+
+def test_text_stays_text(show):
+    job = {"spec": HOSTILE, "model": HOSTILE, "data": HOSTILE, "options": {HOSTILE: HOSTILE}}
+    fields = {"input": HOSTILE, "target": HOSTILE + "t", HOSTILE: HOSTILE + "f"}
+    lines = [
+        result(0, HOSTILE, HOSTILE + "<b>", 1, HOSTILE, 1, [HOSTILE], **fields),
+        {"format": 1, "index": 1, "record": HOSTILE, "error": HOSTILE},
+    ]
+    page = show([line | {"job": job} for line in lines])
+    for summary in page.locator("summary").all():
+        summary.click()
+    assert page.locator("img, #list b").count() == 0
+    assert page.locator("script").count() == 2
+    assert page.text_content("h1") == f"{HOSTILE} on {HOSTILE}"
+    assert page.text_content("summary .text") == HOSTILE + "<b>"
+    assert page.text_content(".input") == page.text_content(".error") == HOSTILE
+    page.click(".rule")
+    assert listed(page) == [0]
+
+
+def test_ten_thousand_records_are_shown_a_page_at_a_time(show):
+    page = show([result(n, "axb", "ab", 1 + n % 40, "nudge", 1 + n % 100) for n in range(10_000)])
+    assert page.locator("*").count() < 1500
+    page.click("#next")
+    assert listed(page) == list(range(50, 100))
+    page.fill("#search", "input 9999.")
+    assert listed(page) == [9999]
+
+
+def test_the_stored_format_opens(show):
+    stored = results_in(FIXTURE)
+    assert listed(show(stored)) == [line["index"] for line in stored]
+
+
+def test_a_torn_last_line_is_left_out():
+    status, out, err = cli("report", "-", stdin=FIXTURE.read_text()[:-30])
+    assert (status, out[:15]) == (0, "<!doctype html>")
+    assert "left out 1 line" in err
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ("", "r.html", "holds no results"),
+        ('{"input": "a"}', "r.html", "holds no results"),
+        (json.dumps(result(0) | {"trace": [1]}), "r.html", "holds no results"),
+        (json.dumps(result(0) | {"format": 2}), "r.html", "upgrade grammarc"),
+        (json.dumps(result(0)), "out.jsonl", "must name a .html file"),
+        (json.dumps(result(0)), "missing/r.html", "cannot write"),
+    ],
+)
+def test_mistakes(tmp_path, content, name, cause):
+    status, _, err = cli("report", "-", "-o", tmp_path / name, stdin=content)
+    assert (status, list(tmp_path.iterdir())) == (2, [])
+    assert cause in err
