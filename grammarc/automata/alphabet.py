@@ -1,0 +1,171 @@
+"""Classes of symbols, and their form for characters."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import string
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from grammarc.automata.labels import Labels, mask_of
+from grammarc.jit import Ints
+from grammarc.tree import MAX_CODE_POINT, Ranges, Unit
+
+_PLAINEST = " " + string.digits + string.ascii_letters + string.punctuation + "\n\t\r"
+_PLAINNESS = {ord(char): rank for rank, char in enumerate(_PLAINEST)}
+# Where a repair has a free choice it writes from the earliest of these; controls and surrogates come last.
+_TIERS = ((0xA1, 0xD7FF), (0xE000, MAX_CODE_POINT), (0, 8), (0xB, 0xC), (0xE, 0x1F), (0x7F, 0xA0), (0xD800, 0xDFFF))
+
+
+class Alphabet(ABC):
+    """The classes that a spec tells apart. `refined` adds a class for each of one example's own symbols."""
+
+    unit: Unit
+
+    def __init__(self, sizes: list[int]) -> None:
+        """`sizes` counts each class's symbols; any large number serves for an endless one."""
+        self.sizes = sizes
+        self.parents: Ints = np.arange(len(sizes), dtype=np.int32)
+        self.own: dict[str, int] = {}
+        self.labels = Labels(np.ones((1, len(sizes)), np.bool_), direct=np.array(sizes) == 1)
+
+    @abstractmethod
+    def shared_class(self, symbol: str) -> int:
+        """The class of `symbol` before any example's symbols are split off."""
+
+    @abstractmethod
+    def shared_members(self, of_class: int) -> Iterator[str]:
+        """The symbols of such a class, plainest first."""
+
+    def class_of(self, symbol: str) -> int:
+        return self.own[symbol] if symbol in self.own else self.shared_class(symbol)
+
+    def classify(self, symbols: Sequence[str]) -> Ints:
+        return np.array([self.class_of(symbol) for symbol in symbols], np.int32)
+
+    def members(self, of_class: int) -> Iterator[str]:
+        if of_class >= len(self.sizes):
+            return iter([self._own_symbols[of_class - len(self.sizes)]])
+        return (symbol for symbol in self.shared_members(of_class) if symbol not in self.own)
+
+    def refined(self, symbols: Iterable[str]) -> Self:
+        """An alphabet with its own table of labels, in which each of `symbols` is a class."""
+        finer = copy.copy(self)
+        finer.own = {}
+        parents: list[int] = []
+        taken: dict[int, int] = defaultdict(int)
+        for symbol in sorted(symbols):
+            parent = self.shared_class(symbol)
+            if self.sizes[parent] > 1:
+                finer.own[symbol] = len(self.sizes) + len(parents)
+                parents.append(parent)
+                taken[parent] += 1
+        if parents:
+            finer.parents = np.concatenate([self.parents, np.array(parents, np.int32)])
+        emptied = [parent for parent, count in taken.items() if count == self.sizes[parent]]
+        finer.labels = self.labels.refined(finer.parents, emptied)
+        return finer
+
+    @cached_property
+    def _own_symbols(self) -> list[str]:
+        return list(self.own)
+
+
+def _plainest_first(ranges: Ranges) -> Iterator[int]:
+    low_codes = [code for first, last in ranges if first < 128 for code in range(first, min(last, 127) + 1)]
+    yield from sorted((code for code in low_codes if code in _PLAINNESS), key=_PLAINNESS.__getitem__)
+    for (low, high), (first, last) in itertools.product(_TIERS, ranges):
+        yield from range(max(first, low), min(last, high) + 1)
+
+
+def plainness(char: str) -> int:
+    """Orders characters as a repair prefers them."""
+    code = ord(char)
+    if code in _PLAINNESS:
+        return _PLAINNESS[code]
+    return next(tier for tier, (low, high) in enumerate(_TIERS, 1) if low <= code <= high) << 21 | code
+
+
+class CharAlphabet(Alphabet):
+    """Code points, grouped by the `sets` that hold them. Each of `chars` is a class of its own."""
+
+    unit = "chars"
+
+    def __init__(self, sets: Iterable[Ranges], chars: Iterable[str]) -> None:
+        toggles: dict[int, int] = defaultdict(int, {0: 0})
+        singles = {ord(char) for char in chars}
+        for bit, ranges in enumerate(set(sets)):
+            for first, last in ranges:
+                toggles[first] ^= 1 << bit
+                toggles[last + 1] ^= 1 << bit
+        cuts = {*toggles, *singles, *(code + 1 for code in singles)} - {MAX_CODE_POINT + 1}
+        self._starts = sorted(cuts)
+        groups = defaultdict(list)
+        inside = 0
+        for first, after in itertools.pairwise([*self._starts, MAX_CODE_POINT + 1]):
+            inside ^= toggles.get(first, 0)
+            groups[~first if first in singles else inside].append((first, after - 1))
+        self._ranges = sorted(map(tuple, groups.values()), key=lambda it: plainness(chr(next(_plainest_first(it)))))
+        class_at = {first: number for number, ranges in enumerate(self._ranges) for first, _ in ranges}
+        self._classes = [class_at[first] for first in self._starts]
+        self._table = np.array([self._starts, self._classes], np.int32)
+        self._ascii = self._lookup(np.arange(128))
+        super().__init__([sum(last - first + 1 for first, last in ranges) for ranges in self._ranges])
+
+    def shared_class(self, symbol: str) -> int:
+        return self._classes[bisect_right(self._starts, ord(symbol)) - 1]
+
+    def shared_members(self, of_class: int) -> Iterator[str]:
+        return map(chr, _plainest_first(self._ranges[of_class]))
+
+    def classify(self, symbols: Sequence[str]) -> Ints:
+        text = symbols if isinstance(symbols, str) else "".join(symbols)
+        if text.isascii():
+            return self._ascii.take(np.frombuffer(text.encode(), np.uint8))
+        codes = code_points(text)
+        classes = self._lookup(codes)
+        if self.own:
+            own = code_points("".join(self.own))
+            places = np.minimum(own.searchsorted(codes), len(own) - 1)
+            classes = np.where(own[places] == codes, places + len(self.sizes), classes).astype(np.int32)
+        return classes
+
+    def refined(self, symbols: Iterable[str]) -> Self:
+        finer = super().refined(symbols)
+        if own := [ord(char) for char in finer.own if char < "\x80"]:
+            finer._ascii = self._ascii.copy()
+            finer._ascii[own] = np.arange(len(self.sizes), len(self.sizes) + len(own))
+        return finer
+
+    def mask(self, ranges: Ranges) -> int:
+        """The classes, before any example's are split off, that meet `ranges`."""
+        flags = np.zeros(len(self.sizes), np.bool_)
+        for first, last in ranges:
+            flags[self._classes[bisect_right(self._starts, first) - 1 : bisect_right(self._starts, last)]] = True
+        return mask_of(flags)
+
+    def ranges(self, of_class: int) -> list[tuple[int, int]]:
+        """The code points of a class."""
+        if of_class >= len(self.sizes):
+            code = ord(next(self.members(of_class)))
+            return [(code, code)]
+        pieces = []
+        for first, last in self._ranges[of_class]:
+            holes = [code for code in map(ord, self.own) if first <= code <= last]
+            pieces += [(a + 1, b - 1) for a, b in itertools.pairwise([first - 1, *holes, last + 1]) if b - a > 1]
+        return pieces
+
+    def _lookup(self, codes: Ints) -> Ints:
+        classes: Ints = self._table[1].take(self._table[0].searchsorted(codes, side="right") - 1)
+        return classes
+
+
+def code_points(text: str) -> Ints:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)

@@ -1,0 +1,69 @@
+"""Automata made straight from an example's values: stretches and subsequences of a text, lists, and counters."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+
+import numpy as np
+
+from grammarc.automata.labels import ANY, EPSILON, Labels
+from grammarc.automata.nfa import Nfa, from_edges, links
+from grammarc.jit import Flags, Ints
+from grammarc.limits import Limits
+
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def stretches(text: Ints, may_start: Flags, may_end: Flags) -> Nfa:
+    """The non-empty stretches of `text` that start and end at symbols so marked. State i has just read symbol i - 1."""
+    starts = may_start.nonzero()[0]
+    inner = np.arange(1, len(text))
+    edges = np.concatenate([links(0, text[starts], starts + 1), links(inner, text[1:], inner + 1)])
+    return Nfa(edges, np.concatenate([[False], may_end]))
+
+
+def subsequences(text: Ints) -> Nfa:
+    before = np.arange(len(text))
+    edges = np.concatenate([links(before, text, before + 1), links(before, EPSILON, before + 1)])
+    return Nfa(edges, np.ones(len(text) + 1, np.bool_))
+
+
+def trie(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa:
+    """The given strings of labels. They share their prefixes, and their last symbols end in one state."""
+    end = 1
+    inner: dict[tuple[int, int], int] = {}
+    last: dict[int, set[int]] = {}
+    finals = [end]
+    for string in strings:
+        state = 0
+        for label in string[:-1]:
+            state = inner.setdefault((state, label), len(inner) + 2)
+        limits.check("states", len(inner), "a list")
+        if string:
+            last.setdefault(state, set()).add(string[-1])
+        else:
+            finals.append(0)
+    edges = [(source, label, target) for (source, label), target in inner.items()]
+    edges += [(source, labels.union(ending), end) for source, ending in last.items()]
+    return from_edges(edges, len(inner) + 2, finals)
+
+
+def counter(counted: int, comparison: str, bound: int, labels: Labels, limits: Limits) -> Nfa:
+    """The strings in which the number of symbols from the mask `counted` compares so with `bound`."""
+    limits.check("states", bound + 2, f"a count of {bound:,}")
+    bound = max(bound, -1)
+    counts = np.arange(bound + 2)  # the last state stands for every count above the bound
+    edges = []
+    if counted:
+        edges.append(links(counts, labels.label(counted), np.minimum(counts + 1, bound + 1)))
+    if others := labels.mask(ANY) & ~counted:
+        edges.append(links(counts, labels.label(others), counts))
+    return Nfa(np.concatenate(edges), _COMPARISONS[comparison](counts, bound))

@@ -1,0 +1,1 @@
+"""From a syntax tree to the machines that the engine searches."""

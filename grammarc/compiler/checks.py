@@ -1,0 +1,71 @@
+"""What the rule graph shows to be wrong or suspect in a spec."""
+
+from __future__ import annotations
+
+from grammarc import tree
+from grammarc.compiler.rules import RuleGraph, regular_operands
+from grammarc.compiler.symbols import check_one_symbol
+from grammarc.errors import SpecError
+
+MOST_COST = 1000
+_OPERATORS = {tree.And: "`&`", tree.Not: "`~`", tree.Ignoring: "ignoring", tree.Escaped: "escaped", tree.Each: "all"}
+
+
+def operands(node: tree.Expr) -> list[tree.Expr]:
+    """The parts of a `require`'s outermost intersection."""
+    return [part for item in node.items for part in operands(item)] if isinstance(node, tree.And) else [node]
+
+
+def check(rules: RuleGraph) -> None:
+    spec = rules.spec
+    parts = [part for require in spec.requires for part in operands(require.body)]
+    for root in (*rules.bodies.values(), *parts):
+        for node in tree.walk(root):
+            if regular_operands(node) and (found := rules.irregularity(node)):
+                ref, why = found
+                raise SpecError(f"{_OPERATORS[type(node)]} needs regular operands here, but {why}", ref.at or node.at)
+    for node in rules.nodes:
+        match node:
+            case tree.Escaped() if spec.output_unit == "words":
+                raise SpecError("escaped spells characters, so it needs `%output chars`", node.at)
+            case tree.Cost(cost=cost) if not 1 <= cost <= MOST_COST:
+                raise SpecError(f"a cost is from 1 to {MOST_COST}, not {cost}", node.at)
+            case tree.Cost(pattern=tree.Expr() as pattern) if rules.is_dynamic(pattern):
+                raise SpecError("the pattern of a %cost cannot depend on the example", pattern.at)
+            case tree.Cost(pattern=tree.Expr() as pattern) | tree.Tally(pattern):
+                check_one_symbol(pattern, spec.output_unit, rules)
+
+
+def warnings(rules: RuleGraph) -> list[str]:
+    used = rules.reachable(rules.statements)
+    productive: set[str] = set()
+
+    def produces(node: tree.Expr) -> bool:
+        match node:
+            case tree.Ref(name):
+                return name in productive
+            case tree.Seq(items) | tree.And(items):
+                return all(map(produces, items))
+            case tree.Alt(items):
+                return any(map(produces, items))
+            case tree.Repeat(body, int(low) | tree.Constant(int(low))) if low > 0:
+                return produces(body)
+            case tree.Token(body) | tree.Escaped(body) | tree.Ignoring(_, body) | tree.Each("any", body):
+                return produces(body)
+        return True
+
+    waiting = [name for group in reversed(rules.groups) for name in group.names]
+    while waiting:
+        name = waiting.pop()
+        if name not in productive and produces(rules.bodies[name]):
+            productive.add(name)
+            waiting += [caller for caller in rules.graph.pred[name] if rules.rank[caller] == rules.rank[name]]
+
+    found = []
+    for name, rule in rules.first.items():
+        where = f"{rule.at}: " if rule.at else ""
+        if name not in used and not rule.hidden:
+            found.append(f"{where}rule {name!r} is unused: no `require` reaches it")
+        if name not in productive and not rule.hidden:
+            found.append(f"{where}rule {name!r} is unproductive: none of its alternatives ever ends")
+    return found

@@ -1,0 +1,96 @@
+"""The operand that keeps its rules: the context-free one, or a regular one that would be large written out.
+
+Its largest parts that depend on the example are *holes*: rules of their own, built at `bind`. All else is built and
+normalised once.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from grammarc import tree
+from grammarc.automata import nfa
+from grammarc.automata.dfa import reduce
+from grammarc.automata.labels import CALL
+from grammarc.automata.nfa import Nfa
+from grammarc.compiler import normalise
+from grammarc.compiler.builder import Builder, Calls
+from grammarc.compiler.rules import reads_values, refs, regular_operands
+
+
+class Grammar:
+    def __init__(self, root: tree.Expr, builder: Builder, *, as_written: bool = False) -> None:
+        """`as_written` skips the passes that change derivations, and keeps a rule for each of `names`."""
+        graph = builder.rules
+        used = graph.reachable([root])
+        self.names = ["(root)", *(name for name in graph.bodies if name in used)]
+        numbers = {name: number for number, name in enumerate(self.names)}
+        self._calls = Calls(numbers)
+        self._holes: dict[int, tree.Expr] = {}
+        cut: dict[tree.Expr, tree.Expr] = {}
+
+        def without_holes(node: tree.Expr) -> tree.Expr:
+            if node not in cut:
+                if not graph.is_dynamic(node):
+                    cut[node] = node
+                elif reads_values(node) or regular_operands(node):
+                    name = f"({node.at or 'hole'} #{len(self.names)})"
+                    self._holes[numbers.setdefault(name, len(self.names))] = node
+                    self.names.append(name)
+                    cut[node] = tree.Ref(name)
+                else:
+                    cut[node] = tree.map_children(node, without_holes)
+            return cut[node]
+
+        rules: normalise.Rules = {}
+        waiting = [0]
+        while waiting:
+            number = waiting.pop()
+            if number not in rules and number not in self._holes:
+                holes = len(self._holes)
+                body = without_holes(graph.bodies[self.names[number]] if number else root)
+                rules[number] = reduce(builder.whole(body, self._calls), builder.labels)
+                waiting += rules[number].calls()
+                waiting += [numbers[name] for hole in list(self._holes.values())[holes:] for name in _called(hole)]
+        for hole in self._holes.values():
+            builder.prepare(hole, self._calls)
+        if not as_written:
+            rules = normalise.normalise(rules, builder.labels, builder.limits)
+        roots = [0, *(numbers[name] for hole in self._holes.values() for name in _called(hole))]
+        rules = {number: rules[number] for number in normalise.reachable(rules, roots)}
+        self.left_recursive = normalise.is_left_recursive(rules)
+        kept = [*rules, *self._holes]
+        self._renumbering = np.zeros(len(self.names), np.int32)
+        self._renumbering[kept] = np.arange(len(kept))
+        self.names = [self.names[number] for number in kept]
+        self._rules = [self._renumbered(body) for body in rules.values()]
+        builder.limits.check("states", self.states, "the grammar")
+
+    @property
+    def is_fixed(self) -> bool:
+        return not self._holes
+
+    @property
+    def states(self) -> int:
+        """Those that no example changes."""
+        return sum(rule.states for rule in self._rules)
+
+    def rules(self, builder: Builder) -> list[Nfa]:
+        """Every rule, for the example that `builder` serves. Rule 0 is the root."""
+        holes = builder.bounded(nfa.tidy(builder.whole(hole, self._calls)) for hole in self._holes.values())
+        return self._rules + [self._renumbered(hole) for hole in holes]
+
+    def _renumbered(self, rule: Nfa) -> Nfa:
+        calls = rule.edges[:, 1] >= CALL
+        edges = rule.edges.copy()
+        edges[calls, 1] = CALL + self._renumbering[edges[calls, 1] - CALL]
+        return Nfa(edges, rule.final)
+
+
+def _called(node: tree.Node) -> list[str]:
+    """The rules that the automaton of `node` calls."""
+    if isinstance(node, tree.Ref):
+        return [node.name]
+    if isinstance(node, tree.Value) or regular_operands(node) or not refs(node):
+        return []
+    return [name for child in tree.children(node) for name in _called(child)]

@@ -1,0 +1,165 @@
+"""A spec, compiled as far as no example is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from grammarc import tree
+from grammarc.automata import nfa
+from grammarc.compiler import checks
+from grammarc.compiler.builder import Builder
+from grammarc.compiler.expressions import char_alphabet
+from grammarc.compiler.grammar import Grammar
+from grammarc.compiler.rules import RuleGraph, reads_values
+from grammarc.compiler.symbols import items_of
+from grammarc.compiler.values import Evaluator, Scope, check_types
+from grammarc.compiler.words import WordAlphabet
+from grammarc.engine.guides import Ladder
+from grammarc.engine.machine import DELETE, INSERT, SUBSTITUTE, Costs, Machine
+from grammarc.errors import SpecError
+from grammarc.jit import Ints
+from grammarc.limits import Limits
+from grammarc.units import symbols_of
+
+_ROWS = {"insert": INSERT, "delete": DELETE, "substitute": SUBSTITUTE}
+_LARGE = 3_000  # estimated states from which a regular operand keeps its rules, if that makes it much smaller
+_TEXT_STATES = 100  # a guess at an automaton made from an example's text
+
+
+class Operand(NamedTuple):
+    """One part of the intersection, and the `require` lines that ask for it."""
+
+    body: tree.Expr
+    requires: list[tree.Require]
+
+
+class Program:
+    def __init__(self, spec: tree.Spec, limits: Limits) -> None:
+        self.spec, self.limits = spec, limits
+        self.rules = rules = RuleGraph(spec)
+        check_types(rules)
+        checks.check(rules)
+        self.values = Evaluator(rules, limits)
+        used = rules.reachable(rules.statements)
+        roots = [*(body for name, body in rules.bodies.items() if name in used), *rules.statements]
+        nodes = [node for root in roots for node in tree.walk(root)]
+        self.reads_input = any(isinstance(node, tree.Variable) and node.name == "input" for node in nodes)
+        self.alphabet = char_alphabet(nodes) if spec.output_unit == "chars" else WordAlphabet(nodes, limits)
+        self.builder = Builder(rules, self.values, self.alphabet, limits)
+        self._readers = {node: _readers_below(node) for node in nodes if reads_values(node)}
+        self._outermost = _readers_below(tree.Seq(tuple(roots)))  # type: ignore[arg-type]
+
+        operands: dict[Hashable, Operand] = {}
+        for require in spec.requires:
+            for part in checks.operands(require.body):
+                key = part.name if isinstance(part, tree.Ref) else part
+                operands.setdefault(key, Operand(part, [])).requires.append(require)
+        self.operands = list(operands.values())
+        self.main = self._main_operand()
+        self.grammar = None if self.main is None else Grammar(self.operands[self.main].body, self.builder)
+        for number, operand in enumerate(self.operands):
+            if number != self.main:
+                self.builder.prepare(operand.body)
+
+        table = self._cost_table()
+        self.costs = Costs(table, self.alphabet.labels.matrix, int(table.max()))
+        self.anything = Ladder(Machine([nfa.EVERYTHING], self.costs), self.costs)
+        self.ladder = None
+        if self.grammar is not None and self.grammar.is_fixed:
+            machine = Machine(self.grammar.rules(self.builder), self.costs, left_recursive=self.grammar.left_recursive)
+            self.ladder = Ladder(machine, self.costs)
+
+    def needs(self, scope: Scope) -> tuple[Hashable, set[str]]:
+        """Every value that the automata are made from, so that equal ones can share them; and their symbols."""
+        found: list[Hashable] = []
+        symbols: set[str] = set()
+
+        def read(node: tree.Node, inner: Scope) -> None:
+            below = [inner]
+            for value in tree.children(node):
+                if isinstance(value, tree.Value):
+                    found.append(data := self.values.value(value, inner))
+                    if isinstance(node, tree.Each):
+                        below = [{**inner, node.variable: item} for item in items_of(data)]
+                    elif isinstance(node, tree.FromText):
+                        for text in items_of(data) if node.function == "one_of" else [data]:
+                            symbols.update(symbols_of(text, self.spec.output_unit))
+            for reader in self._readers[node]:
+                for each in below:
+                    read(reader, each)
+
+        for reader in self._outermost:
+            read(reader, scope)
+        return tuple(found), symbols
+
+    def _main_operand(self) -> int | None:
+        """The operand that becomes the grammar."""
+        found = [
+            (number, it) for number, part in enumerate(self.operands) if (it := self.rules.irregularity(part.body))
+        ]
+        if len(found) > 1:
+            (_, (first, _)), (_, (second, why)) = found[:2]
+            message = f"only one required language can be context-free, and {first.name!r} already is; here {why}"
+            raise SpecError(message, second.at)
+        if found:
+            return found[0][0]
+
+        written: dict[str, int] = {}
+        for group in self.rules.groups:
+            written.update(dict.fromkeys(group.names, sum(_size(self.rules.bodies[it], written) for it in group.names)))
+        sizes = [_size(operand.body, written) for operand in self.operands]
+        if not sizes or max(sizes) < _LARGE:
+            return None
+        largest = sizes.index(max(sizes))
+        body = self.operands[largest].body
+        kept = _size(body, {}) + sum(_size(self.rules.bodies[name], {}) for name in self.rules.reachable([body]))
+        return largest if sizes[largest] > 3 * kept or len(written) > 200 else None
+
+    def _cost_table(self) -> Ints:
+        """Lines with a pattern overrule those without, and later lines earlier ones."""
+        classes = self.alphabet.labels.classes
+        table = np.ones((3, classes), np.int32)
+        for cost in sorted(self.spec.costs, key=lambda it: it.pattern is not None):
+            mask = -1 if cost.pattern is None else self.builder.matching(cost.pattern)
+            table[_ROWS[cost.edit], [number for number in range(classes) if mask >> number & 1]] = cost.cost
+        return table
+
+
+def _readers_below(root: tree.Node) -> list[tree.Node]:
+    """The highest languages under `root` that read values."""
+    readers, seen, waiting = [], set(), [root]
+    while waiting:
+        for child in tree.children(waiting.pop()):
+            if child not in seen and not isinstance(child, tree.Value):
+                seen.add(child)
+                (readers if reads_values(child) else waiting).append(child)
+    return readers
+
+
+def _size(root: tree.Expr, rules: dict[str, int]) -> int:
+    """A guess at the states of `root`, with the rules of known size written out."""
+    sizes: dict[tree.Node, int] = {}
+
+    def size(node: tree.Node) -> int:
+        if node not in sizes:
+            below = sum(size(child) for child in tree.children(node) if isinstance(child, tree.Expr))
+            match node:
+                case tree.Ref(name):
+                    sizes[node] = rules.get(name, 1)
+                case tree.Literal(text):
+                    sizes[node] = len(text)
+                case tree.FromText(function):
+                    sizes[node] = _TEXT_STATES // (10 if function == "copy" else 1)
+                case tree.Repeat(_, low, high) if not reads_values(node):
+                    counts = (it.value if isinstance(it, tree.Constant) else it for it in (low, high))
+                    sizes[node] = below * max(1, *(it for it in counts if isinstance(it, int)))
+                case tree.Escaped() | tree.Each() | tree.Repeat():
+                    sizes[node] = 8 * below
+                case _:
+                    sizes[node] = max(below, 1)
+        return min(sizes[node], 1 << 40)
+
+    return size(root)

@@ -1,0 +1,148 @@
+"""The rule graph: which rules recurse, which are regular, and which depend on the example."""
+
+from __future__ import annotations
+
+import typing
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import networkx as nx
+
+from grammarc import tree
+from grammarc.errors import SpecError, did_you_mean
+
+Side = typing.Literal["left", "right"]
+
+
+class Group(NamedTuple):
+    """Rules that reach one another. They are regular in themselves if they recurse at one `side` only, or not at all."""
+
+    names: tuple[str, ...]
+    recursive: bool
+    side: Side | None
+
+
+def refs(node: tree.Node) -> list[tree.Ref]:
+    return [found for found in tree.walk(node) if isinstance(found, tree.Ref)]
+
+
+def regular_operands(node: tree.Node) -> bool:
+    """Whether the languages directly below `node` must be regular."""
+    if isinstance(node, tree.Each):
+        return node.function == "all"
+    return isinstance(node, tree.And | tree.Not | tree.Ignoring | tree.Escaped)
+
+
+def reads_values(node: tree.Node) -> bool:
+    """Whether `node` itself, apart from what is below it, needs the example."""
+    if isinstance(node, tree.Repeat):
+        return any(
+            isinstance(count, tree.Value) and not isinstance(count, tree.Constant) for count in (node.low, node.high)
+        )
+    return isinstance(node, tree.FromText | tree.Each | tree.Tally)
+
+
+class RuleGraph:
+    def __init__(self, spec: tree.Spec) -> None:
+        self.spec = spec
+        alternatives = defaultdict(list)
+        self.first: dict[str, tree.Rule] = {}
+        for rule in spec.rules:
+            alternatives[rule.head].append(rule.body)
+            self.first.setdefault(rule.head, rule)
+        self.bodies: dict[str, tree.Expr] = {
+            head: bodies[0] if len(bodies) == 1 else tree.Alt(tuple(bodies)) for head, bodies in alternatives.items()
+        }
+        self.statements: list[tree.Node] = [*spec.requires, *spec.lets, *spec.costs]
+        self.nodes = [node for root in (*self.bodies.values(), *self.statements) for node in tree.walk(root)]
+        self._check_names()
+
+        self.graph = nx.DiGraph()
+        self.graph.add_nodes_from(self.bodies)
+        self.graph.add_edges_from((head, ref.name) for head, body in self.bodies.items() for ref in refs(body))
+        self.groups = [self._group(names) for names in components(self.graph)]
+        self.rank = {name: rank for rank, group in enumerate(self.groups) for name in group.names}
+        self._culprit: dict[str, Group] = {}
+        self.dynamic_rules: set[str] = set()
+        self._dynamic: dict[tree.Node, bool] = {}
+        for group in self.groups:
+            used = [callee for name in group.names for callee in self.graph[name]]
+            culprits = [group] if group.side is None else [self._culprit[it] for it in used if it in self._culprit]
+            if culprits:
+                self._culprit.update(dict.fromkeys(group.names, culprits[0]))
+            below = (node for name in group.names for node in tree.walk(self.bodies[name]))
+            if not self.dynamic_rules.isdisjoint(used) or any(map(reads_values, below)):
+                self.dynamic_rules.update(group.names)
+
+    def is_dynamic(self, node: tree.Node) -> bool:
+        """Whether the language of `node` depends on the example."""
+        if node not in self._dynamic:
+            here = node.name in self.dynamic_rules if isinstance(node, tree.Ref) else reads_values(node)
+            self._dynamic[node] = here or any(map(self.is_dynamic, tree.children(node)))
+        return self._dynamic[node]
+
+    def irregularity(self, node: tree.Node) -> tuple[tree.Ref, str] | None:
+        """The first name that makes `node` context-free, and the recursion behind it, in words."""
+        for ref in refs(node):
+            if group := self._culprit.get(ref.name):
+                cycle = [head for head, _ in nx.find_cycle(self.graph.subgraph(group.names), group.names[0])]
+                path = " -> ".join([*cycle, cycle[0]])
+                return ref, f"the recursion {path} is neither wholly left-linear nor wholly right-linear"
+        return None
+
+    def reachable(self, roots: Iterable[tree.Node]) -> set[str]:
+        return self.below(ref.name for root in roots for ref in refs(root))
+
+    def below(self, names: Iterable[str]) -> set[str]:
+        """`names` and every rule that they use."""
+        return {name for layer in nx.bfs_layers(self.graph, list(set(names))) for name in layer}
+
+    def _check_names(self) -> None:
+        for node in self.nodes:
+            if isinstance(node, tree.Ref) and node.name not in self.bodies:
+                values = {"input", *(it.name for it in self.spec.params), *(it.name for it in self.spec.lets)}
+                advice = did_you_mean(node.name, (head for head in self.bodies if head.isidentifier()))
+                if node.name in values:
+                    advice = f"; it is a value, so write copy({node.name}), span({node.name}) or one_of({node.name})"
+                raise SpecError(f"no rule named {node.name!r}{advice}", node.at)
+
+    def _group(self, names: list[str]) -> Group:
+        if len(names) == 1 and not self.graph.has_edge(names[0], names[0]):
+            return Group((names[0],), False, "right")
+        inside = set(names)
+
+        def free(node: tree.Node) -> bool:
+            return all(ref.name not in inside for ref in refs(node))
+
+        def linear(node: tree.Expr, side: Side) -> bool:
+            match node:
+                case tree.Ref():
+                    return True
+                case tree.Alt(items):
+                    return all(linear(item, side) for item in items)
+                case tree.Token(body) | tree.Repeat(body, _, 0 | 1 | tree.Constant(0 | 1)) | tree.Each("any", body):
+                    return linear(body, side)
+                case tree.Seq(items) if solid := [item for item in items if not _is_epsilon(item)]:
+                    edge = solid.pop(0 if side == "left" else -1)
+                    return all(map(free, solid)) and linear(edge, side)
+            return free(node)
+
+        sides: tuple[Side, ...] = ("right", "left")
+        side = next((side for side in sides if all(linear(self.bodies[name], side) for name in names)), None)
+        return Group(tuple(names), True, side)
+
+
+def _is_epsilon(node: tree.Expr) -> bool:
+    return (isinstance(node, tree.Literal) and not node.text) or (isinstance(node, tree.Seq) and not node.items)
+
+
+Vertex = typing.TypeVar("Vertex", str, int)
+
+
+def components(graph: nx.DiGraph) -> list[list[Vertex]]:
+    """The strongly connected components, callees first, each in the order of the graph's nodes."""
+    place = {node: number for number, node in enumerate(graph)}
+    condensed = nx.condensation(graph)
+    ordered = reversed(list(nx.topological_sort(condensed)))
+    return [sorted(condensed.nodes[group]["members"], key=place.__getitem__) for group in ordered]

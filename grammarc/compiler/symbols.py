@@ -1,0 +1,95 @@
+"""Patterns that match one symbol, as `count` and `%cost` take them. They are tested symbol by symbol."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from grammarc import tree
+from grammarc.compiler.rules import RuleGraph
+from grammarc.compiler.words import WordPatterns
+from grammarc.errors import SpecError
+from grammarc.limits import Limits
+from grammarc.units import split
+
+_DEEPEST = 100  # rules inside one such pattern
+
+
+def items_of(data: str | Sequence[str]) -> Sequence[str]:
+    """A list's items, or a text's words."""
+    return data.split() if isinstance(data, str) else data
+
+
+def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGraph) -> None:
+    """`unit` is None where the symbols are the items of a list."""
+    checked: set[tree.Expr] = set()
+
+    def check(node: tree.Expr, depth: int) -> None:
+        if node in checked:
+            return
+        below: Sequence[tree.Expr] = ()
+        match node:
+            case tree.Alt(items) | tree.And(items) | tree.Seq([_] as items):
+                below = items
+            case tree.Not(body) | tree.Token(body) | tree.Each(_, body) | tree.Repeat(body, 1, 1):
+                below = [body]
+            case tree.Pattern(body):
+                below = [body] if unit == "chars" else []
+            case tree.Ref(name) if not rules.groups[rules.rank[name]].recursive and depth < _DEEPEST:
+                below = [rules.bodies[name]]
+            case tree.Literal(text) if unit is None or len(split(text, unit)) == 1:
+                pass
+            case tree.Chars() | tree.AnySymbol() | tree.FromText("copy" | "one_of"):
+                pass
+            case _:
+                symbol = {"chars": "one character", "words": "one word", None: "one item"}[unit]
+                raise SpecError(f"this pattern must match exactly {symbol}", node.at or pattern.at)
+        for child in below:
+            check(child, depth + 1)
+        checked.add(node)
+
+    check(pattern, 0)
+
+
+class SymbolTests:
+    def __init__(
+        self, rules: RuleGraph, value: Callable[[tree.Value, Mapping[str, tree.Data]], Any], limits: Limits
+    ) -> None:
+        self._rules, self._value, self._limits = rules, value, limits
+        self._patterns: dict[tree.Expr, WordPatterns] = {}
+
+    def matches(self, pattern: tree.Expr, symbol: str, unit: tree.Unit | None, scope: Mapping[str, tree.Data]) -> bool:
+        named: dict[str, bool] = {}
+
+        def spells(text: str) -> bool:
+            return (text.strip() if unit == "words" else text) == symbol
+
+        def test(node: tree.Expr, inner: Mapping[str, tree.Data]) -> bool:
+            match node:
+                case tree.Literal(text):
+                    return spells(text)
+                case tree.Pattern() | tree.Chars():
+                    if node not in self._patterns:
+                        self._patterns[node] = WordPatterns([node], self._limits)
+                    return bool(self._patterns[node].signature(symbol))
+                case tree.Alt(items):
+                    return any(test(item, inner) for item in items)
+                case tree.And(items) | tree.Seq(items):
+                    return all(test(item, inner) for item in items)
+                case tree.Not(body):
+                    return not test(body, inner)
+                case tree.Token(body) | tree.Repeat(body):
+                    return test(body, inner)
+                case tree.Ref(name):
+                    if name not in named:
+                        named[name] = test(self._rules.bodies[name], scope)
+                    return named[name]
+                case tree.FromText(function, value):
+                    data = self._value(value, inner)
+                    return spells(data) if function == "copy" else any(map(spells, items_of(data)))
+                case tree.Each(function, body, variable, items):
+                    results = (test(body, {**inner, variable: it}) for it in items_of(self._value(items, inner)))
+                    return any(results) if function == "any" else all(results)
+            return True
+
+        return test(pattern, scope)

@@ -1,0 +1,153 @@
+"""A compiled spec."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from types import MappingProxyType
+from typing import Any
+
+from grammarc import readers, tree
+from grammarc.compiler import checks
+from grammarc.compiler.binding import Binding, bind
+from grammarc.compiler.program import Program
+from grammarc.compiler.summary import hint, summary
+from grammarc.engine.search import is_surely_empty
+from grammarc.errors import InputError
+from grammarc.language import Language
+from grammarc.limits import Limits
+
+Example = str | Mapping[str, Any]
+
+_KEPT_BINDINGS = 256
+_KEPT_EDGES = 20_000  # a larger binding is kept only while it is the latest
+
+
+class Constraint:
+    """Made by `load`, `compile`, `from_json_schema` and `from_regex`. It pickles, and threads may share it."""
+
+    def __init__(self, spec: tree.Spec, limits: Limits) -> None:
+        self._program = Program(spec, limits)
+        self._bindings: dict[Hashable, Binding] = {}
+        self._latest: tuple[Hashable, Binding | None] = None, None
+        self.name = spec.origin.name
+        self.input_unit, self.output_unit = spec.input_unit, spec.output_unit
+        self.params: Mapping[str, tree.Param] = MappingProxyType({param.name: param for param in spec.params})
+        self.reads_input = self._program.reads_input
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self._program.spec.origin, self._program.limits)
+
+    def __repr__(self) -> str:
+        return f"<Constraint {self.name}>"
+
+    @functools.cached_property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self._program.spec.warnings, *checks.warnings(self._program.rules))
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A digest of the spec's text and imports, wherever they were read from."""
+
+        def content(origin: tree.Origin) -> list[Any]:
+            return [origin.syntax, origin.text, {name: content(it) for name, it in origin.imports.items()}]
+
+        return hashlib.sha256(json.dumps(content(self._program.spec.origin), sort_keys=True).encode()).hexdigest()
+
+    def bind(self, /, input: str = "", **params: object) -> Language:
+        """The language of one example."""
+        program = self._program
+        scope = program.values.scope(input, params)
+        key, symbols = program.needs(scope)
+        latest_key, latest = self._latest
+        binding = latest if latest_key == key else self._bindings.get(key)
+        if binding is None:
+            binding = bind(program, scope, symbols)
+            if is_surely_empty(binding.problem):
+                raise binding.emptiness()
+            own_grammar = 0 if program.ladder else len(binding.problem.grammar.edges)
+            if len(binding.problem.automaton.edges) + own_grammar <= _KEPT_EDGES:
+                if len(self._bindings) >= _KEPT_BINDINGS:
+                    self._bindings = {}
+                self._bindings[key] = binding
+            self._latest = key, binding
+        return Language(self, binding, {name: scope[name] for name in ("input", *self.params)})
+
+    def bind_example(self, example: Example) -> Language:
+        """`bind` for an input text, or for a record, whose other fields are ignored."""
+        if isinstance(example, str):
+            return self.bind(example)
+        if not isinstance(example, Mapping):
+            raise InputError(f"an example is a text or a dict, not {type(example).__name__}")
+        text = example.get("input")
+        if text is None and self.reads_input:
+            raise InputError(
+                f"the spec reads `input`, but this example has only {', '.join(map(str, example)) or 'nothing'}"
+            )
+        return self.bind("" if text is None else text, **{name: example.get(name) for name in self.params})
+
+    def distances(self, inputs: Iterable[Example], outputs: Iterable[str | Sequence[str]]) -> list[int]:
+        """g for each pair, on all cores."""
+        if isinstance(inputs, str | Mapping) or isinstance(outputs, str):
+            raise InputError("distances takes a list of inputs and a list of outputs; for one, use bind(...).distance")
+        inputs, outputs = list(inputs), list(outputs)
+        if len(inputs) != len(outputs):
+            raise InputError(f"there are {len(inputs)} inputs but {len(outputs)} outputs")
+        pairs = list(zip(inputs, outputs, strict=True))
+
+        def score(chunk: Sequence[tuple[Example, str | Sequence[str]]]) -> list[int]:
+            return [self.bind_example(example).distance(output) for example, output in chunk]
+
+        size = -(-len(pairs) // (8 * _cores())) or 1
+        chunks = [pairs[start : start + size] for start in range(0, len(pairs), size)]
+        return [g for scores in _pool(os.getpid()).map(score, chunks) for g in scores]
+
+    def summary(self) -> str:
+        """What the spec compiles to, in plain text."""
+        return summary(self._program)
+
+    def hint(self, output: str) -> str | None:
+        """Advice, if `output` looks like characters and the spec reads words, or the reverse."""
+        return hint(self._program, output)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Its threads keep their scratch space between batches. A forked process has none of them, so it gets its own."""
+    return ThreadPoolExecutor(_cores(), thread_name_prefix="grammarc")
+
+
+def _restore(origin: tree.Origin, limits: Limits) -> Constraint:
+    return Constraint(readers.read_origin(origin, limits), limits)
+
+
+def load(spec: str | os.PathLike[str], *, limits: Limits | None = None) -> Constraint:
+    """Compiles a shipped spec by name, or a `.cfg`, `.gbnf`, `.ebnf`, `.lark` or `.json` (JSON Schema) file."""
+    limits = limits or Limits()
+    return Constraint(readers.read_file(spec, limits), limits)
+
+
+def compile(text: str, *, limits: Limits | None = None) -> Constraint:
+    """Compiles the text of a `.cfg` spec. Its imports are shipped specs, or files in the working directory."""
+    limits = limits or Limits()
+    return Constraint(readers.read_text(text, limits), limits)
+
+
+def from_json_schema(schema: Any, *, limits: Limits | None = None) -> Constraint:
+    """The JSON texts that a schema (a dict, or a Pydantic model) accepts."""
+    limits = limits or Limits()
+    return Constraint(readers.read_schema(schema, limits), limits)
+
+
+def from_regex(pattern: str, *, limits: Limits | None = None) -> Constraint:
+    """The texts that `re.fullmatch` accepts."""
+    limits = limits or Limits()
+    return Constraint(readers.read_regex(pattern, limits), limits)

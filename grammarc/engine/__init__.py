@@ -1,0 +1,1 @@
+"""The least-errors search over a grammar intersected with an automaton."""
