@@ -83,7 +83,7 @@ class _Checker:
 
     def judge(self, record: Record) -> None:
         output = record.fields["output"]
-        language = self.constraint.bind_example({"input": ""} | record.fields)
+        language = self.constraint.bind_example(record.fields)
         repair = language.repair(output)
         broken = language.broken(output) if repair.cost else ()
         self.counts["invalid" if repair.cost else "valid"] += 1

@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import typer
+
 from grammarc.cli.console import complain, say, warn
 from grammarc.errors import GrammarcError
 
@@ -38,6 +40,8 @@ def plain_failures() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
             yield
+    except typer.Exit:
+        raise
     except KeyboardInterrupt:
         say("interrupted")
         raise SystemExit(INTERRUPTED) from None

@@ -17,7 +17,7 @@ from grammarc.records import Record, read_results
 def report(
     results: Annotated[str, typer.Argument(metavar="OUT.jsonl", help="What `run` wrote; - is standard input.")],
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="PAGE.html", help="Write here, not to standard output.")
+        Path | None, typer.Option("--output", "-o", metavar="PAGE.html", help="Write here, not to standard output.")
     ] = None,
 ) -> None:
     """Turn a run's results into one self-contained HTML page."""

@@ -29,7 +29,7 @@ _Soft = Annotated[
     str | None, Option(metavar="ENERGY", help="An energy to lower among valid outputs: a model, or FILE.py:NAME.")
 ]
 _Out = Annotated[
-    Path | None, Option("--out", "-o", metavar="OUT.jsonl", help="Write results here, not to standard output.")
+    Path | None, Option("--output", "-o", metavar="OUT.jsonl", help="Write results here, not to standard output.")
 ]
 _Workers = Annotated[int | None, Option(min=1, metavar="N", help="Run N copies of the model, on Ray Data.")]
 _Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, or auto.")]
