@@ -1,1 +1,25 @@
-"""All of grammarc that needs torch: model adapters, decoding, nudging, losses, energy networks and batch jobs."""
+"""Enforce a grammarc constraint on a model's outputs, by nudging its weights, repairing or masking."""
+
+from grammarc_runtime.decoding.processor import MaskProcessor
+from grammarc_runtime.enforcing import METHODS, default_batch_size, enforce
+from grammarc_runtime.models.loading import from_pretrained, from_transformers
+from grammarc_runtime.models.module import from_module
+from grammarc_runtime.models.protocol import Model
+from grammarc_runtime.models.tagger import Tagger
+from grammarc_runtime.models.vocabulary import Vocabulary
+from grammarc_runtime.result import Result, Step
+
+__all__ = [
+    "METHODS",
+    "MaskProcessor",
+    "Model",
+    "Result",
+    "Step",
+    "Tagger",
+    "Vocabulary",
+    "default_batch_size",
+    "enforce",
+    "from_module",
+    "from_pretrained",
+    "from_transformers",
+]

@@ -1,0 +1,1 @@
+"""Decoding and scoring, plain or masked, under each example's own weights."""

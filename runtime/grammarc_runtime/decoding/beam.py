@@ -1,0 +1,98 @@
+"""Beam search, plain or masked. Width 1 under a mask is masked greedy decoding.
+
+A hypothesis scores the sum of its tokens' log-probabilities, end token included. The mask does not renormalise them,
+so a prefix that forces an unlikely ending pays for it. Scores only fall, so the search drops whatever is below the
+finished outputs that it must return. Tokens are checked lazily, likeliest first.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from grammarc_runtime.decoding.mask import Mask, Place
+from grammarc_runtime.decoding.runner import Runner, finite
+from grammarc_runtime.example import Example
+
+LIKELIEST = 32
+"""Tokens tried one by one, before the mask lists all that are viable."""
+
+
+class Hypothesis(NamedTuple):
+    cost: float  # −log-probability
+    tokens: tuple[int, ...]
+    place: Place | None
+
+
+def beam_search(
+    runner: Runner, examples: Sequence[Example], width: int, masks: Sequence[Mask] | None = None, count: int = 1
+) -> list[list[Hypothesis]]:
+    """Up to `count` outputs for each example under its own weights, best first."""
+    vocabulary = runner.vocabulary
+    searches = [
+        _Search(masks[index] if masks else None, example.room, vocabulary.stops, width, count)
+        for index, example in enumerate(examples)
+    ]
+    going, cursor, stride = searches, runner.open(examples), 1
+    reads = [vocabulary.bos] * len(examples)
+    while going:
+        scores = finite(cursor.advance(torch.tensor(reads, device=runner.device)[:, None])[:, 0]).log_softmax(-1)
+        best = scores.topk(min(scores.shape[1], max(LIKELIEST, 2 * width)))
+        top = list(zip(best.values.tolist(), best.indices.tolist(), strict=True))
+        parents = [search.extend(scores, top, index * stride) for index, search in enumerate(going)]
+        kept = [index for index, rows in enumerate(parents) if rows]
+        going, stride = [going[index] for index in kept], max(map(len, parents))
+        rows = [row for index in kept for row in _filled(parents[index], stride)]
+        reads = [token for search in going for token in _filled([live.tokens[-1] for live in search.live], stride)]
+        if going and rows != list(range(len(scores))):
+            cursor = cursor.select(rows, kept)
+    return [search.finished for search in searches]
+
+
+def _filled(items: list[int], size: int) -> list[int]:
+    return items + items[:1] * (size - len(items))
+
+
+class _Search:
+    def __init__(self, mask: Mask | None, room: int, stops: Sequence[int], width: int, count: int) -> None:
+        self._mask, self._room, self._stops, self._width, self._count = mask, room, stops, width, count
+        self.live = [Hypothesis(0.0, (), mask.start if mask else None)]
+        self.finished: list[Hypothesis] = []
+
+    def extend(self, scores: Tensor, top: list[tuple[list[float], list[int]]], first_row: int) -> list[int]:
+        """Add a token to the live hypotheses, whose rows begin at `first_row`; return each survivor's parent row."""
+        earlier, self.live, parents = self.live, [], []
+        options = [self._options(old, row, scores, *top[row]) for row, old in enumerate(earlier, first_row)]
+        for cost, row, token in heapq.merge(*options):
+            if len(self.finished) == self._count and cost >= self.finished[-1].cost:
+                break
+            old, place = earlier[row - first_row], None
+            ends = token in self._stops
+            if self._mask and old.place:
+                place = old.place if ends else self._mask.step(old.place, token)
+                if place is None or (ends and not place.valid):
+                    continue
+            new = Hypothesis(cost, (*old.tokens, token), place)
+            if ends or (place is None and len(new.tokens) >= self._room):
+                self.finished = sorted([*self.finished, new], key=lambda done: done.cost)[: self._count]
+                continue
+            self.live.append(new)
+            parents.append(row)
+            if len(self.live) == self._width:
+                break
+        return parents
+
+    def _options(
+        self, old: Hypothesis, row: int, scores: Tensor, values: list[float], tokens: list[int]
+    ) -> Iterator[tuple[float, int, int]]:
+        """(cost, row, token) for the tokens that might follow `old`, cheapest first."""
+        for value, token in zip(values, tokens, strict=True):
+            yield old.cost - value, row, token
+        if self._mask and old.place and len(tokens) < scores.shape[1]:
+            rest = sorted(set(self._mask.allowed(old.place)).difference(tokens))
+            for value, token in sorted(zip((-scores[row, rest]).tolist(), rest, strict=True)):
+                yield old.cost + value, row, token

@@ -1,0 +1,89 @@
+"""The methods of `enforce`. Each takes examples whose plain output is invalid, and moves them to its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from grammarc import InputError
+from grammarc_runtime.decoding.beam import beam_search
+from grammarc_runtime.decoding.mask import Mask
+from grammarc_runtime.decoding.runner import Runner
+from grammarc_runtime.decoding.scoring import best_repairs
+from grammarc_runtime.decoding.spacing import respaced
+from grammarc_runtime.example import Example, Output
+from grammarc_runtime.nudging.loop import nudge
+from grammarc_runtime.nudging.rules import NudgeRule, PaperRule
+
+AUTO_BEAMS = 5
+
+
+@dataclass(frozen=True)
+class Methods:
+    runner: Runner
+    beams: int
+    max_steps: int
+    finish: Callable[[Sequence[Example]], None]
+    """Called with examples as soon as their answers are final."""
+
+    def none(self, examples: Sequence[Example]) -> None:
+        self.finish(examples)
+
+    def paper(self, examples: Sequence[Example]) -> None:
+        nudge(self.runner, examples, PaperRule(), self.beams, self.max_steps, self.finish)
+
+    def nudge(self, examples: Sequence[Example]) -> None:
+        nudge(self.runner, examples, NudgeRule(), self.beams, self.max_steps, self.finish)
+
+    def repair(self, examples: Sequence[Example]) -> None:
+        for example, output in zip(examples, best_repairs(self.runner, examples), strict=True):
+            example.move_to(output)
+        self.finish(examples)
+
+    def mask(self, examples: Sequence[Example]) -> None:
+        masks = self.masks(examples)
+        found = self.masked({e: mask for e, mask in masks.items() if isinstance(mask, Mask)}, self.beams)
+        for example, mask in masks.items():
+            if isinstance(mask, Mask):
+                example.move_to(found[example][0])
+            else:
+                example.error = mask
+        self.finish(examples)
+
+    def auto(self, examples: Sequence[Example]) -> None:
+        runner = self.runner
+        rest = []
+        for example in examples:
+            text = respaced(example.language, example.output.text) if runner.vocabulary.unit == "chars" else None
+            output = None if text is None else runner.spelled(example, text, "repair")
+            if output and example.accepts(output.text) and not runner.too_long(example, output):
+                example.move_to(output)
+                self.finish([example])
+            else:
+                rest.append(example)
+        masks = {example: mask for example, mask in self.masks(rest).items() if isinstance(mask, Mask)}
+        self.repair([example for example in rest if example not in masks])
+        nudge(runner, list(masks), NudgeRule(), self.beams, self.max_steps)
+        failed = {example: mask for example, mask in masks.items() if example.g(example.output.text)}
+        for example, outputs in self.masked(failed, max(self.beams, AUTO_BEAMS)).items():
+            example.move_to(outputs[0])
+        self.finish(list(masks))
+
+    def masks(self, examples: Sequence[Example]) -> dict[Example, Mask | InputError]:
+        """Each example's mask, or the reason why it has none."""
+        masks: dict[Example, Mask | InputError] = {}
+        for example in examples:
+            try:
+                masks[example] = Mask(example.language, self.runner.vocabulary, example.room)
+            except InputError as error:
+                masks[example] = error
+        return masks
+
+    def masked(self, masks: dict[Example, Mask], width: int, count: int = 1) -> dict[Example, list[Output]]:
+        """The best `count` outputs of masked beam search."""
+
+        def search(batch: list[Example]) -> list[list[Output]]:
+            found = beam_search(self.runner, batch, width, [masks[example] for example in batch], count)
+            return [[self.runner.output(one.tokens, "mask") for one in best] for best in found]
+
+        return dict(zip(masks, self.runner.each(list(masks), search), strict=True))

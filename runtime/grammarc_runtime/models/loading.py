@@ -1,0 +1,94 @@
+"""From a name, a folder or a Hugging Face model to an adapter. transformers is imported only where it is needed."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from grammarc import InputError
+from grammarc_runtime import storage
+from grammarc_runtime.models.protocol import Model
+
+_DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+_OWN_KINDS = {"seq2seq": "grammarc_runtime.seq2seq", "tagger": "grammarc_runtime.energy"}
+
+
+def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None) -> Model:
+    """Adapt a Hugging Face model. A decoder-only one reads through its chat template, if any, unless `chat=False`."""
+    from grammarc_runtime.models.huggingface import DecoderOnly, EncoderDecoder
+
+    if not hasattr(tokenizer, "convert_ids_to_tokens"):
+        raise InputError(f"from_transformers takes a Hugging Face tokenizer, not a {type(tokenizer).__name__}")
+    if getattr(model, "generation_config", None) is None:
+        raise InputError(
+            f"{type(model).__name__} does not generate text; load it with AutoModelForSeq2SeqLM or AutoModelForCausalLM"
+        )
+    if chat and not tokenizer.chat_template:
+        raise InputError("chat=True, but the tokenizer has no chat template")
+    if model.config.is_encoder_decoder:
+        return EncoderDecoder(model, tokenizer)
+    return DecoderOnly(model, tokenizer, bool(tokenizer.chat_template) if chat is None else chat)
+
+
+def from_pretrained(
+    name: str | os.PathLike[str], *, device: str | torch.device | None = None, dtype: str | torch.dtype | None = None
+) -> Model:
+    """Load a hub model, a Hugging Face folder, or a folder from `grammarc train`.
+
+    The default device is the CPU, where the default precision is float32; elsewhere it is the checkpoint's own.
+    """
+    place = usable_device(device)
+    precision = _DTYPES.get(dtype, dtype) if isinstance(dtype, str) else dtype
+    if precision is not None and not (isinstance(precision, torch.dtype) and precision.is_floating_point):
+        raise InputError(f"unknown dtype {dtype!r}; choose from {', '.join(_DTYPES)}")
+    name = os.path.expanduser(name)
+    with torch.inference_mode(False):
+        kind = storage.kind_of(name)
+        if kind is None:
+            return _from_hub(name, place, precision or (torch.float32 if place.type == "cpu" else "auto"))
+        if kind not in _OWN_KINDS:
+            raise InputError(f"{name} holds a model of the unknown kind {kind!r}; a newer grammarc may read it")
+        model: Model = importlib.import_module(_OWN_KINDS[kind]).load(Path(name), place)
+        if precision is not None:
+            model.module.to(precision)
+        return model
+
+
+def usable_device(name: str | torch.device | None) -> torch.device:
+    try:
+        device = torch.device(name or "cpu")
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:  # a build without CUDA asserts
+        raise InputError(f"cannot use the device {str(name)!r}: {_first_line(error)}") from None
+    return device
+
+
+def _from_hub(name: str, device: torch.device, dtype: torch.dtype | str) -> Model:
+    path = Path(name)
+    if path.exists() and not (path / "config.json").is_file():
+        raise InputError(f"{name} is not a model folder: it holds neither grammarc.json nor config.json")
+    if not path.exists() and (path.is_absolute() or name.startswith(".") or name.count("/") > 1):
+        raise InputError(f"there is no model folder {name}")
+    if importlib.util.find_spec("transformers") is None:
+        raise InputError(f"loading {name!r} needs transformers: pip install 'grammarc[hf]'")
+    import transformers
+
+    try:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        loader: Any = (
+            transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model = loader.from_pretrained(name, dtype=dtype, trust_remote_code=False, use_safetensors=True)
+    except Exception as error:  # the hub client, the weight reader and each tokenizer raise kinds of their own
+        where = "the folder" if path.exists() else "no such folder, and on the hub"
+        raise InputError(f"cannot load the model {name!r} ({where}: {_first_line(error)})") from error
+    return from_transformers(model.to(device), tokenizer)
+
+
+def _first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

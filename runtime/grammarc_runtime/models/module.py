@@ -1,0 +1,80 @@
+"""The adapter for any `nn.Module` over plain symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+import grammarc
+from grammarc import InputError
+from grammarc_runtime.models.protocol import Model, pad_rows
+from grammarc_runtime.models.vocabulary import Vocabulary
+
+
+class _SymbolModel(Model):
+    def __init__(
+        self,
+        net: nn.Module,
+        source_vocab: list[str],
+        target_vocab: list[str],
+        bos: str,
+        eos: str,
+        pad: str,
+        unk: str | None,
+    ) -> None:
+        super().__init__(net)
+        self._source_ids = {symbol: index for index, symbol in enumerate(source_vocab)}
+        self._target_vocab = target_vocab
+        self._bos = _index(target_vocab, bos, "bos", "target_vocab")
+        self._eos = _index(target_vocab, eos, "eos", "target_vocab")
+        self._pad = _index(source_vocab, pad, "pad", "source_vocab")
+        self._unk = None if unk is None else _index(source_vocab, unk, "unk", "source_vocab")
+        self._silent = [index for index, symbol in enumerate(target_vocab) if symbol == pad]
+
+    def encode(self, text: str, unit: str) -> list[int]:
+        source = []
+        for symbol in grammarc.split(text, "words" if unit == "words" else "chars"):
+            index = self._source_ids.get(symbol, self._unk)
+            if index is None:
+                raise InputError(f"the input symbol {symbol!r} is not in source_vocab, and the model has no unk")
+            source.append(index)
+        return source
+
+    def vocabulary(self, unit: str) -> Vocabulary:
+        return Vocabulary(self._target_vocab, unit, bos=self._bos, eos=self._eos, silent=self._silent)
+
+    def logits(self, sources: Sequence[list[int]], prefix: Tensor) -> Tensor:
+        logits = self.module(pad_rows(sources, self._pad, prefix.device), prefix)
+        if not isinstance(logits, Tensor):
+            raise InputError(f"the module must return a tensor of logits, not a {type(logits).__name__}")
+        if logits.shape[:-1] != prefix.shape:
+            raise InputError(f"the module returned logits {list(logits.shape)} for a prefix {list(prefix.shape)}")
+        return logits
+
+
+def _index(vocabulary: list[str], symbol: str, role: str, name: str) -> int:
+    if symbol not in vocabulary:
+        raise InputError(f"{role}={symbol!r} is not in {name}")
+    return vocabulary.index(symbol)
+
+
+def from_module(
+    net: nn.Module,
+    source_vocab: Sequence[str],
+    target_vocab: Sequence[str],
+    bos: str = "<s>",
+    eos: str = "</s>",
+    pad: str = "<pad>",
+    unk: str | None = None,
+) -> Model:
+    """Adapt a module whose `forward(source[B, S], prefix[B, T])` returns next-symbol logits [B, T, V].
+
+    Ids index the two lists. `prefix` starts with `bos`, and batches are right-padded with `pad`.
+    """
+    if not isinstance(net, nn.Module):
+        raise InputError(f"from_module takes a torch.nn.Module, not a {type(net).__name__}")
+    for name, symbols in (("source_vocab", source_vocab), ("target_vocab", target_vocab)):
+        if not isinstance(symbols, Sequence) or not all(isinstance(symbol, str) for symbol in symbols):
+            raise InputError(f"{name} must be a list of strings, in the order of their ids")
+    return _SymbolModel(net, list(source_vocab), list(target_vocab), bos, eos, pad, unk)

@@ -1,0 +1,1 @@
+"""Weight nudging: which weights move, how examples keep their own, and the step rules."""

@@ -1,0 +1,58 @@
+"""Which weights nudging may move: groups and name patterns, resolved to parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from torch import nn
+
+from grammarc import InputError
+from grammarc_runtime.models.protocol import Model
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One use of a parameter. A tied parameter has several, and only the chosen ones move."""
+
+    layer: nn.Module
+    attribute: str
+
+
+def select_weights(model: Model, weights: str | Sequence[str]) -> tuple[list[Slot], bool]:
+    """The slots that `weights` names, and whether examples that nudge them can share a batch.
+
+    They can when each choice reaches some of the model's batched layers; its other matches (norms) then stay put.
+    """
+    choices = weights.split(",") if isinstance(weights, str) else weights
+    if not isinstance(choices, Sequence) or not choices or not all(isinstance(choice, str) for choice in choices):
+        raise InputError(f"weights must be a group, a name pattern or a list of them, not {weights!r}")
+    slots = {
+        f"{path}.{attribute}".removeprefix("."): Slot(layer, attribute)
+        for path, layer in model.module.named_modules(remove_duplicate=False)
+        for attribute, parameter in layer.named_parameters(recurse=False)
+        if parameter.is_floating_point()
+    }
+    matches = [_matches(model, choice.strip(), slots) for choice in choices]
+    layers = set(model.batched_layers())
+    batched = [[slot for slot in match if slot.layer in layers] for match in matches]
+    shared = all(batched)
+    chosen = {slot for match in (batched if shared else matches) for slot in match}
+    return [slot for slot in dict.fromkeys(slots.values()) if slot in chosen], shared
+
+
+def _matches(model: Model, choice: str, slots: dict[str, Slot]) -> list[Slot]:
+    groups = {"all": ["*"], **model.groups()}
+    patterns = groups.get(choice, [choice, f"{choice}.*", f"*.{choice}", f"*.{choice}.*"])
+    found = [slot for name, slot in slots.items() if any(fnmatchcase(name, pattern) for pattern in patterns)]
+    if found or choice == "all":  # a model with no weights has nothing to nudge, and the other methods still serve
+        return found
+    usable = [
+        group for group, own in groups.items() if any(fnmatchcase(name, pattern) for name in slots for pattern in own)
+    ]
+    names = list(slots)
+    raise InputError(
+        f"weights={choice!r} matches no parameter of this model; its groups are {', '.join(usable) or 'empty'}, "
+        f"and its parameters have names such as {', '.join(names[:: max(1, len(names) // 3)][:3]) or '(none)'}"
+    )

@@ -1,0 +1,60 @@
+"""Checks on `enforce`'s arguments, and the prompt template."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+from grammarc import InputError
+
+Record = str | Mapping[str, Any]
+
+_FIELD = r"\{([^\W\d][\w-]*)\}"
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    return int(value)
+
+
+def as_inputs(inputs: Iterable[Record]) -> list[Record]:
+    if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
+        raise InputError(f"inputs must be a list of texts or records, not a {type(inputs).__name__}; try [input]")
+    return list(inputs)
+
+
+def _template(prompt: str) -> re.Pattern[str]:
+    return re.compile(r"\{\{|\}\}|" + _FIELD if "{{" in prompt else _FIELD)
+
+
+def prompt_fields(prompt: str) -> list[str]:
+    """The fields that `prompt` reads, in order."""
+    return list(dict.fromkeys(filter(None, _template(prompt).findall(prompt))))
+
+
+def fill_prompt(prompt: str | None, record: Record) -> tuple[str, str]:
+    """A record's input, and the text that the model reads.
+
+    In `prompt`, `{name}` is a field. Other braces stand for themselves, so JSON needs no escaping; a prompt with `{{`
+    in it is read as `str.format` would, with each doubled brace for a single one.
+    """
+    if not isinstance(record, str | Mapping):
+        raise InputError(f"an input must be a text or a record with an 'input' field, not a {type(record).__name__}")
+    fields = {"input": record} if isinstance(record, str) else record
+    text = fields.get("input", None if prompt is None else "")
+    if not isinstance(text, str):
+        found = f"it is {text!r}" if "input" in fields else f"its fields are {', '.join(map(str, fields)) or 'none'}"
+        raise InputError(f"the record needs a text in its 'input' field; {found}")
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0][0]
+        if fields.get(match[1]) is None:
+            raise InputError(f"the prompt needs the field {match[1]!r}; the record has {', '.join(map(str, fields))}")
+        found = fields[match[1]]
+        return ", ".join(map(str, found)) if isinstance(found, list | tuple) else str(found)
+
+    return text, text if prompt is None else _template(prompt).sub(value, prompt)

@@ -1,0 +1,59 @@
+"""What `enforce` returns for one input."""
+
+from __future__ import annotations
+
+import html
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+import grammarc
+
+
+class Step(NamedTuple):
+    """An output on the way to the result, and the number of weight steps taken when it appeared."""
+
+    step: int
+    output: str
+    g: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    output: str
+    valid: bool
+    g: float
+    steps: int
+    """Weight steps taken, whether or not the output came from them."""
+    method: str
+    """What produced the output: "none" (plain decoding), "paper", "nudge", "repair" or "mask"."""
+    initial_output: str
+    initial_g: float
+    initial_broken: tuple[str, ...]
+    """The `require` lines that the initial output broke."""
+    over_length: bool
+    """Whether the output takes more than `max_length` model tokens."""
+    trace: tuple[Step, ...] = field(repr=False)
+    """Plain decoding's output, then each change of output, ending with the result."""
+    energy: float | None = None
+    """The output's energy under `soft`."""
+    unit: str = field(default="chars", repr=False)
+    """The spec's `%output`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, in the types that JSON has."""
+        plain = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        if self.energy is not None and math.isinf(self.energy):
+            plain["energy"] = None
+        return plain | {"initial_broken": list(self.initial_broken), "trace": [step._asdict() for step in self.trace]}
+
+    def _repr_html_(self) -> str:
+        befores = [self.initial_output, *(step.output for step in self.trace)]
+        rows = "".join(
+            f'<tr><td>{step.step}</td><td style="text-align:left;white-space:pre-wrap;font-family:monospace">'
+            f"{grammarc.diff_html(before, step.output, 'words' if self.unit == 'words' else 'chars')}</td>"
+            f"<td>{step.g:g}</td></tr>"
+            for before, step in zip(befores, self.trace, strict=False)
+        )
+        caption = html.escape(f"{'valid' if self.valid else 'invalid'}; method: {self.method}")
+        return f"<table><caption>{caption}</caption><tr><th>step</th><th>output</th><th>g</th></tr>{rows}</table>"
