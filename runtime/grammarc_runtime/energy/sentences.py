@@ -1,0 +1,66 @@
+"""Tagged sentences, checked before any time is spent on them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from grammarc import GrammarcError, InputError
+from grammarc_runtime.energy.batches import Sentence, words_of
+
+if TYPE_CHECKING:
+    from grammarc import Constraint
+
+# The words and their tags, or a record with `input`, `target` and a spec's params.
+Example = tuple[str | Sentence, str | Sentence] | Mapping[str, Any]
+
+
+class Sentences:
+    def __init__(self, examples: Iterable[Example], role: str) -> None:
+        self.words: list[list[str]] = []
+        self.tags: list[list[str]] = []
+        self.records: list[dict[str, Any]] = []  # as a spec reads them
+        for number, example in enumerate(examples, 1):
+            try:
+                self._add(example)
+            except InputError as error:
+                raise InputError(f"{role} sentence {number} {error}") from None
+        if not any(self.words):
+            raise InputError(f"there are no {role} sentences")
+
+    def _add(self, example: Example) -> None:
+        try:
+            record = example if isinstance(example, Mapping) else dict(zip(("input", "target"), example, strict=True))
+            words, tags = words_of(record["input"]), words_of(record["target"])
+        except (KeyError, TypeError, ValueError):
+            raise InputError("is neither a pair of words and tags nor a record with `input` and `target`") from None
+        if len(words) != len(tags):
+            raise InputError(f"has {len(words)} words but {len(tags)} tags")
+        for item in words + tags:
+            if not isinstance(item, str) or item.split() != [item]:
+                raise InputError(f"holds {item!r}; each word and each tag must be text without whitespace")
+        self.words.append(words)
+        self.tags.append(tags)
+        self.records.append({**record, "input": " ".join(words)})
+
+    def check_against(self, spec: Constraint) -> None:
+        """Refuses a spec that contradicts the data, since training would then unlearn the tags that it rules out."""
+        if (spec.input_unit, spec.output_unit) != ("words", "words"):
+            raise InputError(
+                "a tagger writes a tag for each word, so its spec needs `%input words` and `%output words`"
+            )
+        valid = []
+        for number, (record, tags) in enumerate(zip(self.records, self.tags, strict=True), 1):
+            try:
+                valid.append(not tags or spec.bind_example(record).accepts(tags))
+            except GrammarcError as error:
+                raise InputError(f"training sentence {number}: {error}") from error
+        allowed = {tag for tags, good in zip(self.tags, valid, strict=True) if good for tag in tags}
+        if barred := sorted({tag for tags in self.tags for tag in tags} - allowed):
+            advice = f"; check its params ({', '.join(spec.params)})" if spec.params else ""
+            raise InputError(f"the spec rejects every training sentence with the tags {' '.join(barred[:8])}{advice}")
+        if not all(valid):
+            first = valid.index(False) + 1
+            message = f"the spec rejects the tags of {valid.count(False)} training sentences, first of sentence {first}"
+            warnings.warn(message, stacklevel=3)

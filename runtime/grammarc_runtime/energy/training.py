@@ -1,0 +1,132 @@
+"""Training a tagger: the epochs, and keeping the best of them."""
+
+from __future__ import annotations
+
+import copy
+import math
+import random
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from grammarc_runtime.energy.batches import Batch
+from grammarc_runtime.energy.features import Features, LearnedFeatures
+from grammarc_runtime.energy.scores import metric_for, score
+from grammarc_runtime.energy.sentences import Example, Sentences
+from grammarc_runtime.energy.settings import Settings
+from grammarc_runtime.energy.steps import Alternating, Local, Penalty, Tuning
+from grammarc_runtime.energy.tagger import EnergyTagger, Parts
+from grammarc_runtime.models.loading import usable_device
+from grammarc_runtime.seq2seq.batches import length_batches
+
+if TYPE_CHECKING:
+    from grammarc import Constraint
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """What `train` reports after each epoch."""
+
+    number: int  # from 1 to `Settings.total_epochs`
+    metric: str  # "accuracy" or "F1"
+    score: float  # on the development sentences, in percent
+    best: bool  # whether this is the epoch to keep, so far
+    tagger: EnergyTagger  # as it is now
+
+
+def train(
+    examples: Iterable[Example],
+    dev: Iterable[Example],
+    settings: Settings | None = None,
+    *,
+    features: Features | None = None,
+    spec: Constraint | None = None,
+    device: str | torch.device = "cpu",
+    on_epoch: Callable[[Epoch], None] | None = None,
+) -> EnergyTagger:
+    """The tagger of the epoch that scores best on `dev`. The default features are learned ones.
+
+    With a `spec`, its semantic loss is a term of the energy. `features` and the caller's random state are left as
+    they were."""
+    settings, device = settings or Settings(), usable_device(device)
+    training, development = Sentences(examples, "training"), Sentences(dev, "development")
+    if spec is not None:
+        training.check_against(spec)
+    features = LearnedFeatures() if features is None else copy.deepcopy(features)
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
+        features.open(device)
+        encoded = features.fit(training.words)
+        torch.manual_seed(settings.seed)
+        parts = Parts(sorted({tag for tags in training.tags for tag in tags}), features, settings.form, settings.units)
+        tagger = EnergyTagger(parts, device)
+        lessons = _Lessons(tagger, training, encoded, settings, spec)
+        judge = _Judge(tagger, development, on_epoch)
+        stages: list[tuple[type[Local | Alternating | Tuning], int]] = [
+            (Local if settings.form == "blstm" else Alternating, settings.epochs)
+        ]
+        if settings.form == "baseline":
+            stages.append((Tuning, settings.total_epochs - settings.epochs))
+        for kind, epochs in stages:
+            step = kind(parts, settings, epochs * lessons.per_epoch)
+            for _ in range(epochs):
+                parts.train()
+                lessons.teach(step)
+                parts.eval()
+                if settings.form == "baseline" and kind is Alternating:
+                    parts.networks.test_time.load_state_dict(parts.networks.augmented.state_dict())
+                judge.score_epoch()
+            judge.restore_best()
+    return tagger
+
+
+class _Lessons:
+    """The training sentences, batch by batch."""
+
+    def __init__(
+        self,
+        tagger: EnergyTagger,
+        sentences: Sentences,
+        encoded: list[Tensor],
+        settings: Settings,
+        spec: Constraint | None,
+    ) -> None:
+        self.tagger, self.sentences, self.encoded, self.settings = tagger, sentences, encoded, settings
+        self.filled = [index for index, words in enumerate(sentences.words) if words]
+        self.per_epoch = math.ceil(len(self.filled) / settings.batch_size)
+        self.shuffle = random.Random(settings.seed)
+
+    def teach(self, step: Callable[[Batch, Tensor, Penalty], None]) -> None:
+        lengths = [len(self.encoded[index]) for index in self.filled]
+        for group in length_batches(lengths, self.settings.batch_size, self.shuffle):
+            indices = [self.filled[position] for position in group]
+            batch = Batch.of([self.encoded[index] for index in indices], self.tagger.device)
+            gold = self.tagger.one_hot([self.sentences.tags[index] for index in indices])
+            step(batch, gold, self._penalty(indices, batch))
+
+    def _penalty(self, indices: list[int], batch: Batch) -> Penalty:
+        return lambda logits: 0.0
+
+
+class _Judge:
+    """Scores each epoch on the development sentences, and remembers the best one's weights."""
+
+    def __init__(self, tagger: EnergyTagger, dev: Sentences, on_epoch: Callable[[Epoch], None] | None) -> None:
+        self.tagger, self.on_epoch = tagger, on_epoch
+        self.encoded, self.gold = tagger.parts.features.encode(dev.words), dev.tags
+        self.metric = metric_for(tagger.tags)
+        self.scores: list[float] = []
+        self.best: dict[str, Tensor] = {}
+
+    def score_epoch(self) -> None:
+        value = score(self.metric, self.tagger.tag_encoded(self.encoded), self.gold)
+        self.scores.append(value)
+        if best := value == max(self.scores):
+            self.best = {name: weight.detach().clone() for name, weight in self.tagger.parts.named_parameters()}
+        if self.on_epoch:
+            self.on_epoch(Epoch(len(self.scores), self.metric, value, best, self.tagger))
+
+    def restore_best(self) -> None:
+        self.tagger.parts.load_state_dict(self.best, strict=False)
