@@ -48,11 +48,15 @@ def _encoding(head: bytes, name: str) -> str:
         if head.startswith(magic):
             raise InputError(f"cannot read {name}: it is {kind}")
     even, odd = head[0::2].count(0), head[1::2].count(0)
-    if even + odd <= len(head) // 1000:
-        return "utf-8-sig"
-    if max(even, odd) > 4 * min(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    raise InputError(f"cannot read {name}: it is not a text file")
+    wide = "utf-16-le" if odd > even else "utf-16-be"
+    if max(even, odd) > max(4 * min(even, odd), len(head) / 8):
+        return wide
+    in_lines = 0 < head.decode(wide, "ignore").count("\n") >= head.count(b"\n") / 2
+    if in_lines and "\ufffd" in head.decode("utf-8", "replace")[:-1] and even + odd > 1:
+        return wide  # Chinese or Japanese, say, whose only zeros are in the line ends
+    if even + odd > max(2, len(head) / 50):
+        raise InputError(f"cannot read {name}: it is not a text file")
+    return "utf-8-sig"
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from grammarc import textfile
-from grammarc.errors import InputError, SpecError, did_you_mean
+from grammarc.errors import InputError, Position, SpecError, did_you_mean
 from grammarc.limits import Limits
 from grammarc.readers import cfg
 from grammarc.syntax.module import Module
@@ -23,8 +23,9 @@ from grammarc.tree import Origin, Spec
 __all__ = ["read_file", "read_origin", "read_regex", "read_schema", "read_text", "shipped"]
 
 _SYNTAXES = {".gbnf": "gbnf", ".ebnf": "gbnf", ".lark": "lark", ".json": "json-schema"}
-_READERS = {"gbnf": "gbnf", "lark": "lark", "json-schema": "schema", "regex": "regex"}
-_IMPORT_SIZE = 1000  # what each import counts for at least, so that many tiny files reach `spec_size` soon too
+_READERS = {"gbnf": "gbnf", "json-schema": "schema", "regex": "regex"}
+_FREE_FILES = 100
+_IMPORT_SIZE = 1000  # what each further import counts for at least, so that many tiny files reach `spec_size` soon
 
 
 def shipped() -> dict[str, Path]:
@@ -37,17 +38,17 @@ def shipped() -> dict[str, Path]:
 def read_file(name_or_path: str | os.PathLike[str], limits: Limits) -> Spec:
     if not isinstance(name_or_path, str | os.PathLike):
         raise InputError(f"a spec is loaded by its name or path, not from a {type(name_or_path).__name__}")
-    return _Loader(limits).spec(_find(name_or_path, Path(), limits))
+    return _Loader(_find(name_or_path, Path(), limits), limits).spec()
 
 
 def read_text(text: str, limits: Limits) -> Spec:
     """`.cfg` source. Its imports are looked for in the working directory."""
-    return _Loader(limits).spec(_File(Origin("<spec>", "cfg", _expect_text(text, "a spec")), Path()))
+    return _Loader(_File(Origin("<spec>", "cfg", _expect_text(text, "a spec")), Path()), limits).spec()
 
 
 def read_origin(origin: Origin, limits: Limits) -> Spec:
     """The spec that `origin` came from, without touching a file."""
-    return _Loader(limits).spec(_File(origin))
+    return _Loader(_File(origin), limits).spec()
 
 
 def read_schema(schema: Any, limits: Limits) -> Spec:
@@ -115,44 +116,53 @@ def _not_found(path: Path, library: Mapping[str, Path]) -> str:
 class _Loader:
     """Reads one spec and its imports, within one budget of size."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, root: _File, limits: Limits) -> None:
+        self.root = root
         self.limits = limits
-        self.size = 0
+        self.size = self.files = 0
         self.importers: list[_File] = []
 
-    def spec(self, file: _File) -> Spec:
-        with _guarded(self.limits, file.origin.name):
-            spec = self.module(file).folded()
+    def spec(self) -> Spec:
+        name = self.root.origin.name
+        with _guarded(self.limits, name):
+            spec = self.module(self.root).folded()
         if not spec.requires:
-            raise SpecError(f"{file.origin.name} says nothing about the output: it needs a rule or a require line")
+            raise SpecError(f"{name} says nothing about the output: it needs a rule or a require line")
         return spec
 
     def module(self, file: _File) -> Module:
         name, syntax, text = file.origin.name, file.origin.syntax, file.origin.text
-        self.size += max(len(text), _IMPORT_SIZE if len(self.importers) > 1 else 0)
-        self.limits.check(
-            "spec_size", self.size, f"the size of {self.importers[0].origin.name if self.importers else name}"
-        )
-        if syntax != "regex":
-            text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        source = Source(name, text, self.limits)
+        self.count(file)
+        source = Source(name, text if syntax == "regex" else _tidy(text), self.limits)
         if syntax == "cfg":
             return cfg.read(source, lambda line: self.imported(file, line))
+        if syntax == "lark":
+            from grammarc.readers import lark
+
+            return lark.read(source, lambda target: self.count(self.find(file, target, None)))
         if syntax not in _READERS:
             raise InputError(f"{name} is in the unknown format {syntax!r}; a newer grammarc may read it")
         module: Module = importlib.import_module(f"{__name__}.{_READERS[syntax]}").read(source)
         return module
 
+    def count(self, file: _File) -> Origin:
+        self.size += max(len(file.origin.text), _IMPORT_SIZE if self.files > _FREE_FILES else 0)
+        self.files += 1
+        self.limits.check("spec_size", self.size, f"the size of {self.root.origin.name}")
+        return file.origin
+
+    def find(self, importer: _File, target: str, at: Position | None) -> _File:
+        if importer.folder is None:
+            if target not in importer.origin.imports:
+                raise SpecError(f"the import {target!r} was not stored with this spec", at)
+            return _File(importer.origin.imports[target])
+        try:
+            return _find(target, importer.folder, self.limits)
+        except InputError as error:
+            raise SpecError(str(error), at) from None
+
     def imported(self, importer: _File, line: ImportLine) -> Module:
-        if importer.folder is not None:
-            try:
-                file = _find(line.target, importer.folder, self.limits)
-            except InputError as error:
-                raise SpecError(str(error), line.at) from None
-        elif line.target in importer.origin.imports:
-            file = _File(importer.origin.imports[line.target])
-        else:
-            raise SpecError(f"the import {line.target!r} was not stored with this spec", line.at)
+        file = self.find(importer, line.target, line.at)
         self.importers.append(importer)
         if file.path and any(file.path == earlier.path for earlier in self.importers):
             circle = " imports ".join(each.origin.name for each in (*self.importers, file))
@@ -161,3 +171,8 @@ class _Loader:
         module = self.module(file)
         self.importers.pop()
         return module
+
+
+def _tidy(text: str) -> str:
+    """Text handed over as a `str` has not been through `textfile`."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -33,6 +33,8 @@ def alt(*items: Expr | str, at: Position | None = None) -> Expr:
 
 
 def both(*items: Expr) -> Expr:
+    if NOTHING in items:
+        return NOTHING
     return items[0] if len(items) == 1 else And(items, at=items[0].at)
 
 

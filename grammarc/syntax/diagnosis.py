@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 from lark import Token
 
@@ -56,7 +57,7 @@ def explain(
         return "division is written //", offset
     if found in (")", "]", "}") and not unclosed:
         return f"this '{found}' closes nothing", offset
-    if "CLASS" in accepted and (call := _mistaken_call(read, unclosed, built_ins)):
+    if call := _mistaken_call(read, unclosed, built_ins, found):
         return call
     message = f"unexpected {found!r}" if found else "unexpected end of the line"
     if read[0].type in _FORMS and not (unclosed and read[0].type != "_IMPORT"):
@@ -80,17 +81,19 @@ def _bad_start(found: str, rest: str) -> str:
     return f"expected a rule (Name -> body), require, let, param or a % directive{hint}"
 
 
-def _mistaken_call(read: list[Token], unclosed: list[Token], built_ins: Collection[str]) -> tuple[str, int] | None:
+def _mistaken_call(
+    read: list[Token], unclosed: list[Token], built_ins: Collection[str], found: str
+) -> tuple[str, int] | None:
     """Brackets after a name that were meant as a call, but were read as a group."""
-    if not unclosed:
-        return None
-    name = next(before for before, token in zip(read, read[1:], strict=False) if token is unclosed[-1])
-    if name.type != "NAME":
-        return None
-    offset, spaced = name.start_pos or 0, name.end_pos != unclosed[-1].start_pos
-    if name in ("count", "len"):
-        return f"{name}(...) is a number: write require {name}(...) OP N on a line of its own, with no space", offset
-    if name in built_ins:
-        return (f"a call's ( follows {name} with no space" if spaced else f"the rule {name} hides the built-in"), offset
-    hint = "" if spaced else did_you_mean(name, [*built_ins, "count", "len"])
-    return (f"no built-in named {name.value!r}{hint}", offset) if hint else None
+    for name, bracket in reversed(list(pairwise(read))):
+        if name.type != "NAME" or bracket.type != "LPAR":
+            continue
+        offset, spaced = name.start_pos or 0, name.end_pos != bracket.start_pos
+        inside = bool(unclosed) and bracket is unclosed[-1]
+        if name in ("count", "len") and (inside or found[:1] in tuple("<>=!")):
+            return f"a comparison needs a line of its own: require {name}(...) OP N", offset
+        if inside and name in built_ins:
+            return f"a call's ( follows {name} with no space" if spaced else f"a rule hides the built-in {name}", offset
+        if inside and not spaced and (hint := did_you_mean(name, [*built_ins, "count", "len"])):
+            return f"no built-in named {name.value!r}{hint}", offset
+    return None

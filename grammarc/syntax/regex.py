@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 from grammarc.errors import Position, SpecError
 from grammarc.limits import Limits
 from grammarc.syntax import charsets
-from grammarc.syntax.build import EMPTY, NOTHING, alt, seq
-from grammarc.tree import Chars, Expr, Pattern, Ranges, Repeat
+from grammarc.syntax.build import ANYTHING, EMPTY, NOTHING, alt, seq
+from grammarc.tree import And, Chars, Expr, Not, Pattern, Ranges, Repeat
 
 Item: TypeAlias = tuple[Any, Any]
 """An operation and its argument, as `re`'s parser gives them."""
@@ -37,19 +37,20 @@ def read_regex(pattern: str, flags: str, limits: Limits, at: Position | None) ->
 class RegexReader:
     """Other formats subclass this where their regexes mean something else.
 
-    `before` and `after` say what may stand beside a part that lies at an edge of the pattern, unless an anchor there
-    forbids it. They are None for a part in the middle, where an anchor is refused.
+    `around` may stand on either side of a match, unless an anchor forbids it. `before` and `after` hand it down to the
+    parts at the pattern's edges; they are None for a part in the middle, where an anchor is refused.
     """
 
-    def __init__(self, limits: Limits, at: Position | None) -> None:
+    def __init__(self, limits: Limits, at: Position | None, around: Expr = EMPTY) -> None:
         self.limits = limits
         self.at = at
         self.depth = 0
+        self.around = around
 
     def error(self, message: str) -> SpecError:
         return SpecError(message, self.at)
 
-    def read(self, pattern: str, flags: str = "", around: Expr = EMPTY) -> Expr:
+    def read(self, pattern: str, flags: str = "") -> Expr:
         if unknown := set(flags) - set(_FLAGS):
             raise self.error(f"unknown regex flag {min(unknown)!r}; the flags are {', '.join(_FLAGS)}")
         if posix := re.search(r"\[\^?(\[:[a-z]+:\])", pattern):
@@ -61,13 +62,13 @@ class RegexReader:
             raise self.error(f"bad regex: {getattr(error, 'msg', error)}") from None
         except RecursionError:
             raise self.limits.exceeded("nesting", "the nesting of a regex") from None
-        return self.sequence(list(parsed), parsed.state.flags, around, around)
+        return self.sequence(list(parsed), parsed.state.flags, self.around, self.around)
 
     def sequence(self, items: Sequence[Item], flags: int, before: Expr | None, after: Expr | None) -> Expr:
         first, last = 0, len(items)
-        while before is not None and first < last and _is_anchor(items[first], _STARTS):
+        while first < last and self.is_anchor(items[first], _STARTS, before):
             before, first = EMPTY, first + 1
-        while after is not None and first < last and _is_anchor(items[last - 1], _ENDS):
+        while first < last and self.is_anchor(items[last - 1], _ENDS, after):
             after, last = EMPTY, last - 1
         if first == last:
             return seq(before or EMPTY, after or EMPTY, at=self.at)
@@ -132,6 +133,29 @@ class RegexReader:
     def dot(self, flags: int) -> Ranges:
         return charsets.EVERY if flags & re.S else charsets.complement(charsets.of("\n"))
 
+    def is_anchor(self, item: Item, names: tuple[str, ...], beside: Expr | None) -> bool:
+        return item[0].name == "AT" and item[1].name in names and beside in (self.around, EMPTY)
 
-def _is_anchor(item: Item, names: tuple[str, ...]) -> bool:
-    return item[0].name == "AT" and item[1].name in names
+
+class LookaheadReader(RegexReader):
+    """Reads `(?=A)B` as `B & A.*`, where B is all the rest of the pattern. Inside a repetition it is still refused."""
+
+    def sequence(self, items: Sequence[Item], flags: int, before: Expr | None, after: Expr | None) -> Expr:
+        index = next((index for index, item in enumerate(items) if self.looks_ahead(item)), None)
+        if index is None or after is None:
+            return super().sequence(items, flags, before, after)
+        rest = self.sequence(items[index + 1 :], flags, None, after)
+        if items[index][0].name in ("SUBPATTERN", "BRANCH"):
+            return super().sequence(items[: index + 1], flags, before, rest)
+        return seq(super().sequence(items[:index], flags, before, None), self.lookahead(items[index], flags, rest))
+
+    def looks_ahead(self, item: Item) -> bool:
+        name, argument = item[0].name, item[1]
+        if name in ("SUBPATTERN", "BRANCH"):
+            branches = argument[1] if name == "BRANCH" else [argument[3]]
+            return any(self.looks_ahead(inner) for branch in branches for inner in branch)
+        return name in ("ASSERT", "ASSERT_NOT") and argument[0] > 0
+
+    def lookahead(self, item: Item, flags: int, rest: Expr) -> Expr:
+        ahead = self.sequence(list(item[1][1]), flags, None, ANYTHING)
+        return And((rest, ahead if item[0].name == "ASSERT" else Not(ahead, at=self.at)), at=self.at)

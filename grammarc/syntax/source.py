@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
-from lark import Token, Tree
-from lark.exceptions import VisitError
-from lark.visitors import Transformer_NonRecursive
+from lark import Token
 
 from grammarc.errors import Position, SpecError
 from grammarc.limits import Limits
 from grammarc.tree import Node, children
 
 _MOST_DIGITS = 18
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -36,21 +32,6 @@ class Source:
         if len(token) > _MOST_DIGITS:
             raise SpecError(f"this number has more than {_MOST_DIGITS} digits", self.at(token))
         return int(token)
-
-
-class Builder(Transformer_NonRecursive[Token, Result]):
-    """Turns Lark's parse tree into our nodes, without recursion, and lets our errors through as they are."""
-
-    def __init__(self, source: Source) -> None:
-        super().__init__(visit_tokens=False)
-        self.source = source
-        self.at = source.at
-
-    def build(self, tree: Tree[Any]) -> Result:
-        try:
-            return self.transform(tree)
-        except VisitError as error:
-            raise error.orig_exc from None
 
 
 def check_nesting(roots: Iterable[Node], limits: Limits, name: str) -> None:

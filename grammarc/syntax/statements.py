@@ -11,10 +11,11 @@ from lark import Token, v_args
 
 from grammarc import tree
 from grammarc.errors import Position, SpecError, did_you_mean
-from grammarc.syntax.build import both, quantified
+from grammarc.syntax.build import both
+from grammarc.syntax.operators import Operators
 from grammarc.syntax.parser import parse
 from grammarc.syntax.regex import read_regex
-from grammarc.syntax.source import Builder, Source, check_nesting
+from grammarc.syntax.source import Source, check_nesting
 from grammarc.tree import Constant, Expr, Node, Value
 
 _ESCAPE = re.compile(r"\\(?:N\{[ -z]*\}|[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{0,2}|[uU][0-9a-fA-F]*|[\n\\'\"abfnrtvN])")
@@ -69,7 +70,7 @@ def unescape(body: str, at: Position) -> str:
 
 
 @v_args(inline=True)
-class _Statements(Builder[list[Node]]):
+class _Statements(Operators[list[Node]]):
     """One method for each rule of `cfg.lark`."""
 
     def __init__(self, source: Source, require_lines: dict[int | None, str]) -> None:
@@ -93,9 +94,6 @@ class _Statements(Builder[list[Node]]):
 
     def start(self, *statements: Node) -> list[Node]:
         return list(statements)
-
-    def rule(self, head: Token, body: Expr) -> Node:
-        return tree.Rule(head.value, body, at=self.at(head))
 
     def require(self, keyword: Token, body: Expr) -> Node:
         line = self.require_lines[keyword.start_pos]
@@ -127,7 +125,7 @@ class _Statements(Builder[list[Node]]):
         return UnitLine(directive.lstrip("% "), self._one_of(unit, "unit", "chars", "words"), at=self.at(directive))
 
     def start_rule(self, name: Token) -> Node:
-        return StartLine(self.reference(name), at=self.at(name))
+        return StartLine(tree.Ref(name.value, at=self.at(name)), at=self.at(name))
 
     def ignore(self, directive: Token, filler: Expr) -> Node:
         if _is_blank(filler):
@@ -148,37 +146,21 @@ class _Statements(Builder[list[Node]]):
 
     # Languages
 
-    def union(self, *items: Expr) -> Expr:
-        return tree.Alt(items, at=next((item.at for item in items if item.at), None))
-
     def intersection(self, *items: Expr) -> Expr:
         if any(map(_is_blank, items)):
             at = next((item.at for item in items if item.at), None)
             raise SpecError("& needs a language on each side; to continue a line, start the next with &", at)
         return both(*items)
 
-    def sequence(self, *items: Expr) -> Expr:
-        return tree.Seq(items, at=items[0].at if items else None)
-
     def complement(self, tilde: Token, body: Expr) -> Expr:
         return tree.Not(body, at=self.at(tilde))
-
-    def quantified(self, body: Expr, operator: Token) -> Expr:
-        return quantified(body, operator, body.at or self.at(operator))
 
     def exactly(self, body: Expr, brace: Token, count: Value) -> Expr:
         return self.between(body, brace, count, count)
 
     def between(self, body: Expr, brace: Token, *counts: Value | None) -> Expr:
         low, high = (c.value if isinstance(c, Constant) and isinstance(c.value, int) else c for c in counts)
-        if any(isinstance(count, int) and count < 0 for count in (low, high)):
-            raise SpecError("a count cannot be negative", self.at(brace))
-        if isinstance(low, int) and isinstance(high, int) and low > high:
-            raise SpecError(f"the least count, {low}, is above the greatest, {high}", self.at(brace))
-        return tree.Repeat(body, low or 0, high, at=body.at or self.at(brace))
-
-    def reference(self, name: Token) -> tree.Ref:
-        return tree.Ref(name.value, at=self.at(name))
+        return self._repeated(body, low, high, self.at(brace))
 
     def literal(self, token: Token) -> Expr:
         return tree.Literal(self._string(token) if token.type == "STRING" else "", at=self.at(token))
@@ -191,9 +173,6 @@ class _Statements(Builder[list[Node]]):
     def regex(self, token: Token) -> Expr:
         pattern, _, flags = token[1:].rpartition("/")
         return read_regex(pattern, flags, self.source.limits, self.at(token))
-
-    def any_symbol(self, dot: Token) -> Expr:
-        return tree.AnySymbol(at=self.at(dot))
 
     def from_text(self, function: Token, value: Value) -> Expr:
         return tree.FromText(function.value, value, at=self.at(function))
