@@ -1,12 +1,15 @@
 """Write an output rule once, as a grammar; count the edits that an output is from it, and repair it."""
 
+from grammarc.codegen import compiled_module
 from grammarc.constraint import Constraint, compile, from_json_schema, from_regex, load
 from grammarc.diff import diff_html
 from grammarc.errors import EmptyLanguageError, GrammarcError, InexactWarning, InputError, LimitError, SpecError
 from grammarc.language import Language
 from grammarc.limits import Limits
+from grammarc.paths.lattice import Lattice
 from grammarc.prefix import Prefix
 from grammarc.repair import Edit, Repair
+from grammarc.reward import reward
 from grammarc.units import join, split
 
 __all__ = [
@@ -17,16 +20,19 @@ __all__ = [
     "InexactWarning",
     "InputError",
     "Language",
+    "Lattice",
     "LimitError",
     "Limits",
     "Prefix",
     "Repair",
     "SpecError",
     "compile",
+    "compiled_module",
     "diff_html",
     "from_json_schema",
     "from_regex",
     "join",
     "load",
+    "reward",
     "split",
 ]

@@ -20,6 +20,7 @@ from grammarc.engine.search import is_surely_empty
 from grammarc.errors import InputError
 from grammarc.language import Language
 from grammarc.limits import Limits
+from grammarc.paths.lattice import LatticeStore
 
 Example = str | Mapping[str, Any]
 
@@ -34,6 +35,7 @@ class Constraint:
         self._program = Program(spec, limits)
         self._bindings: dict[Hashable, Binding] = {}
         self._latest: tuple[Hashable, Binding | None] = None, None
+        self._lattices = LatticeStore(self._program)
         self.name = spec.origin.name
         self.input_unit, self.output_unit = spec.input_unit, spec.output_unit
         self.params: Mapping[str, tree.Param] = MappingProxyType({param.name: param for param in spec.params})

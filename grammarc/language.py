@@ -14,6 +14,7 @@ from grammarc.engine.machine import DELETE, INSERT
 from grammarc.engine.ties import Change, Choices, tied_repairs
 from grammarc.errors import InexactWarning, InputError
 from grammarc.jit import Ints
+from grammarc.paths.lattice import Lattice
 from grammarc.prefix import Prefix, empty_prefix
 from grammarc.repair import Edit, EditKind, Repair, edited
 from grammarc.sampling import sample
@@ -99,6 +100,10 @@ class Language:
     def prefix(self, symbols: Collection[str] | None = None) -> Prefix:
         """The empty start of an output, for decoding left to right; with only `symbols`, if they are given."""
         return empty_prefix(self._binding, None if symbols is None else frozenset(filter(self._is_symbol, symbols)))
+
+    def lattice(self, vocab: Sequence[str], length: int) -> Lattice:
+        """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over."""
+        return self.constraint._lattices.get(self._binding, vocab, length)
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[str]:
         """`count` valid outputs, varied but not uniform; distinct as far as a few tries allow."""

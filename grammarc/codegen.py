@@ -1,0 +1,110 @@
+"""A spec as an importable Python module.
+
+The module holds the spec's sources as plain literals and hands them to `compiled_module`, so it has no logic that
+could go stale. Text from a spec enters it only through `repr`.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import importlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from grammarc import readers
+from grammarc.constraint import Constraint
+from grammarc.errors import InputError
+from grammarc.limits import Limits
+from grammarc.repair import Repair
+from grammarc.tree import Origin
+
+FORMAT = 1
+_LOSSES = ("EnergyLoss", "RepairLoss", "RiskLoss", "SemanticLoss")
+
+_TEMPLATE = '''"""A spec, compiled by grammarc. To change it, edit the spec and run `grammarc compile SPEC -o FILE` again.
+
+constraint                          the grammarc.Constraint
+g(output, input="", **params)       the least cost of edits that make `output` valid
+repair(output, input="", **params)  a nearest valid output, as a grammarc.Repair
+EnergyLoss(), SemanticLoss(vocab), RiskLoss(), RepairLoss()
+                                    the losses for this constraint; asking for one imports torch
+"""
+
+import grammarc
+
+FORMAT = {format}
+
+# The spec comes first. Each import is given by its place in this list.
+SOURCES = [
+{sources}]
+
+LIMITS = {limits}
+
+_compiled = grammarc.compiled_module(FORMAT, SOURCES, LIMITS)
+constraint = _compiled.constraint
+g = _compiled.g
+repair = _compiled.repair
+__getattr__ = _compiled.loss
+'''
+
+_SOURCE = """    {{
+        "name": {name!a},
+        "syntax": {syntax!a},
+        "imports": {imports!a},
+        "lines": [
+{lines}        ],
+    }},
+"""
+
+
+def module_source(constraint: Constraint) -> str:
+    """The text of the module. It is ASCII, so no editor or locale can change what it means."""
+    program = constraint._program
+    origins, sources = [program.spec.origin], []
+    for origin in origins:
+        origins += [imported for imported in origin.imports.values() if imported not in origins]
+        imports = {name: origins.index(imported) for name, imported in origin.imports.items()}
+        lines = "".join(f"            {line!a},\n" for line in origin.text.split("\n"))
+        sources.append(_SOURCE.format(name=origin.name, syntax=origin.syntax, imports=imports, lines=lines))
+    usual = dataclasses.asdict(Limits())
+    limits = {name: value for name, value in dataclasses.asdict(program.limits).items() if value != usual[name]}
+    return _TEMPLATE.format(format=FORMAT, sources="".join(sources), limits=limits)
+
+
+class CompiledModule:
+    """What a generated module offers."""
+
+    def __init__(self, constraint: Constraint) -> None:
+        self.constraint = constraint
+
+    def g(self, /, output: str | Sequence[str], input: str = "", **params: object) -> int:
+        """The least cost of edits that make `output` valid."""
+        return self.constraint.bind(input, **params).distance(output)
+
+    def repair(self, /, output: str | Sequence[str], input: str = "", **params: object) -> Repair[Any]:
+        """A nearest valid output."""
+        return self.constraint.bind(input, **params).repair(output)
+
+    def loss(self, name: str) -> Any:
+        """The loss of that name, with its first argument filled in."""
+        if name not in _LOSSES:
+            raise AttributeError(f"the module compiled from {self.constraint.name} has no attribute {name!r}")
+        return functools.partial(getattr(importlib.import_module("grammarc_runtime.losses"), name), self.constraint)
+
+
+def compiled_module(format: int, *data: Any) -> CompiledModule:
+    """Loads the data of a module from `grammarc compile -o`. Such modules call this; nothing else needs to."""
+    if format != FORMAT:
+        raise InputError(f"this module has format {format!r}, and this grammarc reads {FORMAT}; upgrade grammarc")
+
+    def origin(source: Mapping[str, Any]) -> Origin:
+        imports = {name: origin(sources[place]) for name, place in source["imports"].items()}
+        return Origin(source["name"], source["syntax"], "\n".join(source["lines"]), imports)
+
+    try:
+        sources, changed = data
+        root, limits = origin(sources[0]), Limits(**changed)
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise InputError(f"this compiled module is damaged ({error!r:.100}); compile its spec again") from None
+    return CompiledModule(Constraint(readers.read_origin(root, limits), limits))

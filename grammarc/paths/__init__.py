@@ -1,0 +1,1 @@
+"""Sums and maxima over all the valid outputs of one length."""
