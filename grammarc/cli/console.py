@@ -50,7 +50,7 @@ def progress(description: str, total: int | None = None, done: int = 0) -> Itera
             done += amount
             if time.monotonic() - logged >= _LOG_SECONDS:
                 logged = time.monotonic()
-                say(f"{description}: {done:,}{f' of {total:,}' if total else ''} {note}".rstrip())
+                say(f"{description}: {done:,}{f' of {total:,}' if total else ''}{f' ({note})' if note else ''}")
 
         yield log
         return

@@ -87,12 +87,13 @@ def run(
         job = Job(
             constraint=constraint, model=model, options=settings, device=device, dtype=dtype, batch_size=batch_size
         )
-        runner = Cluster(job, workers, ray) if ray or (workers or 1) > 1 else Worker(job)
+        with output.reserved():
+            runner = Cluster(job, workers, ray) if ray or (workers or 1) > 1 else Worker(job)
         given = {"fields": pairs("--field", field), "params": pairs("--param", param), "limits": limits_given(maxima)}
         output.job = describe_job(job, data, given)
         if data is None:
             assert isinstance(runner, Worker)
-            all_valid = run_example(runner, example, output if out else None)
+            all_valid = run_example(runner, example, output)
         else:
             total = sum(1 for _ in load_records(data, constraint, **reading)) if is_file(data) else limit
             all_valid = run_records(runner, records, total, output)

@@ -6,6 +6,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -56,6 +57,7 @@ class Output:
         if path and data and is_file(data) and path.exists() and path.samefile(data):
             raise InputError(f"{path} is the data itself; choose another -o")
         self.file = ResultFile(path, resume=resume, force=force) if path else None
+        self.stream = sys.stdout
         self.resume = resume
         self.job: dict[str, Any] = {}
         self.saved = 0
@@ -64,13 +66,20 @@ class Output:
         """Takes from `records` those that an earlier run finished."""
         return self.file.replay(self.job, records) if self.file and self.resume else iter(())
 
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """Keeps standard output for results: what Ray, a model or a user's function prints goes to standard error."""
+        self.stream = sys.stdout
+        with redirect_stdout(sys.stderr):
+            yield
+
     def write(self, record: Record, outcome: Mapping[str, Any] | None) -> dict[str, Any]:
         line = result_line(record, outcome, self.job)
         if self.file:
             self.file.write(line)
         else:
-            sys.stdout.write(encode(line).decode())
-            sys.stdout.flush()
+            self.stream.write(encode(line).decode())
+            self.stream.flush()
         self.saved = record.index + 1
         return line
 

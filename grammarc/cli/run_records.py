@@ -35,7 +35,7 @@ def run_records(runner: Worker | Cluster, records: Iterator[Record], total: int 
     following = next(records, None)
     remaining = chain(unfinished, [following], records) if following else ()
 
-    with progress("running", total, kept) as advance:
+    with progress("running", total, kept) as advance, output.reserved():
 
         def emit(record: Record, outcome: dict[str, Any] | None) -> None:
             nonlocal hint

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from grammarc_runtime.jobs import Worker
 
 
-def run_example(worker: Worker, example: dict[str, Any], output: Output | None) -> bool:
+def run_example(worker: Worker, example: dict[str, Any], output: Output) -> bool:
     """The trace goes to standard error, and the final output alone to standard output."""
     constraint = worker.job.constraint
     language = constraint.bind_example(example)
-    result = worker.enforce([example])[0].to_dict()
-    if output:
+    with output.reserved():
+        result = worker.enforce([example])[0].to_dict()
+    if output.file:
         output.write(Record(0, "", example), result)
     kind = fate(result)
     table = Table(Column("step", justify="right"), Column("output", overflow="fold"), box=None, pad_edge=False)

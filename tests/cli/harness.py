@@ -43,7 +43,7 @@ def cli(*arguments, stdin=None):
 def azbz_data(path, count):
     """Writes inputs much longer than the shipped model was trained on, so that many first outputs are invalid."""
     rng = random.Random(0)
-    inputs = ["".join(rng.choices(["az", "bz"], k=rng.randint(8, 15))) for _ in range(count)]
+    inputs = ["".join(rng.choices(["az", "bz"], k=rng.randint(17, 21))) for _ in range(count)]
     records = [{"input": text, "target": text.replace("az", "aaa").replace("bz", "zb")} for text in inputs]
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     return path

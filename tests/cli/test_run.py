@@ -45,18 +45,19 @@ def test_invalid_outputs_give_status_1(data):
     assert f" {sum(not line['valid'] for line in result.lines)} still invalid" in result.err
 
 
-def test_a_bad_record_costs_no_other_its_result():
+def test_a_bad_record_costs_no_other_its_result(tmp_path):
+    (tmp_path / "s.cfg").write_text("%input chars\n%output chars\nrequire .*\nrequire len(output) < 9 - len(input)")
     lines = [
         '{"input": "az"}',
         "{oops",
-        '{"input": "aq"}',
+        '{"input": "azazazazaz"}',
         '{"text": "az"}',
         '{"input": "bz", "note": "\\ud800\\u2028"}',
     ]
-    result = run("-", stdin="\n".join(lines))
+    result = cli("run", tmp_path / "s.cfg", "-", "--model", AZBZ_MODEL, stdin="\n".join(lines))
     assert result.status == 1
     assert [line.get("output") for line in result.lines] == ["aaa", None, None, None, "zb"]
-    assert "'q'" in result.lines[2]["error"]
+    assert "require len(output)" in result.lines[2]["error"]
     assert result.lines[4]["record"]["note"] == "\ud800\u2028"
     assert "standard input:2: not valid JSON" in result.err
 
@@ -94,7 +95,9 @@ def test_auto_is_valid_when_time_is_up(data):
 
 
 def test_a_function_of_the_user_replaces_g(tmp_path):
-    (tmp_path / "mine.py").write_text("def length(input, output):\n    return len(output) / 2\n")
+    (tmp_path / "mine.py").write_text(
+        "print('hello')\ndef length(input, output):\n    print('noise')\n    return len(output) / 2\n"
+    )
     [line] = run("-", "--method", "none", "--g", f"{tmp_path}/mine.py:length", stdin="azbz").lines
     assert (line["output"], line["g"], line["valid"]) == ("aaazb", 2.5, False)
 

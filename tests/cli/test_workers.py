@@ -37,7 +37,7 @@ def own_home(tmp_path, monkeypatch):
 def test_workers_give_the_results_of_one_process_though_one_is_killed(tmp_path):
     data = azbz_data(tmp_path / "data.jsonl", 40)
     with data.open("a") as file:
-        file.write('{oops\n{"input": "aq"}\n')
+        file.write('{oops\n{"input": "az"}\n')
     fatal = data.read_text().splitlines()[25].split('"')[3]
     (tmp_path / "scorer.py").write_text(SCORER.format(folder=str(tmp_path), fatal=fatal))
     job = ["run", "azbz", str(data), "--model", str(AZBZ_MODEL), "--method", "nudge", "--max-steps", "5"]
@@ -49,10 +49,11 @@ def test_workers_give_the_results_of_one_process_though_one_is_killed(tmp_path):
     (tmp_path / "armed").touch()
     done = subprocess.run([*COMMAND, *job, "--workers", "2"], capture_output=True, text=True, timeout=600)
     assert (done.returncode, done.stdout) == (alone.status, alone.out), done.stderr
-    assert len(done.stderr.splitlines()) <= len(alone.err.splitlines()) + 5, done.stderr
+    assert "Traceback" not in done.stderr
     assert not (tmp_path / "armed").exists()
     loads = [path.read_text() for path in tmp_path.glob("loaded-*")]
-    assert loads in (["x"] * 2, ["x"] * 3)  # the job may end before the killed worker's successor is up
+    assert set(loads) == {"x"}
+    assert 2 <= len(loads) < 11  # the killed worker and at least one other, for eleven chunks
 
 
 def test_a_private_instance_stays_on_loopback_and_takes_jobs_by_address(tmp_path):

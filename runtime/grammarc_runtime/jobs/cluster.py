@@ -11,6 +11,7 @@ import logging
 import os
 import pickle
 import tempfile
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from grammarc_runtime.jobs.job import Chunk, Emit, Job, T
 from grammarc_runtime.jobs.ray_session import ray_session
 from grammarc_runtime.jobs.worker import Worker
 
-_RETRIES = 3  # a chunk that kills this many more workers ends the job
+_ATTEMPTS = 4  # Ray would retry for ever a chunk that kills its worker
 
 
 class Cluster:
@@ -65,15 +66,11 @@ class Cluster:
         for name in ("ray", "ray.data"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         workers, needs = self._shares(ray.cluster_resources(), len(places))
-        threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", str(needs["num_cpus"]))}
         return ray.data.from_items(places, override_num_blocks=len(places)).map_batches(
             _Actor,
             fn_constructor_args=(self.job, _serve(str(spool))),
             batch_size=None,
             compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
-            runtime_env={"env_vars": threads},
-            max_restarts=-1,
-            max_task_retries=_RETRIES,
             **needs,
         )
 
@@ -103,33 +100,44 @@ def _serve(spool: str) -> Any:
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     class Spool:  # defined here so that it travels by value, and its process need not import torch
-        def read(self, start: int, size: int) -> bytes:
+        def __init__(self) -> None:
+            self.attempts: Counter[int] = Counter()
+
+        def read(self, start: int, size: int) -> bytes | None:
+            self.attempts[start] += 1
             with open(spool, "rb") as file:
                 file.seek(start)
-                return file.read(size)
+                return file.read(size) if self.attempts[start] <= _ATTEMPTS else None
 
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    return (
-        ray.remote(Spool).options(num_cpus=0, scheduling_strategy=here, max_restarts=-1, max_task_retries=-1).remote()
-    )
+    settings = {"num_cpus": 0, "scheduling_strategy": here, "max_restarts": -1, "max_task_retries": -1}
+    return ray.remote(Spool).options(**settings).remote()
 
 
 class _Actor:
     def __init__(self, job: Job, spool: Any) -> None:
+        self.job = job
         self.spool = spool
-        self.worker: Worker | GrammarcError
-        try:
-            self.worker = Worker(job)
-        except GrammarcError as error:  # sent back as an answer, so that it reaches the user as it was worded
-            self.worker = error
+        self.worker: Worker | None = None
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
+        answer: list[Any] = []
+        try:
+            for place in zip(batch["start"].tolist(), batch["size"].tolist(), strict=True):
+                chunk = self._fetch(*place)
+                self.worker = self.worker or Worker(self.job)  # after the fetch, so a death while loading counts too
+                self.worker.run([chunk], lambda *pair: answer.append(pair))
+        except GrammarcError as error:  # sent back as an answer, so that it reaches the user as it was worded
+            return {"answer": [pickle.dumps(error)]}
+        return {"answer": [pickle.dumps(answer)]}
+
+    def _fetch(self, start: int, size: int) -> Chunk[Any]:
         import ray
 
-        if isinstance(self.worker, GrammarcError):
-            return {"answer": [pickle.dumps(self.worker)]}
-        places = zip(batch["start"].tolist(), batch["size"].tolist(), strict=True)
-        chunks = (pickle.loads(ray.get(self.spool.read.remote(*place))) for place in places)
-        answer: list[Any] = []
-        self.worker.run(chunks, lambda *pair: answer.append(pair))
-        return {"answer": [pickle.dumps(answer)]}
+        data = ray.get(self.spool.read.remote(start, size))
+        if data is None:
+            raise GrammarcError(
+                f"{_ATTEMPTS} workers died on the next records; if memory is short, lower --workers or --batch-size"
+            )
+        chunk: Chunk[Any] = pickle.loads(data)
+        return chunk

@@ -47,6 +47,7 @@ def _start(cpus: int) -> None:
     # - it asks a metadata address about any device that looks like a TPU.
     # `patch.object` fails where a name is missing, so a Ray that has moved these is not started at all.
     os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
+    os.environ.setdefault("RAY_worker_niceness", "0")  # the job keeps the priority that it was started with
     with (
         mock.patch.object(node.Node, "start_api_server"),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
