@@ -1,0 +1,130 @@
+"""Run several methods on the same examples."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from grammarc import Constraint, GrammarcError, InputError
+from grammarc_runtime import Model, enforce
+from grammarc_runtime.compare.metrics import Metric, named_metric
+from grammarc_runtime.compare.scoring import Outcome, Row, summarize, targets_of
+from grammarc_runtime.compare.table import as_text
+
+DEFAULT_METHODS = ("mask", "mask:5", "repair", "nudge", "auto")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`str()` gives the table."""
+
+    rows: tuple[Row, ...]
+    """Plain decoding first, then each method."""
+    metric: str
+    examples: int
+    initially_invalid: int
+    left_out: Mapping[int, str]
+    """By index, the cause for each example that could not be decoded or scored at all."""
+    errors: Mapping[str, str]
+    """By method, the first error that it gave."""
+
+    def __str__(self) -> str:
+        return f"{self.examples:,} examples, {self.initially_invalid:,} initially invalid\n\n" + as_text(
+            self.rows, self.metric
+        )
+
+
+def compare(
+    model: Model,
+    constraint: Constraint,
+    examples: Iterable[str | Mapping[str, Any]],
+    methods: Sequence[str] = DEFAULT_METHODS,
+    metric: str | Metric = "exact",
+    *,
+    beams: int = 1,
+    progress: Callable[[str, int, int], None] | None = None,
+    **options: Any,
+) -> Comparison:
+    """Measure `methods` against plain decoding. `options` go to `enforce`.
+
+    A method is a name from `enforce`, with a beam width of its own after a colon if wanted: "mask:5". `metric` is
+    one of METRICS, or a function of (output, target). `progress(method, done, total)` follows the work.
+
+    Methods leave valid outputs alone, so they run only on those that plain decoding got wrong, unless their beam
+    width differs from its.
+    """
+    records = [{"input": example} if isinstance(example, str) else example for example in examples]
+    measure = named_metric(metric, constraint.output_unit) if isinstance(metric, str) else metric
+    labels = [methods] if isinstance(methods, str) else methods
+    settings = {label: {**options, "beams": beams, **method_options(label)} for label in ["none", *labels]}
+    for setting in settings.values():
+        enforce(model, constraint, [], **setting)  # refuse a bad option before any long work
+
+    def timed(label: str, indices: Sequence[int]) -> tuple[dict[int, Outcome], float]:
+        finished = iter(range(1, len(indices) + 1))
+        report = None if progress is None else lambda *_: progress(label, next(finished), len(indices))
+        started = time.perf_counter()
+        outcomes = attempt(model, constraint, records, indices, plain, on_result=report, **settings[label])
+        return outcomes, time.perf_counter() - started
+
+    plain: dict[int, Outcome] = {}
+    left_out = dict(_bad_targets(records))
+    usable = [index for index in range(len(records)) if index not in left_out]
+    attempt(model, constraint, records, usable[:1], plain, **settings["none"])  # start-up is no method's cost
+    decoded, plain_seconds = timed("none", usable)
+    left_out |= {index: outcome.error for index, outcome in decoded.items() if outcome.error is not None}
+    plain = {index: outcome for index, outcome in decoded.items() if index not in left_out}
+    if not plain:
+        raise InputError(f"no example can be compared: {next(iter(left_out.values()), 'there are none')}")
+
+    invalid = [index for index, outcome in plain.items() if not outcome.valid]
+    rows = [summarize("none", records, plain, {}, measure, plain_seconds)]
+    errors = {}
+    for label in list(settings)[1:]:
+        same_start = settings[label]["beams"] == beams
+        redone, seconds = timed(label, invalid if same_start else list(plain))
+        rows.append(summarize(label, records, plain, redone, measure, seconds + plain_seconds * same_start))
+        if causes := [outcome.error for outcome in redone.values() if outcome.error is not None]:
+            errors[label] = causes[0]
+    name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric")
+    return Comparison(tuple(rows), name, len(plain), len(invalid), dict(sorted(left_out.items())), errors)
+
+
+def method_options(label: str) -> dict[str, Any]:
+    """`enforce`'s options for a label such as "auto" or "mask:5"."""
+    method, colon, width = label.partition(":")
+    if colon and not re.fullmatch(r"[1-9][0-9]{0,5}", width):
+        raise InputError(f"the beam width in {label!r} must be a positive integer, as in 'mask:5'")
+    return {"method": method, "beams": int(width)} if colon else {"method": method}
+
+
+def attempt(
+    model: Model,
+    constraint: Constraint,
+    examples: Sequence[Mapping[str, Any]],
+    indices: Sequence[int],
+    plain: Mapping[int, Outcome],
+    **options: Any,
+) -> dict[int, Outcome]:
+    """Enforce on the examples at `indices`. One that fails keeps its output in `plain`, and counts as invalid."""
+    results = enforce(model, constraint, [examples[index] for index in indices], errors="return", **options)
+    return {
+        index: Outcome(plain[index].output if index in plain else "", False, error=str(result))
+        if isinstance(result, GrammarcError)
+        else Outcome(result.output, result.valid, result.steps)
+        for index, result in zip(indices, results, strict=True)
+    }
+
+
+def _bad_targets(examples: Sequence[Mapping[str, Any]]) -> Iterable[tuple[int, str]]:
+    for index, example in enumerate(examples):
+        if not isinstance(example, Mapping):
+            yield index, f"an example must be a text or a dict, not {type(example).__name__}"
+            continue
+        try:
+            targets_of(example)
+        except InputError as error:
+            yield index, str(error)

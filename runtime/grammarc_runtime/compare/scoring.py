@@ -1,0 +1,104 @@
+"""From one method's outputs to its row of a comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from grammarc import InputError
+from grammarc_runtime.compare.metrics import Metric
+
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a method made of one example. Where it gave an `error`, `output` is plain decoding's."""
+
+    output: str
+    valid: bool
+    steps: int = 0
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One method's figures. Shares run from 0 to 1, and are None where there is nothing to average."""
+
+    method: str
+    valid: float
+    """The share of all outputs that are valid."""
+    converted: float | None
+    """The share of the initially invalid outputs that became valid."""
+    accuracy_invalid: float | None
+    """The metric's mean on the initially invalid outputs."""
+    interval: tuple[float, float] | None
+    """A 95% bootstrap interval of `accuracy_invalid`."""
+    accuracy: float | None
+    """The metric's mean on all outputs."""
+    steps: float | None
+    """Nudging steps per initially invalid output."""
+    seconds: float
+    """The time for all examples, plain decoding included."""
+    failed: int
+    """Examples on which the method gave an error. They count as invalid."""
+
+
+def targets_of(example: Mapping[str, Any]) -> list[str]:
+    """The acceptable answers: none, one or several."""
+    target = example.get("target")
+    targets = [] if target is None else list(target) if isinstance(target, list | tuple) else [target]
+    if not all(isinstance(answer, str) for answer in targets):
+        raise InputError("'target' must be a text or a list of texts")
+    return targets
+
+
+def scores(examples: Sequence[Mapping[str, Any]], outcomes: Mapping[int, Outcome], metric: Metric) -> dict[int, float]:
+    """By example's index, the metric against the best of its targets. Examples without one are left out."""
+    return {
+        index: max(float(metric(outcome.output, target)) for target in targets)
+        for index, outcome in outcomes.items()
+        if (targets := targets_of(examples[index]))
+    }
+
+
+def interval(values: Sequence[float]) -> tuple[float, float]:
+    """The 95% percentile bootstrap interval of the mean (Efron, 1979). Give differences for a paired interval."""
+    rng = np.random.default_rng(0)
+    sample = np.asarray(values, dtype=float)
+    low, high = np.percentile([rng.choice(sample, len(sample)).mean() for _ in range(_RESAMPLES)], [2.5, 97.5])
+    return float(low), float(high)
+
+
+def summarize(
+    method: str,
+    examples: Sequence[Mapping[str, Any]],
+    plain: Mapping[int, Outcome],
+    redone: Mapping[int, Outcome],
+    metric: Metric,
+    seconds: float,
+) -> Row:
+    """The row of a method that gave `redone` on some examples, and leaves the others as in `plain`."""
+    outcomes = {**plain, **redone}
+    invalid = [index for index, outcome in plain.items() if not outcome.valid]
+    scored = scores(examples, outcomes, metric)
+    scored_invalid = [scored[index] for index in invalid if index in scored]
+    return Row(
+        method=method,
+        valid=fmean(outcome.valid for outcome in outcomes.values()),
+        converted=_mean([outcomes[index].valid for index in invalid]),
+        accuracy_invalid=_mean(scored_invalid),
+        interval=interval(scored_invalid) if scored_invalid else None,
+        accuracy=_mean(list(scored.values())),
+        steps=_mean([outcomes[index].steps for index in invalid]),
+        seconds=seconds,
+        failed=sum(outcome.error is not None for outcome in outcomes.values()),
+    )
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return fmean(values) if values else None
