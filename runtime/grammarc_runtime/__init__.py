@@ -2,6 +2,7 @@
 
 from grammarc_runtime.decoding.processor import MaskProcessor
 from grammarc_runtime.enforcing import METHODS, default_batch_size, enforce
+from grammarc_runtime.losses.semantic import best_valid
 from grammarc_runtime.models.loading import from_pretrained, from_transformers
 from grammarc_runtime.models.module import from_module
 from grammarc_runtime.models.protocol import Model
@@ -17,6 +18,7 @@ __all__ = [
     "Step",
     "Tagger",
     "Vocabulary",
+    "best_valid",
     "default_batch_size",
     "enforce",
     "from_module",

@@ -14,7 +14,8 @@ from grammarc_runtime.decoding.runner import Runner
 from grammarc_runtime.example import Example, Scorer, number
 from grammarc_runtime.methods import Methods
 from grammarc_runtime.models.protocol import Model
-from grammarc_runtime.nudging.deltas import LayerDeltas, SwappedDeltas, borrowed
+from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
+from grammarc_runtime.nudging.layers import LayerDeltas
 from grammarc_runtime.nudging.loop import decode
 from grammarc_runtime.nudging.soft import language_model_energy, soften
 from grammarc_runtime.nudging.weights import select_weights

@@ -38,8 +38,9 @@ class Example:
     steps: int = 0
     trace: list[Step] = field(default_factory=list)
     delta: Tensor | None = None
+    norms: list[float] = field(default_factory=list)  # of the gradients so far
     error: GrammarcError | None = None
-    repairs: dict[str, Output] = field(default_factory=dict)  # the model's choice, by the text repaired
+    repairs: dict[str, tuple[float, Output]] = field(default_factory=dict)  # each text's best repair, with log Ψ
     _counts: dict[str, float] = field(default_factory=dict)
 
     def g(self, text: str) -> float:

@@ -11,7 +11,9 @@ from grammarc_runtime.decoding.mask import Mask
 from grammarc_runtime.decoding.runner import Runner
 from grammarc_runtime.decoding.scoring import best_repairs
 from grammarc_runtime.decoding.spacing import respaced
+from grammarc_runtime.decoding.tags import likeliest_tags
 from grammarc_runtime.example import Example, Output
+from grammarc_runtime.models.tagger import Tagger
 from grammarc_runtime.nudging.loop import nudge
 from grammarc_runtime.nudging.rules import NudgeRule, PaperRule
 
@@ -41,6 +43,7 @@ class Methods:
         self.finish(examples)
 
     def mask(self, examples: Sequence[Example]) -> None:
+        examples = self._tagged(examples)
         masks = self.masks(examples)
         found = self.masked({e: mask for e, mask in masks.items() if isinstance(mask, Mask)}, self.beams)
         for example, mask in masks.items():
@@ -53,7 +56,7 @@ class Methods:
     def auto(self, examples: Sequence[Example]) -> None:
         runner = self.runner
         rest = []
-        for example in examples:
+        for example in self._tagged(examples):
             text = respaced(example.language, example.output.text) if runner.vocabulary.unit == "chars" else None
             output = None if text is None else runner.spelled(example, text, "repair")
             if output and example.accepts(output.text) and not runner.too_long(example, output):
@@ -68,6 +71,25 @@ class Methods:
         for example, outputs in self.masked(failed, max(self.beams, AUTO_BEAMS)).items():
             example.move_to(outputs[0])
         self.finish(list(masks))
+
+    def _tagged(self, examples: Sequence[Example]) -> list[Example]:
+        """Finish a tagger's examples with their likeliest valid tags; return the examples that remain."""
+        model = self.runner.model
+        if not isinstance(model, Tagger):
+            return list(examples)
+        outputs = self.runner.each(examples, lambda batch: likeliest_tags(self.runner, batch, model.tags))
+        return self._settled(examples, outputs)
+
+    def _settled(self, examples: Sequence[Example], outputs: Sequence[Output | None]) -> list[Example]:
+        """Finish each example whose output will do; return the others."""
+        rest = []
+        for example, output in zip(examples, outputs, strict=True):
+            if output and example.accepts(output.text) and not self.runner.too_long(example, output):
+                example.move_to(output)
+                self.finish([example])
+            else:
+                rest.append(example)
+        return rest
 
     def masks(self, examples: Sequence[Example]) -> dict[Example, Mask | InputError]:
         """Each example's mask, or the reason why it has none."""

@@ -20,37 +20,36 @@ def greedy(runner: Runner, examples: Sequence[Example], *, redo: bool = False) -
     cursor = runner.open(examples)
     known = _still_chosen(runner, cursor, examples) if redo else [[] for _ in examples]
     stops = runner.vocabulary.stops
-
-    def ended(index: int) -> bool:
-        tokens = known[index]
-        return len(tokens) >= examples[index].room or (bool(tokens) and tokens[-1] in stops)
-
-    rows = [index for index in range(len(examples)) if not ended(index)]
-    if rows:
-        if len(rows) < len(examples):
-            cursor = cursor.select(rows, rows)
-        position = min(len(known[index]) for index in rows)
-        reads = pad_rows([[runner.vocabulary.bos, *known[index][:position]] for index in rows], 0, runner.device)
-    while rows:
-        for _, logits in cursor.blocks(reads):
-            choices = logits[:, -1].argmax(-1).tolist()
-        going = []
+    ended = [
+        len(tokens) >= example.room or (bool(tokens) and tokens[-1] in stops)
+        for example, tokens in zip(examples, known, strict=True)
+    ]
+    rows = [index for index in range(len(examples)) if not ended[index]]
+    if not rows:
+        return known
+    if len(rows) < len(examples):
+        cursor = cursor.select(rows, rows)
+    position, going = min(len(known[index]) for index in rows), len(rows)
+    reads = pad_rows([[runner.vocabulary.bos, *known[index][:position]] for index in rows], 0, runner.device)
+    for _, logits in cursor.blocks(reads):
+        choices = logits[:, -1].argmax(-1).tolist()
+    while True:
         for row, index in enumerate(rows):
-            if ended(index):
+            if ended[index]:
                 choices[row] = runner.vocabulary.pad
-                continue
-            if position < len(known[index]):
+            elif position < len(known[index]):
                 choices[row] = known[index][position]
             else:
                 known[index].append(choices[row])
-            if not ended(index):
-                going.append(row)
-        if 4 * len(going) <= 3 * len(rows):  # dropping rows copies the state, so it waits until it pays
-            rows, choices = [rows[row] for row in going], [choices[row] for row in going]
-            cursor = cursor.select(going, going) if going else cursor
-        reads = torch.tensor(choices, device=runner.device)[:, None]
+                if choices[row] in stops or position + 1 >= examples[index].room:
+                    ended[index], going = True, going - 1
+        if not going:
+            return known
+        if 4 * going <= 3 * len(rows):  # dropping rows copies the state, so it waits until it pays
+            kept = [row for row, index in enumerate(rows) if not ended[index]]
+            cursor, rows, choices = cursor.select(kept, kept), [rows[k] for k in kept], [choices[k] for k in kept]
+        choices = cursor.advance(torch.tensor(choices, device=runner.device)[:, None])[:, 0].argmax(-1).tolist()
         position += 1
-    return known
 
 
 def _still_chosen(runner: Runner, cursor: Cursor, examples: Sequence[Example]) -> list[list[int]]:

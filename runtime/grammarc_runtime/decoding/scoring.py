@@ -63,11 +63,9 @@ def best_repairs(runner: Runner, examples: Sequence[Example]) -> list[Output]:
 
     new = [example for example in examples if example.output.text not in example.repairs]
     options = dict(zip(new, runner.each(new, ties, nudged=False), strict=True))
-    scores = log_probabilities(runner, {example: tied for example, tied in options.items() if len(tied) > 1})
-    for example, tied in options.items():
-        values = scores.get(example, [0.0])
-        example.repairs[example.output.text] = tied[values.index(max(values))]
-    return [example.repairs[example.output.text] for example in examples]
+    for example, scores in log_probabilities(runner, options).items():
+        example.repairs[example.output.text] = max(zip(scores, options[example], strict=True), key=lambda pair: pair[0])
+    return [example.repairs[example.output.text][1] for example in examples]
 
 
 def _suggestions(runner: Runner, examples: Sequence[Example]) -> list[Callable[[int], list[str]]]:

@@ -14,15 +14,20 @@ from grammarc_runtime import storage
 from grammarc_runtime.models.protocol import Model
 
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+_TAGS = "ForTokenClassification"
+_SILENT_HEADS = ("ForMaskedLM", "ForSequenceClassification", "ForQuestionAnswering", "ForPreTraining", "BertModel")
 _OWN_KINDS = {"seq2seq": "grammarc_runtime.seq2seq", "tagger": "grammarc_runtime.energy"}
 
 
 def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None) -> Model:
     """Adapt a Hugging Face model. A decoder-only one reads through its chat template, if any, unless `chat=False`."""
     from grammarc_runtime.models.huggingface import DecoderOnly, EncoderDecoder
+    from grammarc_runtime.models.token_classifier import TokenClassifier
 
     if not hasattr(tokenizer, "convert_ids_to_tokens"):
         raise InputError(f"from_transformers takes a Hugging Face tokenizer, not a {type(tokenizer).__name__}")
+    if type(model).__name__.endswith(_TAGS):
+        return TokenClassifier(model, tokenizer)
     if getattr(model, "generation_config", None) is None:
         raise InputError(
             f"{type(model).__name__} does not generate text; load it with AutoModelForSeq2SeqLM or AutoModelForCausalLM"
@@ -82,11 +87,15 @@ def _from_hub(name: str, device: torch.device, dtype: torch.dtype | str) -> Mode
         loader: Any = (
             transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
         )
+        architecture = (config.architectures or [""])[0]
+        if architecture.endswith(_TAGS):
+            loader = transformers.AutoModelForTokenClassification
+        elif architecture.endswith(_SILENT_HEADS):
+            raise ValueError(f"a {architecture} neither generates text nor tags words")
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = loader.from_pretrained(name, dtype=dtype, trust_remote_code=False, use_safetensors=True)
     except Exception as error:  # the hub client, the weight reader and each tokenizer raise kinds of their own
-        where = "the folder" if path.exists() else "no such folder, and on the hub"
-        raise InputError(f"cannot load the model {name!r} ({where}: {_first_line(error)})") from error
+        raise InputError(f"cannot load the model {name!r}: {_first_line(error)}") from error
     return from_transformers(model.to(device), tokenizer)
 
 

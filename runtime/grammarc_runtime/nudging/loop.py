@@ -43,7 +43,7 @@ def descend(runner: Runner, objectives: dict[Example, Objective], rate: Rate) ->
         ):
             moved.append(0 < norm < math.inf)
             if moved[-1]:
-                change = row * -rate(example, value, norm * norm)
+                change = row * -rate(example, value, norm)
                 example.delta = change if example.delta is None else change.add_(example.delta)
                 example.steps += 1
         return moved

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 from grammarc_runtime.decoding.beam import beam_search
 from grammarc_runtime.decoding.mask import Mask
-from grammarc_runtime.decoding.runner import Cursor, Runner
+from grammarc_runtime.decoding.runner import IMPOSSIBLE, Cursor, Runner
 from grammarc_runtime.decoding.scoring import forced_scores
 from grammarc_runtime.example import Example, Output, Scorer, number
 from grammarc_runtime.models.protocol import Model
 from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.gradient import Objective
 from grammarc_runtime.nudging.loop import descend
+from grammarc_runtime.nudging.rules import rate_for
 
 CANDIDATES = 6
 PATIENCE = 6
@@ -64,7 +65,11 @@ def soften(runner: Runner, masks: dict[Example, Mask], energy: Scorer, beams: in
         found = beam_search(runner, batch, width, [masks[example] for example in batch], count=width)
         return [
             descents[example].weigh(
-                [runner.output(one.tokens, "mask" if example.delta is None else "nudge") for one in hypotheses]
+                [
+                    runner.output(one.tokens, "mask" if example.delta is None else "nudge")
+                    for one in hypotheses
+                    if one.cost < hypotheses[0].cost - IMPOSSIBLE / 2  # not what the model rules out
+                ]
             )
             for example, hypotheses in zip(batch, found, strict=True)
         ]
@@ -78,7 +83,7 @@ def soften(runner: Runner, masks: dict[Example, Mask], energy: Scorer, beams: in
                 for example, objective in zip(going, runner.each(going, look), strict=True)
                 if objective and example.steps < max_steps and runner.deltas.size
             }
-            going = descend(runner, objectives, lambda example, value, squared_norm: NATS / squared_norm)
+            going = descend(runner, objectives, lambda example, value, norm: rate_for(example, NATS, norm))
         for example in pool:
             example.delta = None
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from torch import nn
+from torch import Tensor, nn
 
 from grammarc import InputError
 from grammarc_runtime.models.protocol import Model
@@ -18,6 +18,11 @@ class Slot:
 
     layer: nn.Module
     attribute: str
+
+    @property
+    def parameter(self) -> Tensor:
+        parameter: Tensor = getattr(self.layer, self.attribute)
+        return parameter
 
 
 def select_weights(model: Model, weights: str | Sequence[str]) -> tuple[list[Slot], bool]:

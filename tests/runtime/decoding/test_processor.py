@@ -29,5 +29,5 @@ def test_generate_gives_valid_outputs_within_the_cap(kind):
 
 def test_the_batch_must_match_the_inputs():
     model = rt.from_transformers(*tiny_transformer("gpt2"))
-    with pytest.raises(grammarc.InputError, match="3 rows.*2 inputs"):
+    with pytest.raises(grammarc.InputError, match=r"3 rows.*2 inputs"):
         rt.MaskProcessor(model, chars('S -> "a"'), ["", ""])(torch.zeros(3, 1).long(), torch.zeros(3, 50257))

@@ -8,7 +8,8 @@ import torch
 import grammarc_runtime as rt
 from grammarc_runtime.decoding.runner import Runner
 from grammarc_runtime.example import Example
-from grammarc_runtime.nudging.deltas import LayerDeltas, SwappedDeltas, borrowed
+from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
+from grammarc_runtime.nudging.layers import LayerDeltas
 from grammarc_runtime.nudging.gradient import Objective, gradients
 from grammarc_runtime.nudging.weights import select_weights
 from tests.runtime.small_models import AZBZ_MODEL, gru, tiny_transformer
@@ -26,8 +27,9 @@ def by_autograd(model, names, deltas, delta, source, objective):
     parts, bases = deltas.split(delta[None]), getattr(deltas, "_bases", {})
     for slot, part in deltas._part.items():
         layer = model.module.get_submodule(names[slot.layer])
-        change = parts[part][0] @ bases[part] if part in bases else parts[part][0]
-        layer._parameters[slot.attribute] = layer._parameters[slot.attribute].detach() + change
+        change = parts[part][0].T if deltas.shares_batch else parts[part][0]
+        change = change @ bases[part] if part in bases else change.view(slot.parameter.shape)
+        layer._parameters[slot.attribute] = slot.parameter.detach() + change
     model.module.eval()
     total = 0
     for tokens, weight in zip(objective.outputs, objective.weights, strict=True):
