@@ -51,8 +51,8 @@ def _encoding(head: bytes, name: str) -> str:
     wide = "utf-16-le" if odd > even else "utf-16-be"
     if max(even, odd) > max(4 * min(even, odd), len(head) / 8):
         return wide
-    in_lines = 0 < head.decode(wide, "ignore").count("\n") >= head.count(b"\n") / 2
-    if in_lines and "\ufffd" in head.decode("utf-8", "replace")[:-1] and even + odd > 1:
+    line_ends = sum(map(head.decode(wide, "ignore").count, "\r\n"))
+    if line_ends >= max(2, head.count(b"\n") / 2) and "\ufffd" in head.decode("utf-8", "replace")[:-1]:
         return wide  # Chinese or Japanese, say, whose only zeros are in the line ends
     if even + odd > max(2, len(head) / 50):
         raise InputError(f"cannot read {name}: it is not a text file")

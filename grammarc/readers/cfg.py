@@ -134,12 +134,15 @@ def _link(spec: Spec, line: ImportLine, module: Module) -> Spec:
 
 
 def _check_closed(spec: Spec, used: set[Node]) -> None:
-    """A name that an imported spec leaves undefined must not come to mean one of the importer's rules."""
+    """A name that an imported spec leaves undefined must not come to mean one of the importer's."""
     heads = {rule.head for rule in spec.rules}
-    for rule in spec.rules:
-        for node in tree.walk(rule) if rule in used else ():
-            if isinstance(node, Ref) and node.name not in heads:
-                raise SpecError(f"no rule named {node.name!r}{did_you_mean(node.name, heads)}", node.at)
+    variables = {"input", *(let.name for let in spec.lets), *(param.name for param in spec.params)}
+    variables |= {node.variable for node in used if isinstance(node, tree.Each)}
+    for line in (*spec.rules, *spec.lets):
+        for node in tree.walk(line) if line in used else ():
+            kind, known = ("rule", heads) if isinstance(node, Ref) else ("variable", variables)
+            if isinstance(node, Ref | Variable) and node.name not in known:
+                raise SpecError(f"no {kind} named {node.name!r}{did_you_mean(node.name, known)}", node.at)
 
 
 def _shared_params(spec: Spec, imported: Sequence[Param], line: ImportLine) -> tuple[Param, ...]:

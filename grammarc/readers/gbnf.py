@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 from lark import Lark, Token, v_args
-from lark.exceptions import UnexpectedInput, UnexpectedToken
 
 from grammarc import tree
 from grammarc.errors import SpecError, did_you_mean
@@ -29,13 +28,7 @@ def _lark() -> Lark:
 
 
 def read(source: Source) -> Module:
-    try:
-        parsed = _lark().parse(source.text)
-    except UnexpectedInput as error:
-        at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-        offset = len(source.text.rstrip()) if at_end else error.pos_in_stream or 0
-        raise SpecError(_explain(source.text, offset), source.at_offset(offset)) from None
-    rules = _Rules(source).build(parsed)
+    rules = _Rules(source).build(source.parse(_lark(), _explain))
     check_nesting(rules, source.limits, source.name)
     heads: dict[str, Rule] = {}
     for rule in rules:
@@ -54,7 +47,7 @@ def _explain(text: str, offset: int) -> str:
         return f"the token reference {token[0]} is not supported, as a spec describes text; put the text in quotes"
     if rest.startswith("=") and text.endswith("(", 0, offset):
         return "a lookahead (=...) is not supported"
-    if re.match(r"[\w-]+\s*(=|:|->)", rest):
+    if re.match(r"[\w-]+\s*(=|:(?!:=)|->)", rest):
         return "a GBNF rule is written name ::= body"
     if not rest:
         return "unexpected end of the grammar; is a bracket left open?"

@@ -22,7 +22,9 @@ def seq(*items: Expr | str, at: Position | None = None) -> Expr:
     parts = tuple(_expr(item) for item in items if item is not EMPTY)
     if NOTHING in parts:
         return NOTHING
-    return parts[0] if len(parts) == 1 else Seq(parts, at=at or (parts[0].at if parts else None))
+    if not parts:
+        return EMPTY
+    return parts[0] if len(parts) == 1 else Seq(parts, at=at or parts[0].at)
 
 
 def alt(*items: Expr | str, at: Position | None = None) -> Expr:

@@ -72,10 +72,10 @@ class _Tokens:
                 elif token.type in ("LPAR", "BRACE", "BRACKET"):
                     self.open.append(len(self.statement))
                     self.source.limits.check("nesting", len(self.open), f"the nesting in {self.source.name}")
-                elif token.type in ("RPAR", "RBRACE", "RSQB") and self.open:
-                    self.open.pop()
                 self.statement.append(token)
             yield token
+            if token.type in ("RPAR", "RBRACE", "RSQB"):  # only now that the parser has taken it
+                self.open.pop()
 
     def end_statement(self) -> None:
         if self.statement and self.statement[0].type == "REQUIRE":
@@ -108,7 +108,7 @@ class _Tokens:
 def parse(source: Source) -> tuple[Tree[Any], dict[int | None, str]]:
     """The parse tree, and each `require` on one line without its comments, by its offset in the text."""
     tokens = _Tokens(source)
-    parser = _lark().parse_interactive(source.text)
+    parser: Any = _lark().parse_interactive(source.text)
     offset = len(source.text)
     try:
         for token in tokens.adjust(parser.lexer_thread.lex(parser.parser_state)):

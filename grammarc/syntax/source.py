@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
-from lark import Token
+from lark import Lark, Token, Tree
+from lark.exceptions import UnexpectedInput, UnexpectedToken
 
 from grammarc.errors import Position, SpecError
 from grammarc.limits import Limits
@@ -27,6 +29,15 @@ class Source:
     def at_offset(self, offset: int) -> Position:
         line_start = self.text.rfind("\n", 0, offset) + 1
         return Position(self.name, self.text.count("\n", 0, offset) + 1, offset - line_start + 1, self.text)
+
+    def parse(self, parser: Lark, explain: Callable[[str, int], str]) -> Tree[Any]:
+        """`explain` words the syntax error at an offset in the text."""
+        try:
+            return parser.parse(self.text)
+        except UnexpectedInput as error:
+            at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+            offset = len(self.text.rstrip()) if at_end else error.pos_in_stream or 0
+            raise SpecError(explain(self.text, offset), self.at_offset(offset)) from None
 
     def integer(self, token: Token) -> int:
         if len(token) > _MOST_DIGITS:

@@ -88,7 +88,8 @@ class Matcher:
 
     def _threads(self, starts: Iterable[int], previous: int | None) -> tuple[int, ...]:
         """The states that read or accept, best first, reached without reading."""
-        threads, seen, stack = [], set(), list(starts)[::-1]
+        threads: list[int] = []
+        seen, stack = set(), list(starts)[::-1]
         while stack:
             self._step()
             if (state := stack.pop()) in seen:

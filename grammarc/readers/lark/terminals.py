@@ -1,67 +1,62 @@
-"""Lark's terminals. Lark joins each into one Python regex, which we then read."""
+"""Reads the regex behind each terminal, with its lookarounds and lazy quantifiers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from lark import Tree
-from lark.load_grammar import PrepareLiterals, TerminalTreeToPattern, nr_deepcopy_tree
+from lark import Token
 
 from grammarc.errors import Position, SpecError
+from grammarc.readers.lark.definitions import Body, Definitions
 from grammarc.readers.lark.matching import Marks, Matcher
+from grammarc.readers.lark.patterns import Patterns
 from grammarc.syntax import charsets
 from grammarc.syntax.build import EMPTY, alt, both, seq
 from grammarc.syntax.regex import Item, LookaheadReader
 from grammarc.syntax.source import Source, check_nesting
 from grammarc.tree import Alt, And, Chars, Expr, Literal, Ranges, Ref, Repeat, Rule, Seq, walk
 
-_NODE_SIZE = 10  # what a node of a terminal, once its references are written out, counts for in `spec_size`
-
 
 class Terminals:
     """Makes a rule for each terminal, and remembers the regex behind it."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, definitions: Definitions, source: Source) -> None:
+        self.definitions = definitions
         self.source = source
+        self.patterns = Patterns(definitions, source.limits)
         self.rules: list[Rule] = []
         self.marks = Marks()
         self.regexes: dict[Expr, Expr] = {}  # by the reference to the terminal's rule
         self.by_name: dict[str, Expr] = {}
-        self.size = 0
 
-    def read(self, tree: Tree[Any], name: str, at: Position | None) -> Expr:
-        if name not in self.by_name:
-            at = at or self.source.at_offset(0)
-            pattern = self._pattern(tree, name, at)
-            regex = _TerminalReader(self, name, at).read(pattern.to_regexp())
-            check_nesting([regex], self.source.limits, name)
-            plain = pattern.type == "str" and not pattern.flags
-            body = Literal(pattern.value, at=at) if plain else self._as_matched(regex)
-            self.by_name[name] = self.define(name, body, hidden=not name.isidentifier() or "__" in name)
-            self.regexes[self.by_name[name]] = regex
-        return self.by_name[name]
+    def named(self, name: str) -> Expr:
+        definition = self.definitions.by_name[name]
+        return self._read(definition.bodies, name, definition.at)
+
+    def unnamed(self, body: Body) -> Expr:
+        """A literal in a rule, or what follows `%ignore`."""
+        tokens: list[Token] = list(body.tree.scan_values(lambda child: isinstance(child, Token)))
+        if not tokens:
+            raise SpecError(f"{body.source.name}: %ignore needs a terminal")
+        at = body.source.at(tokens[0])
+        name = "..".join(tokens) if body.tree.data != "expansions" else f"ignored on line {at.line}"
+        return self._read([body], name, at)
 
     def define(self, head: str, body: Expr, hidden: bool = True) -> Expr:
         self.rules.append(Rule(head, body, hidden, at=body.at))
         return Ref(head, at=body.at)
 
-    def _pattern(self, tree: Tree[Any], name: str, at: Position) -> Any:
-        sizes: dict[int, int] = {}
-
-        def size(node: Any) -> int:
-            if isinstance(node, Tree) and id(node) not in sizes:
-                sizes[id(node)] = _NODE_SIZE + sum(map(size, node.children))
-            return sizes[id(node)] if isinstance(node, Tree) else len(str(node))
-
-        self.size += size(tree)
-        self.source.limits.check("spec_size", self.size, f"the terminal {name}, written out,")
-        try:
-            copy = Tree("value", [nr_deepcopy_tree(tree)])  # type: ignore[no-untyped-call]
-            return TerminalTreeToPattern().transform(PrepareLiterals().transform(copy))
-        except Exception as error:  # Lark reports some mistakes by assertions, and by whatever it trips over
-            cause = str(getattr(error, "orig_exc", error)).partition("\n")[0]
-            raise SpecError(f"bad terminal {name}: {cause or 'Lark cannot read it'}", at) from None
+    def _read(self, bodies: Sequence[Body], name: str, at: Position) -> Expr:
+        if name not in self.by_name:
+            pattern = self.patterns.join(bodies, name, at)
+            regex = _TerminalReader(self, name, at).read(pattern.to_regexp())
+            check_nesting([regex], self.source.limits, name)
+            plain = pattern.type == "str" and not pattern.flags
+            body = Literal(pattern.value, at=at) if plain else self._as_matched(regex)
+            self.by_name[name] = self.define(name, body, hidden=not name.isidentifier())
+            self.regexes[self.by_name[name]] = regex
+        return self.by_name[name]
 
     def _is_marked(self, expr: Expr) -> bool:
         return any(node in self.marks.lazy or node in self.marks.behind for node in walk(expr))

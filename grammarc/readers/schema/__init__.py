@@ -36,7 +36,7 @@ def as_text(schema: Any) -> str:
             raise InputError(f"a schema is a dict, a boolean or a Pydantic model, not a {type(schema).__name__}")
         try:
             schema = export()
-        except (TypeError, RuntimeError) as error:
+        except (AttributeError, TypeError, RuntimeError) as error:
             raise InputError(f"Pydantic cannot give a schema for this model: {str(error).splitlines()[0]}") from None
     try:
         return json.dumps(schema, indent=1, ensure_ascii=False, default=_as_dict)
