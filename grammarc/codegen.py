@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import importlib
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from grammarc import readers
@@ -22,7 +23,7 @@ from grammarc.tree import Origin
 FORMAT = 1
 _LOSSES = ("EnergyLoss", "RepairLoss", "RiskLoss", "SemanticLoss")
 
-_TEMPLATE = '''"""A spec, compiled by grammarc. To change it, edit the spec and run `grammarc compile SPEC -o FILE` again.
+_TEMPLATE = '''"""A spec, compiled by `grammarc compile SPEC -o FILE`. To change it, edit the spec and compile again.
 
 constraint                          the grammarc.Constraint
 g(output, input="", **params)       the least cost of edits that make `output` valid
@@ -31,6 +32,7 @@ EnergyLoss(), SemanticLoss(vocab), RiskLoss(), RepairLoss()
                                     the losses for this constraint; asking for one imports torch
 """
 
+# fmt: off
 import grammarc
 
 FORMAT = {format}
@@ -64,9 +66,10 @@ def module_source(constraint: Constraint) -> str:
     origins, sources = [program.spec.origin], []
     for origin in origins:
         origins += [imported for imported in origin.imports.values() if imported not in origins]
-        imports = {name: origins.index(imported) for name, imported in origin.imports.items()}
+        imports = {target: origins.index(imported) for target, imported in origin.imports.items()}
         lines = "".join(f"            {line!a},\n" for line in origin.text.split("\n"))
-        sources.append(_SOURCE.format(name=origin.name, syntax=origin.syntax, imports=imports, lines=lines))
+        name = PurePath(origin.name).name  # the author's folders are no part of the spec
+        sources.append(_SOURCE.format(name=name, syntax=origin.syntax, imports=imports, lines=lines))
     usual = dataclasses.asdict(Limits())
     limits = {name: value for name, value in dataclasses.asdict(program.limits).items() if value != usual[name]}
     return _TEMPLATE.format(format=FORMAT, sources="".join(sources), limits=limits)

@@ -44,12 +44,13 @@ class Reward:
         return [1 / (1 + g) for g in constraint.distances(examples, outputs)]
 
 
-def _last_said(turns: Turns, role: str) -> str:
+def _last_said(turns: Any, role: str) -> str:
     if isinstance(turns, str):
         return turns
     if not isinstance(turns, Sequence) or not all(isinstance(turn, Mapping) for turn in turns):
         raise InputError(f"a prompt or a completion is a text or a list of messages, not {turns!r:.60}")
-    content = next((turn.get("content") for turn in reversed(turns) if turn.get("role", role) == role), None) or ""
+    said = [turn.get("content") for turn in turns if turn.get("role", role) == role]
+    content: Any = (said and said[-1]) or ""
     if isinstance(content, str):
         return content
     if not isinstance(content, Sequence) or not all(isinstance(part, Mapping) for part in content):

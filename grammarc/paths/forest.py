@@ -93,10 +93,10 @@ def _parse(
                 goals.append(node)
             move = first[q]
             while move < first[q + 1] and labels[move] == EPSILON:
-                waiting.append((p, np.int64(targets[move]), context, node, ONE))  # type: ignore[arg-type]
+                waiting.append((p, targets[move], context, node, ONE))
                 move += 1
             for step in range(rule_first[p], rule_first[p + 1]):
-                label, onward = np.int64(rule_labels[step]), np.int64(rule_targets[step])
+                label, onward = rule_labels[step], rule_targets[step]
                 if label == EPSILON:
                     waiting.append((onward, q, context, node, ONE))
                 elif label >= CALL:
@@ -114,7 +114,7 @@ def _parse(
                     for match in range(move, first[q + 1]):
                         if labels[match] != label:
                             break
-                        ahead.append((onward, np.int64(targets[match]), context, node, 1 + column * groups + label))
+                        ahead.append((onward, targets[match], context, node, 1 + column * groups + label))
     closing = np.zeros((len(goals), 3), np.int32)
     for row, goal in enumerate(goals):
         closing[row, 0], closing[row, 1] = nodes, goal

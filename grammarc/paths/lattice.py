@@ -14,17 +14,22 @@ from numpy.typing import ArrayLike
 
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.program import Program
+from grammarc.engine.machine import Machine
 from grammarc.errors import EmptyLanguageError, InputError
 from grammarc.jit import Ints
-from grammarc.paths import forest, sums, tables
+from grammarc.paths import forest, sums
 from grammarc.paths.forest import Forest
 from grammarc.paths.sums import Floats
+from grammarc.paths.tables import Table, tabulate
+from grammarc.paths.unrolling import unroll
 from grammarc.paths.written import WrittenGrammar
 from grammarc.prefix import empty_prefix
 from grammarc.units import split
 
 _KEPT_BYTES = 256 << 20
 _LATTICE_BYTES = 50_000  # a guess at what a lattice keeps alive besides its arrays
+_FLATTENING_STEPS = 300  # for each symbol, before a grammar is parsed as a grammar after all
+_STEP_WORK = 100  # what a step of the subset construction, in plain Python, counts for against `Limits.work`
 _SPECIAL = re.compile(r"|<.+>|\[.+\]")
 
 
@@ -67,25 +72,38 @@ class Lattice:
     def _strings(self) -> Forest:
         """At least one derivation for each valid output, from the machines that the engine searches."""
         problem = self._binding.problem
-        grammar, automaton = (
-            tables.tabulate(machine.rules, problem.costs.member, self._classes, problem.limits)
-            for machine in (problem.grammar, problem.automaton)
-        )
-        return self._forest(grammar, automaton)
+        grammar = self._flattened(self._table(problem.grammar), unambiguous=False)
+        return self._forest(grammar, self._table(problem.automaton))
 
     @cached_property
     def _derivations(self) -> Forest:
         binding, program = self._binding, self._binding.program
         if program.main is not None and program.rules.irregularity(program.operands[program.main].body):
-            grammar = tables.tabulate(*self._store.written.rules(binding), self._classes, program.limits)
-            regular = binding.only([number for number in range(len(program.operands)) if number != program.main])
+            written = tabulate(*self._store.written.rules(binding), self._classes, program.limits)
+            grammar = self._flattened(written, unambiguous=True)
         else:
-            grammar, regular = tables.anything(len(self._classes)), binding.problem
-        found = self._forest(grammar, tables.deterministic(regular, self._classes, self._length))
+            grammar = self._deterministic(self._table(binding.problem.grammar))
+        found = self._forest(grammar, self._deterministic(self._table(binding.problem.automaton)))
         assert not found.cyclic
         return found
 
-    def _forest(self, grammar: tables.Table, automaton: tables.Table) -> Forest:
+    def _table(self, machine: Machine) -> Table:
+        problem = self._binding.problem
+        return tabulate(machine.rules, problem.costs.member, self._classes, problem.limits)
+
+    def _flattened(self, grammar: Table, *, unambiguous: bool) -> Table:
+        """An automaton in place of `grammar` where a small one will do, which turns a cubic cost into a linear one."""
+        allowance = _FLATTENING_STEPS * (self._length + 10)
+        return (grammar.has_calls and unroll(grammar, self._length, allowance, unambiguous=unambiguous)) or grammar
+
+    def _deterministic(self, machine: Table) -> Table:
+        limits = self._binding.program.limits
+        found = machine if machine.is_deterministic else unroll(machine, self._length, limits.work // _STEP_WORK)
+        if found is None:
+            raise limits.exceeded("work", "making the regular constraints deterministic")
+        return found
+
+    def _forest(self, grammar: Table, automaton: Table) -> Forest:
         found = forest.build(grammar, automaton, self._length, len(self._classes), self._binding.program.limits)
         if found is None:
             raise self._emptiness()

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Literal, get_args
 
 import torch
 from torch import Tensor, nn
 
-from grammarc import Constraint, GrammarcError, InputError
+from grammarc import Constraint, InputError
 from grammarc_runtime.options import Record, as_inputs
 
 Reduction = Literal["mean", "sum", "none"]
-Output = str | Sequence[str]
 
 
 class ConstraintLoss(nn.Module):
@@ -62,13 +60,3 @@ def batch_inputs(inputs: Iterable[Record] | None, constraint: Constraint, count:
 def widened(values: Tensor) -> Tensor:
     """`values` in at least float32."""
     return values.to(torch.promote_types(values.dtype, torch.float32))
-
-
-@contextmanager
-def in_row(row: int) -> Iterator[None]:
-    """Says which row of the batch an error is about."""
-    try:
-        yield
-    except GrammarcError as error:
-        error.add_note(f"in row {row} of the batch")
-        raise

@@ -7,7 +7,8 @@ Shapes: B rows, T positions, V entries of the vocabulary. The sums run on the CP
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 import grammarc
-from grammarc import Constraint, InputError, Lattice
-from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_constraint, check_tensor, in_row
+from grammarc import Constraint, EmptyLanguageError, GrammarcError, InputError, Lattice
+from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_constraint, check_tensor
 from grammarc_runtime.options import Record, whole_number
 
 Lengths = Tensor | Iterable[int]
@@ -48,7 +49,7 @@ class _LogTotal(torch.autograd.Function):
         array = scores.detach().numpy()
         totals, gradient = np.zeros(len(array)), np.zeros_like(array)
         for row, size in enumerate(sizes):
-            with in_row(row):
+            with _in_row(row):
                 totals[row], gradient[row, :size] = lattices[row].total(array[row, :size])
         context.save_for_backward(torch.from_numpy(gradient))
         return torch.from_numpy(totals)
@@ -76,10 +77,20 @@ def best_valid(
     scores = logits.detach().cpu()
     outputs = []
     for row, size in enumerate(sizes):
-        with in_row(row):
+        with _in_row(row):
             entries = lattices[row].best(scores[row, :size].double().numpy())
         outputs.append(grammarc.join([symbols[entry] for entry in entries], constraint.output_unit))
     return outputs
+
+
+@contextmanager
+def _in_row(row: int) -> Iterator[None]:
+    try:
+        yield
+    except GrammarcError as error:
+        advice = "; a padded batch needs `lengths`" if isinstance(error, EmptyLanguageError) else ""
+        error.add_note(f"in row {row} of the batch{advice}")
+        raise
 
 
 def _symbols(vocab: Sequence[str]) -> tuple[str, ...]:
@@ -108,6 +119,6 @@ def _lattices(
         raise InputError(f"a length is {max(sizes)}, but logits has only {width} positions")
     lattices = []
     for row, record in enumerate(batch_inputs(inputs, constraint, count)):
-        with in_row(row):
+        with _in_row(row):
             lattices.append(constraint.bind_example(record).lattice(vocab, sizes[row]))
     return lattices, sizes
