@@ -66,7 +66,7 @@ class _Checker:
         self.hint: str | None = None
 
     def judge_all(self, records: Iterable[Record]) -> None:
-        for record in track(records, "checking"):
+        for record in records if out.is_terminal else track(records, "checking"):
             try:
                 if record.error is not None:
                     raise InputError(record.error)
@@ -105,7 +105,7 @@ class _Checker:
             lower_bound=repair.lower_bound,
         )
 
-    def _show(self, where: str, output: str | list[str], repair: Repair, broken: Iterable[str]) -> None:
+    def _show(self, where: str, output: str | list[str], repair: Repair[Any], broken: Iterable[str]) -> None:
         unit = self.constraint.output_unit
         place = f"{visible(where)}: " if where else ""
         if not repair.cost:

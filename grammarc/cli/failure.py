@@ -45,11 +45,15 @@ def plain_failures() -> Iterator[None]:
     except KeyboardInterrupt:
         say("interrupted")
         raise SystemExit(INTERRUPTED) from None
-    except BrokenPipeError:  # as under `| head`; Python would fail again when it flushes on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as under `| head`
         raise SystemExit(PIPE_CLOSED) from None
     except Exception as error:
         if os.environ.get("GRAMMARC_DEBUG"):
             raise
         complain(cause(error))
         raise SystemExit(COULD_NOT_RUN) from None
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would fail on the same bytes again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

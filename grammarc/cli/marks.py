@@ -12,9 +12,10 @@ from grammarc.cli.console import visible
 
 if TYPE_CHECKING:
     from grammarc import Edit
+    from grammarc.tree import Unit
 
 
-def marked(output: str | Sequence[str], edits: Sequence[Edit], unit: str) -> Text:
+def marked(output: str | Sequence[str], edits: Sequence[Edit], unit: Unit) -> Text:
     symbols = grammarc.split(output, unit) if isinstance(output, str) else list(output)
     gap = " " if unit == "words" else ""
     pieces: list[Text] = []

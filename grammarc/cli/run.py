@@ -82,15 +82,16 @@ def run(
     with Output(out, data, resume=resume, force=force) as output:
         from grammarc_runtime.jobs import Cluster, Job, Worker
 
-        settings = {"method": method, "prompt": prompt, "weights": weights or "all", "beams": beams}
+        settings: dict[str, Any] = {"method": method, "prompt": prompt, "weights": weights or "all", "beams": beams}
         settings |= {"max_steps": max_steps, "max_length": max_length, "g": g, "soft": soft, "timeout": timeout}
         job = Job(
             constraint=constraint, model=model, options=settings, device=device, dtype=dtype, batch_size=batch_size
         )
         with output.reserved():
             runner = Cluster(job, workers, ray) if ray or (workers or 1) > 1 else Worker(job)
-        given = {"fields": pairs("--field", field), "params": pairs("--param", param), "limits": limits_given(maxima)}
-        output.job = describe_job(job, data, given)
+        output.job = describe_job(
+            job, data, fields=pairs("--field", field), params=pairs("--param", param), limits=limits_given(maxima)
+        )
         if data is None:
             assert isinstance(runner, Worker)
             all_valid = run_example(runner, example, output)

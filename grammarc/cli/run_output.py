@@ -27,7 +27,7 @@ def is_file(data: str) -> bool:
     return data != "-" and os.path.isfile(data) and not data.startswith("/dev/")
 
 
-def describe_job(job: Job, data: str | None, given: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+def describe_job(job: Job, data: str | None, **given: Mapping[str, Any]) -> dict[str, Any]:
     from grammarc_runtime.jobs import model_digest
 
     digests = {"spec": job.constraint.fingerprint, "model": model_digest(job.model)}

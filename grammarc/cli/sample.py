@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from grammarc.cli import options
-from grammarc.cli.console import visible
+from grammarc.cli.console import out, say, visible
 from grammarc.cli.loading import load_spec, one_example
 
 
@@ -24,5 +24,13 @@ def sample(
     """Print valid outputs, one a line, to see what a spec means."""
     constraint = load_spec(spec, maxima)
     example = one_example(constraint, input, param)
+    escaped = False
     for output in constraint.bind_example(example).sample(count, seed=seed):
-        print(json.dumps(example | {"output": output}, ensure_ascii=False) if as_json else visible(output))
+        if as_json:
+            print(json.dumps(example | {"output": output}, ensure_ascii=False))
+            continue
+        line = visible(output) if out.is_terminal or output.splitlines() != [output] else output
+        escaped |= line != output
+        print(line)
+    if escaped:
+        say("line breaks and unprintable characters are shown as escapes; --json gives the exact text", "note: ", "dim")

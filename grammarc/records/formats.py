@@ -117,4 +117,5 @@ def _guess(head: list[str], name: str, wanted: Wanted) -> str:
             return "tsv" if header.delimiter == "\t" else "csv"
     if wanted.source(wanted.required[0]).isdecimal():
         return "tsv" if "\t" in filled[0] else "csv"
-    return "conll" if looks_like_conll(head) else "text"
+    in_conll = wanted.required[0] != "output" or wanted.source("output") != "output"  # lines of tags are outputs
+    return "conll" if in_conll and looks_like_conll(head) else "text"

@@ -97,6 +97,9 @@ def _result_fields(line: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
         isinstance(part, dict) for part in (line["record"], job.get("fields", {}), job.get("params", {}))
     ):
         raise InputError("this line is not a result that grammarc wrote")
-    outputs = {key: line[key] for key in ("output", "initial_output") if key in line}
+    outputs: dict[str, Any] = {key: line[key] for key in ("output", "initial_output") if key in line}
+    record = line["record"]
+    if is_result(record):  # the run's data was itself a result file
+        record = _result_fields(record, Wanted(("input",), (), {}))
     renamed = {**job.get("fields", {}), **wanted.renamed}
-    return replace(wanted, renamed=renamed).select({**line["record"], **job.get("params", {}), **outputs})
+    return replace(wanted, renamed=renamed).select({**record, **job.get("params", {}), **outputs})

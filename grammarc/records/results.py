@@ -13,7 +13,15 @@ VERSION = 1
 LINE_START = b'{"format": '
 
 _STEP = {"step": int, "output": str, "g": int | float}
-_RESULT = {"record": dict, "output": str, "valid": bool, "g": int | float, "steps": int, "method": str, "unit": str}
+_RESULT: dict[str, Any] = {
+    "record": dict,
+    "output": str,
+    "valid": bool,
+    "g": int | float,
+    "steps": int,
+    "method": str,
+    "unit": str,
+}
 _RESULT |= {"initial_output": str, "initial_g": int | float, "initial_broken": list, "over_length": bool, "trace": list}
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import grammarc
+from grammarc.tree import Unit
 
 FATES = {
     "first": "valid at first",
@@ -34,7 +35,7 @@ def answers(target: Any) -> list[str]:
     return [answer for answer in (target if isinstance(target, list) else [target]) if isinstance(answer, str)]
 
 
-def matches(output: str, target: Any, unit: str) -> bool:
+def matches(output: str, target: Any, unit: Unit) -> bool:
     return any(grammarc.split(output, unit) == grammarc.split(answer, unit) for answer in answers(target))
 
 

@@ -1,5 +1,7 @@
 """`compile` and `sample`."""
 
+import runpy
+
 from tests.cli.harness import cli
 
 
@@ -36,3 +38,18 @@ def test_samples_as_records_keep_line_breaks_and_params(tmp_path):
     samples = cli("sample", tmp_path / "s.cfg", "--param", "word=hi", "--json")
     assert all(line["output"].startswith("hi\n") for line in samples.lines)
     assert "10 valid" in cli("check", tmp_path / "s.cfg", "-", stdin=samples.out).err
+    plain = cli("sample", tmp_path / "s.cfg", "--param", "word=hi")
+    assert plain.out.splitlines() == [line["output"].replace("\n", "\\n") for line in samples.lines]
+    assert "--json" in plain.err
+
+
+def test_compile_writes_a_module_and_replaces_only_its_own(tmp_path):
+    module = tmp_path / "rule.py"
+    assert cli("compile", "json", "-o", module).status == cli("compile", "azbz", "-o", module).status == 0
+    assert runpy.run_path(str(module))["g"]("aaab", "azbz") == 1
+    module.write_text("mine = 1\n")
+    for name, cause in (("rule.py", "left alone"), ("a-b.py", "cannot import"), ("json.py", "hide"), ("s.cfg", ".py")):
+        status, _, err = cli("compile", "azbz", "-o", tmp_path / name)
+        assert status == 2
+        assert cause in err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine = 1\n"]

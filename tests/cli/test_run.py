@@ -134,3 +134,8 @@ def test_the_result_format_is_still_the_fixture_s(data):
     assert stored[0]["job"].keys() - {"fields"} <= fresh["job"].keys()
     checked = cli("check", "azbz", "-", "--json", stdin="\n".join(map(json.dumps, stored))).lines
     assert [line["g"] for line in checked] == [line.get("g") for line in stored]
+
+
+def test_results_can_be_run_again_and_checked():
+    again = run("-", stdin=run("-", "--field", "input=x", stdin='{"x": "azbz"}').out)
+    assert cli("check", "azbz", "-", "--json", stdin=again.out).lines[0]["valid"]

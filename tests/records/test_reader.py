@@ -102,8 +102,8 @@ def test_plain_text_is_taken_as_it_stands(read, lines):
     assert [r.fields["input"] for r in read("a.txt", "\n\n".join(lines))] == lines
 
 
-def test_outputs_that_are_json_stay_text(read):
-    lines = ['{"a": 1}', '{"a": ']
+@pytest.mark.parametrize("lines", [['{"a": 1}', '{"a": '], ["B-PER O", "O O"]])
+def test_outputs_that_look_like_another_format_stay_text(read, lines):
     assert [r.fields["output"] for r in read("a.txt", "\n".join(lines), required=["output"])] == lines
 
 
