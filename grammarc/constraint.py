@@ -64,11 +64,11 @@ class Constraint:
         """The language of one example."""
         program = self._program
         scope = program.values.scope(input, params)
-        key, symbols = program.needs(scope)
+        key = program.key(scope)
         latest_key, latest = self._latest
         binding = latest if latest_key == key else self._bindings.get(key)
         if binding is None:
-            binding = bind(program, scope, symbols)
+            binding = bind(program, scope)
             if is_surely_empty(binding.problem):
                 raise binding.emptiness()
             own_grammar = 0 if program.ladder else len(binding.problem.grammar.edges)

@@ -18,7 +18,7 @@ from grammarc.paths.lattice import Lattice
 from grammarc.prefix import Prefix, empty_prefix
 from grammarc.repair import Edit, EditKind, Repair, edited
 from grammarc.sampling import sample
-from grammarc.units import join, symbols_of
+from grammarc.units import join, split, symbols_of
 
 if TYPE_CHECKING:
     from grammarc.constraint import Constraint
@@ -110,7 +110,13 @@ class Language:
         return sample(self._binding, count, seed)
 
     def _is_symbol(self, text: object) -> bool:
-        return isinstance(text, str) and (len(text) == 1 if self._unit == "chars" else text.split() == [text])
+        return self._are_symbols([text])
+
+    def _are_symbols(self, items: list[Any]) -> bool:
+        try:
+            return split(join(items, self._unit), self._unit) == items
+        except TypeError:
+            return False
 
     def _read(self, output: str | Sequence[str]) -> tuple[Sequence[str], Ints]:
         """The symbols of `output`, and their classes."""
@@ -118,9 +124,10 @@ class Language:
             symbols = symbols_of(output, self._unit)
         elif isinstance(output, list | tuple):
             symbols = list(output)
-            for symbol in itertools.filterfalse(self._is_symbol, symbols):
+            if not self._are_symbols(symbols):
                 wanted = "character" if self._unit == "chars" else "word"
-                raise InputError(f"each symbol of a list must be one {wanted} under this spec, not {symbol!r:.60}")
+                wrong = next(itertools.filterfalse(self._is_symbol, symbols))
+                raise InputError(f"each symbol of a list must be one {wanted} under this spec, not {wrong!r:.60}")
         else:
             raise InputError(f"an output is a string or a list of symbols, not {type(output).__name__}")
         self._binding.program.limits.check("output_length", len(symbols), f"an output of {len(symbols):,} symbols")
@@ -143,7 +150,7 @@ class Language:
                 open_choice = len(classes) > 1 or alphabet.sizes[alphabet.parents[classes[0]]] > 1
                 offered = filter(self._is_symbol, prefer(position)) if prefer and open_choice else ()
                 liked = list(itertools.islice((it for it in offered if alphabet.class_of(it) in classes), _PREFERRED))
-                known[key] = liked or [next(alphabet.members(of_class)) for of_class in classes[:limit]]
+                known[key] = liked or [alphabet.plainest(of_class) for of_class in classes[:limit]]
             return known[key]
 
         return choices

@@ -17,14 +17,14 @@ class Limits:
     nesting: int = 100
     """Depth of brackets, operators, schemas and imports inside one another. Outputs may nest to any depth."""
 
-    states: int = 2_000_000
+    states: int = 1_000_000
     """States in one automaton. Each takes some tens of bytes."""
 
     output_length: int = 2_000_000
     """Symbols in one output."""
 
-    work: int = 200_000_000
-    """Search steps for one exact repair. The default is a few seconds and at most about 1 GB."""
+    work: int = 60_000_000
+    """Search steps for one exact repair. The default is a few seconds and some hundreds of MB."""
 
     def __post_init__(self) -> None:
         for limit in fields(self):

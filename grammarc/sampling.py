@@ -2,13 +2,14 @@
 
 A walk takes random steps that keep the output finishable, until it has stopped by chance or passed a random length, and
 then ends the shortest way. It draws first among the states that it can reach and then among the symbols that lead
-there, so that a bracket is as likely as a whole alphabet.
+there, so that a bracket is as likely as a whole alphabet; and a step that earlier walks took becomes less likely.
 """
 
 from __future__ import annotations
 
 import itertools
 import random
+from collections import Counter
 
 from grammarc.compiler.binding import Binding
 from grammarc.engine.recogniser import Recogniser, State
@@ -29,6 +30,7 @@ def sample(binding: Binding, count: int, seed: int) -> list[str]:
         raise binding.emptiness()
     shortest = len(start.ending)
     members: dict[int, list[str]] = {}
+    taken = Counter[tuple[State, State]]()
 
     def symbols_in(of_class: int) -> list[str]:
         if of_class not in members:
@@ -55,7 +57,12 @@ def sample(binding: Binding, count: int, seed: int) -> list[str]:
             weights = [weight(classes) for classes in ways.values()]
             if not ways or (state.valid and rng.random() > sum(weights)):
                 break
-            [(state, classes)] = rng.choices(list(ways.items()), weights)
+            fresh = [
+                it / (1 + taken[state, after] * (after is not state)) for it, after in zip(weights, ways, strict=True)
+            ]
+            [(after, classes)] = rng.choices(list(ways.items()), fresh)
+            taken[state, after] += 1
+            state = after
             read += rng.choices(classes, [weight([of_class]) for of_class in classes])
         assert state.ending is not None
         return join((rng.choice(symbols_in(of_class)) for of_class in read + state.ending), alphabet.unit)

@@ -55,15 +55,14 @@ def _vectors(task: str) -> dict[tuple[str, ...], Tensor]:
     if not path.exists():
         encoder = EncoderFeatures(ENCODER)
         encoder.open(torch.device("cpu"))
-        with torch.autocast("cpu", torch.bfloat16):
-            vectors = encoder.vectors(sentences)
+        vectors = encoder.vectors(sentences)
         RUNS.mkdir(parents=True, exist_ok=True)
         save_file({"vectors": torch.cat(vectors).half()}, path)
     return dict(zip(sentences, load_file(path)["vectors"].split([len(words) for words in sentences]), strict=True))
 
 
 class CachedEncoder(EncoderFeatures):
-    """The encoder's vectors for one task's sentences, computed in bfloat16 and kept on disk."""
+    """The encoder's vectors for one task's sentences, kept on disk in half precision."""
 
     def __init__(self, task: str) -> None:
         super().__init__(ENCODER)

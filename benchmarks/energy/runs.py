@@ -26,8 +26,14 @@ torch.set_num_threads(1)
 torch.set_flush_denormal(True)
 
 
-def run(task: str, form: str, seed: int, spec: str | None = None, **options: Any) -> dict[str, Any]:
-    extras = [f"{name}={value}" for name, value in sorted(options.items())] + ([spec] if spec else [])
+def run(
+    task: str, form: str, seed: int, spec: str | None = None, learned: bool = False, **options: Any
+) -> dict[str, Any]:
+    extras = (
+        [f"{name}={value}" for name, value in sorted(options.items())]
+        + ([spec] if spec else [])
+        + ["learned"] * learned
+    )
     folder = RUNS / "-".join([task, form, *extras, str(seed)])
     if not (folder / "result.json").exists():
         data, curve = corpus(task), []
@@ -37,7 +43,7 @@ def run(task: str, form: str, seed: int, spec: str | None = None, **options: Any
             data.train,
             data.dev,
             settings,
-            features=CachedEncoder(task),
+            features=None if learned else CachedEncoder(task),
             spec=grammarc.load(spec) if spec else None,
             on_epoch=lambda epoch: curve.append(epoch.score),
         )

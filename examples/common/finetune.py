@@ -31,10 +31,7 @@ def finetune(
     batch_size: int = 16,
     chat_template: str | None = None,
 ) -> None:
-    """Teach the model `name` to answer each `input` with its `target`, and save it in `folder`.
-
-    The embeddings stay frozen, and matrix products run in bfloat16.
-    """
+    """Teach the model `name` to answer each `input` with its `target`, and save it in `folder`. Embeddings stay frozen."""
     from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
     torch.manual_seed(0)
@@ -58,8 +55,7 @@ def finetune(
     losses = []
     for _ in range(epochs):
         for batch in length_batches(lengths, batch_size, rng):
-            with torch.autocast("cpu", torch.bfloat16):
-                loss = batch_loss(model, [pairs[index] for index in batch], tokenizer.pad_token_id)
+            loss = batch_loss(model, [pairs[index] for index in batch], tokenizer.pad_token_id)
             loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
             optimizer.step()

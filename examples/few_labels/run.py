@@ -94,8 +94,7 @@ def prepare(data: Path, split: str, encoder: EncoderFeatures) -> tuple[list[Sent
     pool = pool[::3]
     types = sorted({tag[2:] for record in pool for tag in record["target"].split() if tag != "O"})
     encoder.open(torch.device("cpu"))
-    with torch.autocast("cpu", torch.bfloat16):
-        vectors = encoder.vectors([record["input"].split() for record in pool + scored])
+    vectors = encoder.vectors([record["input"].split() for record in pool + scored])
     scale, mean = torch.std_mean(torch.cat(vectors[: len(pool)]), dim=0)
     sentences = [
         Sentence({"input": record["input"], "types": types}, (rows - mean) / scale, record["target"].split())

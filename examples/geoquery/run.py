@@ -18,7 +18,7 @@ def read(data: Path) -> Splits:
 
 
 def train(task: Task) -> None:
-    finetune("google-t5/t5-small", task.records("train"), Path(task.model_name), epochs=18, rate=1e-3)
+    finetune("google-t5/t5-small", task.records("train"), Path(task.model_name), epochs=15, rate=1e-3)
 
 
 TASK = Task(

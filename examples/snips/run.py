@@ -13,7 +13,7 @@ from examples.common.task import Record, Splits, Task, main, read_jsonl
 from grammarc_runtime.compare.metrics import overlap_f1
 
 DEV_SIZE = 700
-TRAIN_SIZE = 2400
+TRAIN_SIZE = 1600
 # The model's own chat format, less its default system message, which is longer than most commands.
 CHAT_TEMPLATE = (
     "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"

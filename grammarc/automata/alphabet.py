@@ -7,9 +7,8 @@ import itertools
 import string
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,6 +33,8 @@ class Alphabet(ABC):
         self.sizes = sizes
         self.parents: Ints = np.arange(len(sizes), dtype=np.int32)
         self.own: dict[str, int] = {}
+        self._own_symbols: list[str] = []
+        self._plainest: dict[int, str] = {}
         self.labels = Labels(np.ones((1, len(sizes)), np.bool_), direct=np.array(sizes) == 1)
 
     @abstractmethod
@@ -55,27 +56,28 @@ class Alphabet(ABC):
             return iter([self._own_symbols[of_class - len(self.sizes)]])
         return (symbol for symbol in self.shared_members(of_class) if symbol not in self.own)
 
+    def plainest(self, of_class: int) -> str:
+        """The first of `members`."""
+        if of_class >= len(self.sizes):
+            return self._own_symbols[of_class - len(self.sizes)]
+        if of_class not in self._plainest:
+            self._plainest[of_class] = next(self.shared_members(of_class))
+        shared = self._plainest[of_class]
+        return next(self.members(of_class)) if shared in self.own else shared
+
     def refined(self, symbols: Iterable[str]) -> Self:
         """An alphabet with its own table of labels, in which each of `symbols` is a class."""
         finer = copy.copy(self)
-        finer.own = {}
-        parents: list[int] = []
-        taken: dict[int, int] = defaultdict(int)
-        for symbol in sorted(symbols):
-            parent = self.shared_class(symbol)
-            if self.sizes[parent] > 1:
-                finer.own[symbol] = len(self.sizes) + len(parents)
-                parents.append(parent)
-                taken[parent] += 1
+        ordered = sorted(symbols)
+        split = [it for it in zip(ordered, self.classify(ordered).tolist(), strict=True) if self.sizes[it[1]] > 1]
+        finer.own = {symbol: number for number, (symbol, _) in enumerate(split, len(self.sizes))}
+        finer._own_symbols = list(finer.own)
+        parents = [parent for _, parent in split]
         if parents:
             finer.parents = np.concatenate([self.parents, np.array(parents, np.int32)])
-        emptied = [parent for parent, count in taken.items() if count == self.sizes[parent]]
+        emptied = [parent for parent, count in Counter(parents).items() if count == self.sizes[parent]]
         finer.labels = self.labels.refined(finer.parents, emptied)
         return finer
-
-    @cached_property
-    def _own_symbols(self) -> list[str]:
-        return list(self.own)
 
 
 def _plainest_first(ranges: Ranges) -> Iterator[int]:

@@ -100,6 +100,17 @@ def trim(edges: Ints, final: Flags) -> tuple[Ints, Flags, Ints]:
 
 
 @kernel
+def runs_forward(edges: Ints) -> bool:
+    """Whether the edges are sorted by source, all read a symbol, and none goes backward."""
+    previous = 0
+    for edge in range(len(edges)):
+        if not previous <= edges[edge, 0] <= edges[edge, 2] or edges[edge, 1] == EPSILON:
+            return False
+        previous = edges[edge, 0]
+    return True
+
+
+@kernel
 def remove_epsilon(edges: Ints, final: Flags) -> tuple[Ints, Flags]:
     """The same language without ε-edges, or the automaton unchanged where that would multiply its edges."""
     states = len(final)
@@ -139,11 +150,11 @@ def remove_epsilon(edges: Ints, final: Flags) -> tuple[Ints, Flags]:
 
 @kernel
 def product(
-    left: Ints, left_states: int, right: Ints, right_states: int, member: Flags, meet: Ints, most: int
+    left: Ints, left_states: int, right: Ints, right_states: int, member: Flags, meet: Ints, place: Ints, most: int
 ) -> tuple[Ints, Ints]:
     """The edges of the reachable product and each state's pair (left * right_states + right); no pairs past `most`.
 
-    `meet[i, j]` labels the intersection of sets i and j, and is EPSILON where they share nothing.
+    `meet[place[0, i], place[1, j]]` labels the intersection of sets i and j, and is EPSILON where they share nothing.
     """
     left_first, left_order = _group(left, np.int64(0), left_states)  # type: ignore[arg-type]
     right_first, right_order = _group(right, np.int64(0), right_states)  # type: ignore[arg-type]
@@ -167,7 +178,7 @@ def product(
                 elif b >= 0:
                     label, joined = b, member[ANY - a, b]
                 else:
-                    label = meet[ANY - a, ANY - b]
+                    label = meet[place[0, ANY - a], place[1, ANY - b]]
                     joined = label != EPSILON
                 if joined:
                     pair = p_next * right_states + q_next
@@ -176,7 +187,7 @@ def product(
                         pairs.append(pair)
                     edges = _with_edge(edges, count, source, label, numbers[pair])
                     count += 1
-        if len(pairs) > most or count > 16 * most:
+        if len(pairs) > most or count > 8 * most:
             return edges[:0], np.empty(0, np.int64)
         source += 1
     return edges[:count], np.array(pairs)

@@ -65,6 +65,11 @@ def tidy(nfa: Nfa) -> Nfa:
     return trim(Nfa(*kernels.remove_epsilon(*nfa)))
 
 
+def searchable(nfa: Nfa) -> Nfa:
+    """As `tidy`, for the engine, which does not mind useless states where the edges are in order already."""
+    return nfa if kernels.runs_forward(nfa.edges) else tidy(nfa)
+
+
 def chain(labels: Ints | Sequence[int]) -> Nfa:
     """The one string of `labels`."""
     states = np.arange(len(labels) + 1)
@@ -151,19 +156,30 @@ def interleave(filler: Nfa, body: Nfa, limits: Limits) -> Nfa:
     return splice(looped, {CALL: filler}, limits)
 
 
-def intersect(left: Nfa, right: Nfa, labels: Labels, limits: Limits) -> Nfa:
-    """The tidy product. Neither may hold calls."""
+def product(left: Nfa, right: Nfa, labels: Labels, limits: Limits) -> tuple[Nfa, Ints]:
+    """The intersection, and each state's pair as left * right.states + right. Neither may hold calls."""
+    what = "the intersection of the regular constraints"
     member = labels.matrix
-    meet = np.full((len(member), len(member)), EPSILON, np.int32)
-    left_sets, right_sets = (set(column[column <= ANY].tolist()) for column in (left.edges[:, 1], right.edges[:, 1]))
-    for a in sorted(left_sets):
-        for b in sorted(right_sets):
-            if ANY in (a, b):
-                meet[ANY - a, ANY - b] = min(a, b)
-            elif shared := labels.mask(a) & labels.mask(b):
-                meet[ANY - a, ANY - b] = labels.label(shared)
+    sets = [np.unique(column[column <= ANY]) for column in (left.edges[:, 1], right.edges[:, 1])]
+    limits.check("states", len(sets[0]) * len(sets[1]), what)
+    place = np.zeros((2, len(member)), np.int32)
+    for side, used in enumerate(sets):
+        place[side, ANY - used] = np.arange(len(used))
+
+    def shared(a: int, b: int) -> int:
+        if ANY in (a, b):
+            return min(a, b)
+        mask = labels.mask(a) & labels.mask(b)
+        return labels.label(mask) if mask else EPSILON
+
+    meet = np.array([shared(a, b) for a in sets[0].tolist() for b in sets[1].tolist()], np.int32)
+    meet = meet.reshape(len(sets[0]), len(sets[1]))
     most = min(limits.states, 1 << 26)
-    edges, pairs = kernels.product(left.edges, left.states, right.edges, right.states, member, meet, most)
+    edges, pairs = kernels.product(left.edges, left.states, right.edges, right.states, member, meet, place, most)
     if not len(pairs):
-        raise limits.exceeded("states", "the intersection of the regular constraints")
-    return tidy(Nfa(edges, left.final[pairs // right.states] & right.final[pairs % right.states]))
+        raise limits.exceeded("states", what)
+    return Nfa(edges, left.final[pairs // right.states] & right.final[pairs % right.states]), pairs
+
+
+def intersect(left: Nfa, right: Nfa, labels: Labels, limits: Limits) -> Nfa:
+    return tidy(product(left, right, labels, limits)[0])

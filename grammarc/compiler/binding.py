@@ -92,11 +92,12 @@ def _problem(
     return Problem(ladder, Machine([automaton], costs), costs, program.limits, coarser)
 
 
-def bind(program: Program, scope: Scope, symbols: Collection[str]) -> Binding:
+def bind(program: Program, scope: Scope) -> Binding:
+    symbols = program.symbols(scope)
     alphabet = program.alphabet.refined(symbols)
     builder = program.builder.for_example(alphabet, scope)
     parts = [
-        None if number == program.main else nfa.tidy(builder.whole(operand.body))
+        None if number == program.main else nfa.searchable(builder.whole(operand.body))
         for number, operand in enumerate(program.operands)
     ]
     ladder = program.ladder or (program.grammar and program.grammar.rules(builder))

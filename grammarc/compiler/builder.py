@@ -27,6 +27,7 @@ from grammarc.limits import Limits
 from grammarc.units import symbols_of
 
 _WHITESPACE, _WORDY = 1, 2
+_MOST_EFFORT = 100_000  # edges of regular rules that are made minimal, in all: a long chain would take quadratic time
 
 
 class Calls:
@@ -71,6 +72,7 @@ class Builder(Expressions[Context]):
         super().__init__(alphabet, limits)
         self.rules, self.values = rules, values
         self.scope: Scope = {}
+        self._effort = 0
         self._fixed: dict[tuple[tree.Expr, Calls], Nfa] = {}
         self._built: dict[tuple[tree.Expr, Calls], Nfa] = {}
         self._regular: dict[str, Nfa] = {}
@@ -160,7 +162,7 @@ class Builder(Expressions[Context]):
             return self.labels.mask(ANY)
         flags = self.labels.flags(ANY).copy()
         for of_class in flags.nonzero()[0].tolist():
-            symbol = next(self.alphabet.members(of_class))
+            symbol = self.alphabet.plainest(of_class)
             flags[of_class] = self.values.tests.matches(pattern, symbol, self.alphabet.unit, self.scope)
         return mask_of(flags)
 
@@ -183,18 +185,17 @@ class Builder(Expressions[Context]):
     def _rule(self, name: str) -> Nfa:
         """A regular rule. Callees are built first, so that a long chain of rules needs no recursion."""
         if name not in self._regular:
-            ranks = {self.rules.rank[name]}
-            waiting = list(ranks)
+            names, waiting = {name: None}, [name]
             while waiting:
-                group = self.rules.groups[waiting.pop()]
+                group = self.rules.groups[self.rules.rank[waiting.pop()]]
                 for callee in (callee for head in group.names for callee in self.rules.graph[head]):
                     rank = self.rules.rank[callee]
                     needed = callee not in self._regular and (not self.scope or callee in self.rules.dynamic_rules)
-                    if needed and rank not in ranks and self.rules.groups[rank].side:
-                        ranks.add(rank)
-                        waiting.append(rank)
-            for rank in sorted(ranks):
-                self._build_group(self.rules.groups[rank])
+                    if needed and callee not in names and self.rules.groups[rank] is not group:
+                        names[callee] = None
+                        waiting.append(callee)
+            for each in sorted(names, key=self.rules.rank.__getitem__):
+                self._build_rule(each)
         return self._regular[name]
 
     def _calls_within(self, group: Group) -> Calls:
@@ -202,11 +203,14 @@ class Builder(Expressions[Context]):
             return NO_CALLS
         return self._group_calls.setdefault(group, Calls({name: number for number, name in enumerate(group.names)}))
 
-    def _build_group(self, group: Group) -> None:
-        bodies = [self.whole(self.rules.bodies[name], self._calls_within(group)) for name in group.names]
-        for number, name in enumerate(group.names):
-            built = _linked(bodies, number, group.side == "right") if group.recursive else bodies[0]
-            self._regular[name] = built if self.scope else reduce(built, self.labels)
+    def _build_rule(self, name: str) -> None:
+        group = self.rules.groups[self.rules.rank[name]]
+        bodies = [self.whole(self.rules.bodies[head], self._calls_within(group)) for head in group.names]
+        built = _linked(bodies, group.names.index(name), group.side == "right") if group.recursive else bodies[0]
+        if not self.scope:
+            self._effort += len(built.edges)
+            built = reduce(built, self.labels) if self._effort < _MOST_EFFORT else nfa.tidy(built)
+        self._regular[name] = built
 
 
 def _linked(bodies: list[Nfa], entry: int, right_linear: bool) -> Nfa:

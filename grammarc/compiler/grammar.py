@@ -54,10 +54,11 @@ class Grammar:
                 waiting += [numbers[name] for hole in list(self._holes.values())[holes:] for name in _called(hole)]
         for hole in self._holes.values():
             builder.prepare(hole, self._calls)
-        if not as_written:
-            rules = normalise.normalise(rules, builder.labels, builder.limits)
         roots = [0, *(numbers[name] for hole in self._holes.values() for name in _called(hole))]
-        rules = {number: rules[number] for number in normalise.reachable(rules, roots)}
+        if as_written:
+            rules = normalise.reachable(rules, roots)
+        else:
+            rules = normalise.normalise(rules, roots, builder.labels, builder.limits)
         self.left_recursive = normalise.is_left_recursive(rules)
         kept = [*rules, *self._holes]
         self._renumbering = np.zeros(len(self.names), np.int32)

@@ -8,7 +8,7 @@ rule with one call, and so does JSON with two.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import networkx as nx
 import numpy as np
@@ -18,13 +18,52 @@ from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import CALL, EPSILON, Labels
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.rules import components
+from grammarc.jit import Flags
 from grammarc.limits import Limits
 
 Rules = dict[int, Nfa]
 
 _MOST_GROWTH = 1_500  # edges that the copies of one rule may add to the grammar
 _MOST_EDGES = 4_000  # of a rule that takes in others
+_MOST_EFFORT = 30_000  # edges taken in and made minimal again, in all; after that only small rules are
+_SMALL = 16
 _LARGEST_GROUP = 40  # beyond this, a tangle of rules stays as it is
+
+
+def _last(body: Nfa) -> Flags:
+    """The edges after which the rule can only end."""
+    leaves = np.bincount(body.edges[:, 0], minlength=body.states) > 0
+    last: Flags = (body.final & ~leaves)[body.edges[:, 2]]
+    return last
+
+
+def absorb_tails(rules: Rules, labels: Labels) -> Rules:
+    """Rules that are only ever called last become part of their callers, one copy in each.
+
+    A rule per subset of an object's keys would otherwise leave a different stack for each order of the keys.
+    """
+    tails = set(rules) - {0}
+    for body in rules.values():
+        tails.difference_update(Nfa(body.edges[~_last(body)], body.final).calls())
+    tails &= {callee for body in rules.values() for callee in body.calls()}
+    room = _MOST_EDGES + 2 * sum(len(body.edges) for body in rules.values())
+    absorbed = dict(rules)
+    for head in rules.keys() - tails:
+        members = {head: 0}
+        waiting = [head]
+        while waiting and room >= 0:
+            for callee in tails.intersection(rules[waiting.pop()].calls()).difference(members):
+                members[callee] = len(members)
+                waiting.append(callee)
+                room -= len(rules[callee].edges)
+        if len(members) > 1 and room >= 0:
+            parts, starts = nfa.side_by_side([rules[member] for member in members])
+            edges = np.concatenate(parts)
+            jumps = np.isin(edges[:, 1] - CALL, list(members)[1:])
+            edges[jumps, 2] = [starts[members[label - CALL]] for label in edges[jumps, 1].tolist()]
+            edges[jumps, 1] = EPSILON
+            absorbed[head] = reduce(Nfa(edges, np.concatenate([rules[member].final for member in members])), labels)
+    return absorbed
 
 
 def unloop(rule: int, body: Nfa, labels: Labels) -> Nfa:
@@ -33,8 +72,7 @@ def unloop(rule: int, body: Nfa, labels: Labels) -> Nfa:
         return body
     edges, final = nfa.with_fresh_start(body, bool(body.final[0]))
     own = edges[:, 1] == CALL + rule
-    leaves = np.bincount(edges[:, 0], minlength=len(final)) > 0
-    left, right = own & (edges[:, 0] == 0), own & final[edges[:, 2]] & ~leaves[edges[:, 2]]
+    left, right = own & (edges[:, 0] == 0), own & _last(Nfa(edges, final))
     loops = [
         nfa.links(final.nonzero()[0][:, None], EPSILON, edges[left & ~right, 2]),
         nfa.links(edges[right & ~left, 0], EPSILON, 0),
@@ -49,17 +87,20 @@ def _call_graph(rules: Mapping[int, Nfa]) -> nx.DiGraph:
     return graph
 
 
-def normalise(rules: Rules, labels: Labels, limits: Limits) -> Rules:
-    """Calls of numbers that `rules` lacks are left as they are."""
-    rules = dict(rules)
+def normalise(rules: Rules, roots: Collection[int], labels: Labels, limits: Limits) -> Rules:
+    """The rules that `roots` still need afterwards. Calls of numbers that `rules` lacks are left as they are."""
+    rules = reachable(absorb_tails(rules, labels), roots)
     uses = Counter(callee for body in rules.values() for callee in body.calls())
     cheap: set[int] = set()
+    effort = 0
 
     def inline(caller: int, callees: Collection[int]) -> None:
+        nonlocal effort
         room, chosen = _MOST_EDGES - len(rules[caller].edges), {}
         for callee, times in sorted(Counter(it for it in rules[caller].calls() if it in callees).items()):
             growth = times * (len(rules[callee].edges) - 1)
-            if growth <= max(room, 0):
+            if growth <= max(room, 0) and (effort < _MOST_EFFORT or growth <= _SMALL):
+                effort += growth
                 room -= growth
                 chosen[CALL + callee] = rules[callee]
         if chosen:
@@ -80,12 +121,13 @@ def normalise(rules: Rules, labels: Labels, limits: Limits) -> Rules:
                     inline(caller, [rule])
         if not tangled:
             cheap.update(filter(settle, group))
-    return rules
+    return reachable(rules, roots)
 
 
-def reachable(rules: Mapping[int, Nfa], roots: Iterable[int]) -> list[int]:
+def reachable(rules: Rules, roots: Collection[int]) -> Rules:
     """The rules that `roots` use, themselves included, in order."""
-    return sorted(rule for layer in nx.bfs_layers(_call_graph(rules), list(set(roots))) for rule in layer)
+    layers = nx.bfs_layers(_call_graph(rules), list(set(roots)))
+    return {rule: rules[rule] for rule in sorted(rule for layer in layers for rule in layer)}
 
 
 def is_left_recursive(rules: Mapping[int, Nfa]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -51,6 +52,7 @@ class Program:
         self.builder = Builder(rules, self.values, self.alphabet, limits)
         self._readers = {node: _readers_below(node) for node in nodes if reads_values(node)}
         self._outermost = _readers_below(tree.Seq(tuple(roots)))  # type: ignore[arg-type]
+        self._deciding = self._deciding_values()
 
         operands: dict[Hashable, Operand] = {}
         for require in spec.requires:
@@ -70,30 +72,44 @@ class Program:
         self.ladder = None
         if self.grammar is not None and self.grammar.is_fixed:
             machine = Machine(self.grammar.rules(self.builder), self.costs, left_recursive=self.grammar.left_recursive)
-            self.ladder = Ladder(machine, self.costs)
+            self.ladder = Ladder(machine, self.costs, shared=True)
 
-    def needs(self, scope: Scope) -> tuple[Hashable, set[str]]:
-        """Every value that the automata are made from, so that equal ones can share them; and their symbols."""
-        found: list[Hashable] = []
+    def key(self, scope: Scope) -> Hashable:
+        """All that the automata are made from. Examples with equal keys have the same language."""
+        return tuple([self.values.value(value, scope) for value in self._deciding])
+
+    def symbols(self, scope: Scope) -> set[str]:
+        """The example's symbols that the automata name."""
         symbols: set[str] = set()
 
         def read(node: tree.Node, inner: Scope) -> None:
-            below = [inner]
-            for value in tree.children(node):
-                if isinstance(value, tree.Value):
-                    found.append(data := self.values.value(value, inner))
-                    if isinstance(node, tree.Each):
-                        below = [{**inner, node.variable: item} for item in items_of(data)]
-                    elif isinstance(node, tree.FromText):
-                        for text in items_of(data) if node.function == "one_of" else [data]:
-                            symbols.update(symbols_of(text, self.spec.output_unit))
-            for reader in self._readers[node]:
-                for each in below:
-                    read(reader, each)
+            scopes = [inner]
+            if isinstance(node, tree.Each):
+                scopes = [{**inner, node.variable: item} for item in items_of(self.values.value(node.items, inner))]
+            elif isinstance(node, tree.FromText):
+                data = self.values.value(node.value, inner)
+                for text in items_of(data) if node.function == "one_of" else [data]:
+                    symbols.update(symbols_of(text, self.spec.output_unit))
+            for reader, each in itertools.product(self._readers[node], scopes):
+                read(reader, each)
 
         for reader in self._outermost:
             read(reader, scope)
-        return tuple(found), symbols
+        return symbols
+
+    def _deciding_values(self) -> list[tree.Value]:
+        """The counts and texts outside comprehensions, and the example's variables inside them."""
+        outer = {"input", *(it.name for it in self.spec.params), *(it.name for it in self.spec.lets)}
+        values: list[tree.Value] = []
+        waiting = list(self._outermost)
+        while waiting:
+            reader = waiting.pop()
+            if isinstance(reader, tree.Each):
+                values += [it for it in tree.walk(reader) if isinstance(it, tree.Variable) and it.name in outer]
+            else:
+                values += [it for it in tree.children(reader) if isinstance(it, tree.Value)]
+                waiting += self._readers[reader]
+        return values
 
     def _main_operand(self) -> int | None:
         """The operand that becomes the grammar."""

@@ -11,12 +11,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
+import numpy as np
+
 from grammarc import tree
 from grammarc.automata import nfa
 from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.dfa import atom_mask, determinise, reduce
 from grammarc.automata.labels import ANY
 from grammarc.compiler.expressions import Expressions, char_alphabet
+from grammarc.jit import Ints
 from grammarc.limits import Limits
 
 Signature = frozenset[int]
@@ -143,6 +146,10 @@ class WordAlphabet(Alphabet):
         if symbol in self.named:
             return self.named[symbol]
         return self.unnamed[self.patterns.signature(symbol)] if self._numbers else len(self.named)
+
+    def classify(self, symbols: Sequence[str]) -> Ints:
+        own, named = self.own, self.named
+        return np.array([own.get(it) or named.get(it) or self.class_of(it) for it in symbols], np.int32)
 
     def shared_members(self, of_class: int) -> Iterator[str]:
         if of_class < len(self._words):

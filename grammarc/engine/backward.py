@@ -7,6 +7,8 @@ leads from s to a final state:
 
 A column is stored less its minimum and capped, which keeps it a consistent bound. Such columns recur, so they are the
 states of a lazily built deterministic automaton that reads y backward: a step that is known costs one lookup.
+A low cap makes far more of them recur. The last columns get a higher one, as the cost of closing a deep stack shows
+there as a wide spread between states.
 """
 
 from __future__ import annotations
@@ -19,7 +21,11 @@ from grammarc.jit import Flags, Ints, kernel
 
 _DONE, _OUT_OF_WORK, _OUT_OF_SPACE = range(3)
 _NEXT, _GAIN, _USED_BY = range(3)
-_MOST_CELLS = 1 << 26
+_MOST_CELLS = 1 << 27
+_ROOMY_CELLS = 1 << 23  # for columns that every example shares; pages are committed only when touched
+_TAIL = 128
+_NO_ROWS = np.empty((0, 0), np.int16)
+NO_CAP = 30_000
 
 
 @kernel
@@ -31,6 +37,7 @@ def _backward(
     costs: Ints,
     prices: Ints,
     cap: int,
+    tail_cap: int,
     output: Ints,
     columns: Ints,
     steps: Ints,
@@ -50,12 +57,14 @@ def _backward(
     for position in range(len(output), -1, -1):
         at_end = position == len(output)
         symbol = 0 if at_end else output[position]
-        if not at_end and steps[row, symbol, _USED_BY] != counts[1]:
-            steps[row, symbol, _USED_BY] = counts[1]
+        in_tail = position + _TAIL >= len(output)
+        step = symbol + member.shape[1] * (in_tail and cap != tail_cap)
+        if not at_end and steps[row, step, _USED_BY] != counts[1]:
+            steps[row, step, _USED_BY] = counts[1]
             taken += 1
             if taken > most_steps:
                 return _OUT_OF_WORK, taken, path
-        if counts[0] == 0 if at_end else steps[row, symbol, _NEXT] == 0:
+        if counts[0] == 0 if at_end else steps[row, step, _NEXT] == 0:
             if counts[0] == len(columns):
                 return _OUT_OF_SPACE, taken, path
             if at_end:
@@ -89,7 +98,7 @@ def _backward(
                 gain = min(gain, new[state])
             fresh, code = counts[0], 0
             for state in range(states):
-                value = min(new[state] - gain, cap)
+                value = min(new[state] - gain, tail_cap if in_tail else cap)
                 columns[fresh, state] = value
                 code += (value + 1) * (value + state) * (state * 40503 & 0xFFFF)
             slot = (code ^ code >> 17) & (len(table) - 1)
@@ -104,9 +113,9 @@ def _backward(
                 counts[0] += 1
                 table[slot] = counts[0]
             if not at_end:
-                steps[row, symbol, _NEXT], steps[row, symbol, _GAIN] = table[slot], gain
+                steps[row, step, _NEXT], steps[row, step, _GAIN] = table[slot], gain
         if not at_end:
-            row, offset = steps[row, symbol, _NEXT] - 1, min(offset + steps[row, symbol, _GAIN], DEAD >> 2)
+            row, offset = steps[row, step, _NEXT] - 1, min(offset + steps[row, step, _GAIN], DEAD >> 2)
         path[position, 0], path[position, 1] = row, offset
     return _DONE, taken, path
 
@@ -114,12 +123,23 @@ def _backward(
 class Columns:
     """The columns met so far for one automaton and one set of costs. One thread at a time may use it."""
 
-    def __init__(self, edges: Ints, closing: Ints, final: Flags, costs: Costs, cap: int) -> None:
+    def __init__(
+        self, edges: Ints, closing: Ints, final: Flags, costs: Costs, caps: tuple[int, int], *, roomy: bool
+    ) -> None:
         """`edges` come sources first, as far as cycles allow; `closing` lists the edges that break that order."""
-        self._graph = edges, closing, final, costs.member, costs.table, costs.prices, min(cap, 30_000)
-        self._shape = len(final), costs.table.shape[1]
-        self._most_rows = max(_MOST_CELLS // (len(final) + 6 * costs.table.shape[1]), 2)
-        self._clear(0)
+        self._graph = (
+            edges,
+            closing,
+            final,
+            costs.member,
+            costs.table,
+            costs.prices,
+            *(min(cap, NO_CAP) for cap in caps),
+        )
+        self._shape = len(final), costs.table.shape[1] * len(set(caps))
+        self._most_rows = max(_MOST_CELLS // (len(final) + 6 * self._shape[1]), 2)
+        self._least_rows = min(_ROOMY_CELLS // len(final) + 2, 1 << 15, self._most_rows) if roomy else 0
+        self.rows = _NO_ROWS
 
     def follow(self, output: Ints, most_steps: int) -> tuple[Ints | None, int]:
         """The (row of `self.rows`, offset) of each position, or None past `most_steps`; and the steps taken.
@@ -127,13 +147,14 @@ class Columns:
         Steps count the same whether or not earlier outputs left them known, so results never depend on history.
         """
         most_steps = min(most_steps, self._most_rows - 2)
-        if not len(self.rows):
-            self._clear(min(len(output), most_steps, 1024) + 2)
+        rows = max(min(len(output), most_steps, 1024) + 2, self._least_rows, len(self.rows))
         while True:
-            status, taken, path = _backward(*self._graph, output, self.rows, *self._memory, most_steps)
-            if status != _OUT_OF_SPACE:
-                return (path if status == _DONE else None), taken
-            self._clear(min(4 * len(self.rows), self._most_rows))
+            if len(self.rows):
+                status, taken, path = _backward(*self._graph, output, self.rows, *self._memory, most_steps)
+                if status != _OUT_OF_SPACE:
+                    return (path if status == _DONE else None), taken
+            self._clear(min(rows, self._most_rows))
+            rows *= 8
 
     def _clear(self, rows: int) -> None:
         states, classes = self._shape

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+import networkx as nx
 import numpy as np
 
 from grammarc.automata.labels import ANY, CALL, EPSILON
@@ -51,7 +52,7 @@ class Costs:
         self.dearest = dearest
         self.prices = _price_labels(member, table)
         self.shift = len(member) - 1 - ANY
-        self.meet = np.zeros((len(member), len(member)), np.int32)  # filled by the sweep, as it needs entries
+        self.meet = np.zeros(min(2 << (len(member) ** 2).bit_length(), 1 << 16), np.int64)  # the sweep's cache
 
     def writable(self, rule_label: int, label: int, *, inserted: bool) -> list[int]:
         """The classes that an edit over two edges may write at its cost."""
@@ -106,8 +107,8 @@ class Machine:
             self.flat = Nfa(np.concatenate(edges), np.concatenate([rule.final for rule in rules]))
         self.states, self.edges = _tabulate(*self.flat, np.array(self.entries, np.int32), costs.prices, costs.shift)
         self.sites: list[tuple[int, int]] = []
-        calls = (self.edges[:, LABEL] >= CALL).nonzero()[0]
-        if len(calls):
+        if len(rules) > 1:  # nothing calls the root
+            calls = (self.edges[:, LABEL] >= CALL).nonzero()[0]
             numbers: dict[tuple[int, int], int] = {}
             pairs = self.edges[calls, LABEL : TARGET + 1].tolist()
             self.edges[calls, SITE] = [numbers.setdefault((label - CALL, to), len(numbers)) for label, to in pairs]
@@ -116,6 +117,14 @@ class Machine:
     @cached_property
     def accepts_everything(self) -> bool:
         return len(self.edges) == 1 and self.flat.final[0] and self.flat.edges[0].tolist() == [0, ANY, 0]
+
+    @cached_property
+    def recursive(self) -> set[int]:
+        """The rules that can call themselves."""
+        graph = nx.DiGraph()
+        graph.add_edges_from((rule, callee) for rule, body in enumerate(self.rules) for callee in body.calls())
+        cycles = (group for group in nx.strongly_connected_components(graph) if len(group) > 1)
+        return set(nx.nodes_with_selfloops(graph)).union(*cycles)
 
     @property
     def is_empty(self) -> bool:

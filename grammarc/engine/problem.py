@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from grammarc.engine import sweep as kernel
-from grammarc.engine.guides import NO_GUIDE, Guide, Ladder
+from grammarc.engine.guides import NO_GUIDE, Approximation, Guide, Ladder, exactly
 from grammarc.engine.machine import HUGE, Costs, Machine
 from grammarc.jit import Ints
 from grammarc.limits import Limits
@@ -33,6 +34,10 @@ class Problem:
     @property
     def grammar(self) -> Machine:
         return self.ladder.machine
+
+    @cached_property
+    def automaton_guide(self) -> Approximation:
+        return exactly(self.automaton, self.costs)
 
 
 class Mode(NamedTuple):

@@ -7,7 +7,8 @@ the next would. Every failed sweep proves a lower bound, which the next stage st
 2. no guides, where they would be dear;
 3. the automaton's own backward pass with ever sharper approximations of the grammar;
 4. a beam, for an upper bound, which often meets the lower one;
-5. stacks and Earley contexts in turn, with a growing allowance, until the budget ends.
+5. stacks and Earley contexts in turn, with a growing allowance and a guide over both machines at once, until the
+   budget ends.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ import numpy as np
 
 from grammarc.engine import sweep
 from grammarc.engine.backward import Columns
-from grammarc.engine.guides import LEVELS, NO_GUIDE, Approximation, Guide, exactly
+from grammarc.engine.guides import LEVELS, NO_GUIDE, Approximation, Guide, joint
 from grammarc.engine.machine import DEAD
 from grammarc.engine.problem import UNBOUNDED, Mode, Outcome, Problem, run
 from grammarc.jit import Ints
@@ -28,7 +29,6 @@ from grammarc.limits import Limits
 NO_EDITS = np.empty((0, 4), np.int32)
 _CELLS_PER_STEP = 8  # a backward pass handles this many states and edges in the time of one step of a sweep
 _CHEAP = 20_000  # steps: about a tenth of a millisecond
-_LEVEL_STEPS = (60, 400, 2_000)  # per symbol, at each level of the ladder
 
 
 class Solution(NamedTuple):
@@ -119,15 +119,15 @@ class _Search:
 
         guide = NO_GUIDE
         if not problem.automaton.accepts_everything:
-            guide = self.guide(exactly(problem.automaton, problem.costs), self.output) or NO_GUIDE
+            guide = self.guide(problem.automaton_guide, self.output) or NO_GUIDE
         coarse = self.output if problem.coarser is None else problem.coarser.take(self.output)
         guides = []
-        for level in range(LEVELS):
+        for level, (_, _, steps) in enumerate(LEVELS):
             approximation = problem.ladder.at(level)
             rule_guide = approximation and self.guide(approximation, coarse)
-            if rule_guide or not level:
+            if not level or (rule_guide and rule_guide.at_start >= guides[-1].at_start):
                 guides.append(rule_guide or NO_GUIDE)
-                allowance = max(_LEVEL_STEPS[level] * scale, 4 * price)
+                allowance = max(steps * scale, 4 * price)
                 if self.deepen(Mode(earley, guides[-1], guide), min(allowance, self.budget // 4)):
                     return
 
@@ -136,6 +136,8 @@ class _Search:
         self.beam(modes[earley], 16)
         for earley, allowance in _turns(problem, 50 * _CHEAP + 2_000 * scale):
             last = 3 * allowance > self.budget
+            if not self.settled and earley == problem.grammar.left_recursive:
+                modes[earley] = self.with_joint_guide(modes[earley], min(allowance, self.budget // 6))
             if self.settled or self.deepen(modes[earley], self.budget // 2 if last else allowance):
                 return
             if last and (earley or not problem.grammar.sites):
@@ -145,13 +147,22 @@ class _Search:
     def guide(self, approximation: Approximation, output: Ints) -> Guide | None:
         columns = approximation.borrow()
         self.borrowed.append((approximation, columns))
-        path, steps = columns.follow(output, max(self.budget // 4, _CHEAP) * _CELLS_PER_STEP // approximation.size)
+        path, steps = columns.follow(output, max(self.budget // 2, _CHEAP) * _CELLS_PER_STEP // approximation.size)
         self.budget -= steps * approximation.size // _CELLS_PER_STEP
         if path is None:
             return None
-        guide = Guide(columns.rows, path, approximation.push, approximation.base)
+        guide = approximation.index._replace(columns=columns.rows, path=path)
         self.lower = max(self.lower, guide.at_start)
         return guide
+
+    def with_joint_guide(self, mode: Mode, allowance: int) -> Mode:
+        problem = self.problem
+        if mode.earley or problem.grammar.accepts_everything or problem.automaton.accepts_everything:
+            return mode
+        most_size = allowance * _CELLS_PER_STEP // (2 * len(self.output) + 200)
+        both = joint(problem.grammar, problem.automaton, problem.costs, most_size, problem.limits)
+        guide = both and self.guide(both, self.output)
+        return mode._replace(rule_guide=guide) if guide and guide.at_start >= mode.rule_guide.at_start else mode
 
     def deepen(self, mode: Mode, allowance: int) -> bool:
         """Raises the bound until the search is over, which returns True, or `allowance` is spent."""

@@ -53,6 +53,7 @@ _RESUME, _PARENT, _ABSTRACT, _REST, _SITE, _CHILD, _SIBLING = range(7)
 _ITEM, _NEXT = 1, 2
 LINK_WIDTH = 7
 
+_CLASS = (1 << 23) - 1
 _INDEX = (1 << 28) - 1  # a heap key is f + h, then symbols lost, then the item, newest first
 
 
@@ -71,6 +72,7 @@ def sweep(
     rule_path: Ints,
     push: Ints,
     base: Ints,
+    stride: int,
     columns: Ints,
     path: Ints,
     items: Ints,
@@ -132,10 +134,13 @@ def sweep(
         may_insert, may_change = not frozen or remaining == 0, not frozen and remaining > 0
         first, waiting, expanded, arriving = count, 0, 0, True  # table entries below `first` count as free
         rule_row = rule_offset = row = offset = 0
+        floor = cheapest  # the least that an edit here and all that must follow it can cost
         if rules_guided:
             rule_row, rule_offset = rule_path[column, 0], rule_path[column, 1]
+            floor = cheapest + rule_path[min(column + 1, length), 1]
         if guided:
             row, offset = path[column, 0], path[column, 1]
+            floor = max(floor, cheapest + path[min(column + 1, length), 1])
 
         while True:
             # Admit the moves into this column.
@@ -156,9 +161,13 @@ def sweep(
                         abstract = ~context if context < 0 else ~items[context, CONTEXT]
                     else:
                         abstract = links[context, _ABSTRACT]
-                    h = max(h, rule_columns[rule_row, base[abstract] + p] + rule_offset)
-                if not remaining and not earley:
-                    h = max(h, rule_states[p, FINISH] + links[context, _REST])
+                    h = max(
+                        h,
+                        rule_columns[rule_row, (base[abstract, 0] + p) * stride + (q if stride > 1 else 0)]
+                        + rule_offset,
+                    )
+                if not earley:
+                    h = max(h, rule_states[p, FINISH] + links[context, _REST] - remaining * dearest)
                 if cost + h > bound:
                     dropped = min(dropped, cost + h)
                     continue
@@ -246,9 +255,9 @@ def sweep(
             room = 2 * (edge_to - edge_from) + 2  # what one rule edge can add
             if ahead - here < room or link_count + rule_to - rule_from >= capacity:
                 return OUT_OF_SPACE, 0, 0, work, 0
-            affordable = cost + cheapest <= bound
+            affordable = cost + floor <= bound
             if not affordable and (may_insert or may_change):
-                dropped = min(dropped, cost + cheapest)
+                dropped = min(dropped, cost + floor)
 
             # A deletion can wait until a symbol is about to be read, or nothing more will be.
             ends = rule_states[p, FINAL] != 0
@@ -300,7 +309,7 @@ def sweep(
                     abstract = 0
                     if rules_guided:
                         abstract = ~items[context, CONTEXT] if earley else links[context, _ABSTRACT]
-                        abstract = push[min(abstract, len(push) - 1), site]
+                        abstract = push[base[abstract, 1] + site]
                     if earley:
                         move(here, entry, q, ~abstract, cost, lost, item, PREDICT, p_next, 0)
                     else:
@@ -337,14 +346,17 @@ def sweep(
                     elif b >= 0:
                         written = b if member[ANY - a, b] else -1
                     else:
-                        written = meet[ANY - a, ANY - b] - 2
-                        if written == -2:  # not known yet; threads that race here store the same answer
+                        # One word of `meet` holds a pair and its answer, so threads that race here do no harm.
+                        pair = (ANY - a) * len(member) + ANY - b + 1
+                        known = meet[pair & (len(meet) - 1)]
+                        written = (known & _CLASS) - 1
+                        if known >> 23 != pair:
                             written = -1
                             for other in range(member.shape[1]):
                                 shared = member[ANY - a, other] and member[ANY - b, other]
                                 if shared and (written < 0 or costs[INSERT, other] < costs[INSERT, written]):
                                     written = other
-                            meet[ANY - a, ANY - b] = written + 2
+                            meet[pair & (len(meet) - 1)] = pair << 23 | written + 1
                     if written < 0 or costs[INSERT, written] == DEAD:
                         continue
                     move(here, p_next, q_next, context, cost + costs[INSERT, written], lost, item, INSERT, a, b)

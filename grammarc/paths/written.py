@@ -92,7 +92,7 @@ def _finishing(rules: Sequence[Nfa], *, reading: bool) -> set[int]:
 def _cycle(rules: Sequence[Nfa]) -> tuple[list[int], bool] | None:
     """Useful rules that derive one another and nothing else; or, with True, a rule and the nullable one it repeats."""
     productive, nullable = _finishing(rules, reading=True), _finishing(rules, reading=False)
-    units: nx.DiGraph = nx.DiGraph()
+    units: nx.DiGraph[int] = nx.DiGraph()
     useful, seen = [0], {0}
     for number in useful:
         body = nfa.trim(_calling(rules[number], productive.intersection(rules[number].calls()), reading=True))

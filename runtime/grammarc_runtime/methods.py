@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from grammarc import InputError
-from grammarc_runtime.decoding.beam import beam_search
+from grammarc_runtime.decoding.beam import Search, beam_search
 from grammarc_runtime.decoding.mask import Mask
 from grammarc_runtime.decoding.runner import Runner
 from grammarc_runtime.decoding.scoring import best_repairs
@@ -45,10 +45,10 @@ class Methods:
     def mask(self, examples: Sequence[Example]) -> None:
         examples = self._tagged(examples)
         masks = self.masks(examples)
-        found = self.masked({e: mask for e, mask in masks.items() if isinstance(mask, Mask)}, self.beams)
+        found = self.searches({e: mask for e, mask in masks.items() if isinstance(mask, Mask)}, self.beams)
         for example, mask in masks.items():
             if isinstance(mask, Mask):
-                example.move_to(found[example][0])
+                example.move_to(self.runner.output(found[example].finished[0].tokens, "mask"))
             else:
                 example.error = mask
         self.finish(examples)
@@ -68,8 +68,8 @@ class Methods:
         self.repair([example for example in rest if example not in masks])
         nudge(runner, list(masks), NudgeRule(), self.beams, self.max_steps)
         failed = {example: mask for example, mask in masks.items() if example.g(example.output.text)}
-        for example, outputs in self.masked(failed, max(self.beams, AUTO_BEAMS)).items():
-            example.move_to(outputs[0])
+        for example, search in self.searches(failed, max(self.beams, AUTO_BEAMS)).items():
+            example.move_to(runner.output(search.finished[0].tokens, "mask"))
         self.finish(list(masks))
 
     def _tagged(self, examples: Sequence[Example]) -> list[Example]:
@@ -101,11 +101,8 @@ class Methods:
                 masks[example] = error
         return masks
 
-    def masked(self, masks: dict[Example, Mask], width: int, count: int = 1) -> dict[Example, list[Output]]:
-        """The best `count` outputs of masked beam search."""
-
-        def search(batch: list[Example]) -> list[list[Output]]:
-            found = beam_search(self.runner, batch, width, [masks[example] for example in batch], count)
-            return [[self.runner.output(one.tokens, "mask") for one in best] for best in found]
+    def searches(self, masks: dict[Example, Mask], width: int, within: float = 0.0) -> dict[Example, Search]:
+        def search(batch: list[Example]) -> list[Search]:
+            return beam_search(self.runner, batch, width, [masks[example] for example in batch], within)
 
         return dict(zip(masks, self.runner.each(list(masks), search), strict=True))

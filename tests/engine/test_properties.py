@@ -97,13 +97,18 @@ def plain_cases(draw):
     """A grammar in plain rules, and a deterministic automaton that the spec spells as right-linear rules."""
     bodies = st.text("STUabc", max_size=4) | st.sampled_from(["aSb", "SS", "aTc", "bUb", "Sa", "T", "aSbS"])
     rules = [(head, body) for head in "STU" for body in draw(st.lists(bodies, min_size=1, max_size=3))]
-    rules += [(head, draw(st.text("abc", max_size=2))) for head in draw(st.sets(st.sampled_from("STU"), min_size=1).map(sorted))]
+    rules += [
+        (head, draw(st.text("abc", max_size=2)))
+        for head in draw(st.sets(st.sampled_from("STU"), min_size=1).map(sorted))
+    ]
     states = draw(st.integers(1, 4))
     targets = st.sampled_from([*range(states), *range(states), -1])
     moves = draw(st.lists(st.lists(targets, min_size=3, max_size=3), min_size=states, max_size=states))
     finals = sorted(draw(st.sets(st.integers(0, states - 1), min_size=1)))
     lines = [f"{head} -> " + " ".join(it if it.isupper() else f'"{it}"' for it in body) for head, body in rules]
-    lines += [f'Q{q} -> "{"abc"[letter]}" Q{r}' for q, row in enumerate(moves) for letter, r in enumerate(row) if r >= 0]
+    lines += [
+        f'Q{q} -> "{"abc"[letter]}" Q{r}' for q, row in enumerate(moves) for letter, r in enumerate(row) if r >= 0
+    ]
     lines += [f"Q{q} -> " + ("ε" if q in finals else f"Q{q}") for q in range(states)]
     return "\n".join(["%output chars", *lines, "require S & Q0"]), rules, moves, finals
 

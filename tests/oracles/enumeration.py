@@ -11,7 +11,14 @@ from hypothesis import strategies as st
 
 LONGEST = 5
 UNIVERSE = frozenset("".join(it) for n in range(LONGEST + 1) for it in itertools.product("abc", repeat=n))
-COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 CLASSES = {"[ab]": "ab", "[^a]": "bc", "[bc]": "bc", ".": "abc", "/a|c/": "ac"}
 
 
@@ -76,18 +83,24 @@ def written(node, gap):
 
 
 def _grown(leaves, binary, unary, size):
-    counts = st.sampled_from([(0, None), (0, None), (1, None), (0, 1), (2, 2), (1, 3), (0, "len(input)"), ("len(input)",) * 2])
+    counts = st.sampled_from(
+        [(0, None), (0, None), (1, None), (0, 1), (2, 2), (1, 3), (0, "len(input)"), ("len(input)",) * 2]
+    )
 
     def grow(inner):
         repeats = st.tuples(inner, counts).map(lambda it: ("repeat", it[0], *it[1]))
-        return st.one_of(st.tuples(st.sampled_from(binary), inner, inner), repeats, *(st.tuples(st.just(it), inner) for it in unary))
+        return st.one_of(
+            st.tuples(st.sampled_from(binary), inner, inner), repeats, *(st.tuples(st.just(it), inner) for it in unary)
+        )
 
     return st.recursive(leaves, grow, max_leaves=size)
 
 
 _literals = st.tuples(st.just("literal"), st.sampled_from(["a", "b", "a", "b", "ab", "ba", ""]))
 _leaves = st.one_of(
-    _literals, st.tuples(st.just("class"), st.sampled_from(list(CLASSES))), st.sampled_from([("copy",), ("substring",), ("subsequence",)])
+    _literals,
+    st.tuples(st.just("class"), st.sampled_from(list(CLASSES))),
+    st.sampled_from([("copy",), ("substring",), ("subsequence",)]),
 )
 regular = _grown(_leaves, ["seq", "seq", "alt", "alt", "and", "ignoring"], ["not"], 5)
 _names = st.tuples(st.just("rule"), st.sampled_from("STU"))
@@ -143,7 +156,10 @@ def cases(draw, weighted=True):
             prices.update(a=special, b=usual, c=usual)
             lines += [f'%cost {edit} "a" {special}', f"%cost {edit} {usual}"]
 
-    bodies = {name: draw(st.lists(st.lists(_parts, min_size=1, max_size=3).map(_sequence), min_size=1, max_size=3)) for name in "STU"}
+    bodies = {
+        name: draw(st.lists(st.lists(_parts, min_size=1, max_size=3).map(_sequence), min_size=1, max_size=3))
+        for name in "STU"
+    }
     for name in "STU":
         if draw(st.integers(0, 3)):
             bodies[name].append(draw(_literals))
@@ -160,7 +176,11 @@ def cases(draw, weighted=True):
         lines.append(f"require {written(node, gap)}")
         strings &= meaning(node, rules, text)
     if not draw(st.integers(0, 2)):
-        pattern, comparison, bound = draw(st.sampled_from(list(CLASSES))), draw(st.sampled_from(list(COMPARISONS))), draw(st.integers(0, 3))
+        pattern, comparison, bound = (
+            draw(st.sampled_from(list(CLASSES))),
+            draw(st.sampled_from(list(COMPARISONS))),
+            draw(st.integers(0, 3)),
+        )
         lines.append(f'require count({pattern}, output) {comparison} {bound} + count("a", input) - 1')
         wanted = bound + text.count("a") - 1
         strings = {it for it in strings if COMPARISONS[comparison](sum(x in CLASSES[pattern] for x in it), wanted)}

@@ -8,6 +8,7 @@ finished outputs that it must return. Tokens are checked lazily, likeliest first
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -29,12 +30,12 @@ class Hypothesis(NamedTuple):
 
 
 def beam_search(
-    runner: Runner, examples: Sequence[Example], width: int, masks: Sequence[Mask] | None = None, count: int = 1
-) -> list[list[Hypothesis]]:
-    """Up to `count` outputs for each example under its own weights, best first."""
+    runner: Runner, examples: Sequence[Example], width: int, masks: Sequence[Mask] | None = None, within: float = 0.0
+) -> list[Search]:
+    """Search under each example's own weights, for up to `width` outputs that are `within` some nats of the best."""
     vocabulary = runner.vocabulary
     searches = [
-        _Search(masks[index] if masks else None, example.room, vocabulary.stops, width, count)
+        Search(masks[index] if masks else None, example.room, vocabulary.stops, width, within)
         for index, example in enumerate(examples)
     ]
     going, cursor, stride = searches, runner.open(examples), 1
@@ -50,25 +51,35 @@ def beam_search(
         reads = [token for search in going for token in _filled([live.tokens[-1] for live in search.live], stride)]
         if going and rows != list(range(len(scores))):
             cursor = cursor.select(rows, kept)
-    return [search.finished for search in searches]
+    return searches
 
 
 def _filled(items: list[int], size: int) -> list[int]:
     return items + items[:1] * (size - len(items))
 
 
-class _Search:
-    def __init__(self, mask: Mask | None, room: int, stops: Sequence[int], width: int, count: int) -> None:
-        self._mask, self._room, self._stops, self._width, self._count = mask, room, stops, width, count
+class Search:
+    """One example's search. `finished` holds its outputs, best first."""
+
+    def __init__(self, mask: Mask | None, room: int, stops: Sequence[int], width: int, within: float) -> None:
+        self._mask, self._room, self._stops, self._width, self._within = mask, room, stops, width, within
         self.live = [Hypothesis(0.0, (), mask.start if mask else None)]
         self.finished: list[Hypothesis] = []
+        self.dropped = math.inf  # the least cost of a hypothesis that the beam had no room for
+
+    @property
+    def exhaustive(self) -> bool:
+        """Whether the best output is known to be the likeliest of all: what was dropped was already less likely."""
+        return self.finished[0].cost <= self.dropped
 
     def extend(self, scores: Tensor, top: list[tuple[list[float], list[int]]], first_row: int) -> list[int]:
         """Add a token to the live hypotheses, whose rows begin at `first_row`; return each survivor's parent row."""
         earlier, self.live, parents = self.live, [], []
         options = [self._options(old, row, scores, *top[row]) for row, old in enumerate(earlier, first_row)]
         for cost, row, token in heapq.merge(*options):
-            if len(self.finished) == self._count and cost >= self.finished[-1].cost:
+            is_full = len(self.live) == self._width
+            if cost >= self._bound() or (is_full and (self._width == 1 or cost >= self.dropped)):
+                self.dropped = min(self.dropped, cost)
                 break
             old, place = earlier[row - first_row], None
             ends = token in self._stops
@@ -76,15 +87,23 @@ class _Search:
                 place = old.place if ends else self._mask.step(old.place, token)
                 if place is None or (ends and not place.valid):
                     continue
+            if is_full:
+                self.dropped = cost
+                break
             new = Hypothesis(cost, (*old.tokens, token), place)
             if ends or (place is None and len(new.tokens) >= self._room):
-                self.finished = sorted([*self.finished, new], key=lambda done: done.cost)[: self._count]
+                self.finished = sorted([*self.finished, new], key=lambda done: done.cost)[: self._width]
+                self.finished = [done for done in self.finished if done.cost <= self.finished[0].cost + self._within]
                 continue
             self.live.append(new)
             parents.append(row)
-            if len(self.live) == self._width:
-                break
         return parents
+
+    def _bound(self) -> float:
+        """The cost from which a hypothesis is of no use."""
+        if len(self.finished) == self._width:
+            return self.finished[-1].cost
+        return self.finished[0].cost + self._within if self.finished else math.inf
 
     def _options(
         self, old: Hypothesis, row: int, scores: Tensor, values: list[float], tokens: list[int]

@@ -37,7 +37,8 @@ class Blstm(nn.Module):
         self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, batch: Batch) -> Tensor:
-        encoded = batch.words.to(self.rightward.weight_ih_l0.dtype) if batch.words.is_floating_point() else batch.words
+        precision = next(self.parameters()).dtype
+        encoded = batch.words.to(precision) if batch.words.is_floating_point() else batch.words
         words = self.dropout(self.reader(encoded))
         positions = torch.arange(words.shape[1], device=words.device)
         mirror = torch.where(batch.mask, batch.lengths[:, None] - 1 - positions, positions)[..., None]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ class Sentences:
         self.words: list[list[str]] = []
         self.tags: list[list[str]] = []
         self.records: list[dict[str, Any]] = []  # as a spec reads them
+        self.rejected: set[int] = set()  # by `check_against`
         for number, example in enumerate(examples, 1):
             try:
                 self._add(example)
@@ -37,12 +39,14 @@ class Sentences:
             raise InputError("is neither a pair of words and tags nor a record with `input` and `target`") from None
         if len(words) != len(tags):
             raise InputError(f"has {len(words)} words but {len(tags)} tags")
-        for item in words + tags:
-            if not isinstance(item, str) or item.split() != [item]:
-                raise InputError(f"holds {item!r}; each word and each tag must be text without whitespace")
+        if odd := [item for item in words + tags if not isinstance(item, str)]:
+            raise InputError(f"holds {odd[0]!r}; words and tags must be text")
+        if odd := [tag for tag in tags if tag.split() != [tag]]:
+            raise InputError(f"holds {odd[0]!r}; a tag must be one word")
         self.words.append(words)
         self.tags.append(tags)
-        self.records.append({**record, "input": " ".join(words)})
+        # A listed word may hold whitespace, such as a no-break space, and must still count as one.
+        self.records.append({**record, "input": " ".join(re.sub(r"\s|^$", "␣", word) for word in words)})
 
     def check_against(self, spec: Constraint) -> None:
         """Refuses a spec that contradicts the data, since training would then unlearn the tags that it rules out."""
@@ -50,17 +54,21 @@ class Sentences:
             raise InputError(
                 "a tagger writes a tag for each word, so its spec needs `%input words` and `%output words`"
             )
-        valid = []
-        for number, (record, tags) in enumerate(zip(self.records, self.tags, strict=True), 1):
+        allowed = set()
+        for index, (record, tags) in enumerate(zip(self.records, self.tags, strict=True)):
             try:
-                valid.append(not tags or spec.bind_example(record).accepts(tags))
+                if not tags or spec.bind_example(record).accepts(tags):
+                    allowed.update(tags)
+                else:
+                    self.rejected.add(index)
             except GrammarcError as error:
-                raise InputError(f"training sentence {number}: {error}") from error
-        allowed = {tag for tags, good in zip(self.tags, valid, strict=True) if good for tag in tags}
+                raise InputError(f"training sentence {index + 1}: {error}") from error
         if barred := sorted({tag for tags in self.tags for tag in tags} - allowed):
             advice = f"; check its params ({', '.join(spec.params)})" if spec.params else ""
             raise InputError(f"the spec rejects every training sentence with the tags {' '.join(barred[:8])}{advice}")
-        if not all(valid):
-            first = valid.index(False) + 1
-            message = f"the spec rejects the tags of {valid.count(False)} training sentences, first of sentence {first}"
-            warnings.warn(message, stacklevel=3)
+        if self.rejected:
+            warnings.warn(
+                f"the spec rejects the tags of {len(self.rejected)} of the training sentences (the first is sentence "
+                f"{min(self.rejected) + 1}); they are trained on without it",
+                stacklevel=3,
+            )

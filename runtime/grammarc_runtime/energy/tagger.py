@@ -10,7 +10,6 @@ from typing import Any, Literal, get_args
 import torch
 from torch import Tensor, nn
 
-import grammarc
 from grammarc import InputError
 from grammarc_runtime import storage
 from grammarc_runtime.energy.batches import Batch, Sentence, by_length, words_of
@@ -116,7 +115,9 @@ class EnergyTagger(Tagger):
         return self.parts.energy
 
     def encode(self, text: str, unit: str) -> Tensor:
-        return self.parts.features.encode([grammarc.split(text, unit)])[0]
+        if unit != "words":
+            raise InputError("this tagger reads words, but the spec says `%input chars`")
+        return self.parts.features.encode([text.split()])[0]
 
     def tag_logits(self, sources: Sequence[Tensor]) -> Tensor:
         logits: Tensor = self.module(Batch.of(sources, self.device))

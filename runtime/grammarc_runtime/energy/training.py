@@ -19,6 +19,7 @@ from grammarc_runtime.energy.sentences import Example, Sentences
 from grammarc_runtime.energy.settings import Settings
 from grammarc_runtime.energy.steps import Alternating, Local, Penalty, Tuning
 from grammarc_runtime.energy.tagger import EnergyTagger, Parts
+from grammarc_runtime.losses import SemanticLoss
 from grammarc_runtime.models.loading import usable_device
 from grammarc_runtime.seq2seq.batches import length_batches
 
@@ -97,6 +98,7 @@ class _Lessons:
         self.filled = [index for index, words in enumerate(sentences.words) if words]
         self.per_epoch = math.ceil(len(self.filled) / settings.batch_size)
         self.shuffle = random.Random(settings.seed)
+        self.spec_loss = None if spec is None else SemanticLoss(spec, tagger.tags, reduction="none")
 
     def teach(self, step: Callable[[Batch, Tensor, Penalty], None]) -> None:
         lengths = [len(self.encoded[index]) for index in self.filled]
@@ -107,7 +109,17 @@ class _Lessons:
             step(batch, gold, self._penalty(indices, batch))
 
     def _penalty(self, indices: list[int], batch: Batch) -> Penalty:
-        return lambda logits: 0.0
+        """A sentence whose own tags break the spec gets no spec term."""
+        loss, records = self.spec_loss, self.sentences.records
+        rows = [row for row, index in enumerate(indices) if index not in self.sentences.rejected]
+
+        def penalty(logits: Tensor) -> Tensor:
+            terms = logits.new_zeros(len(indices))
+            if loss is not None and rows:
+                terms[rows] = loss(logits[rows], [records[indices[row]] for row in rows], batch.lengths[rows])
+            return self.settings.spec_weight * terms
+
+        return penalty
 
 
 class _Judge:

@@ -23,7 +23,7 @@ def decode(runner: Runner, examples: Sequence[Example], beams: int, method: str)
         if beams == 1:
             found: Sequence[Sequence[int]] = greedy(runner, batch, redo=method != "none")
         else:
-            found = [best[0].tokens for best in beam_search(runner, batch, beams)]
+            found = [search.finished[0].tokens for search in beam_search(runner, batch, beams)]
         for example, tokens in zip(batch, found, strict=True):
             if not example.trace or tuple(tokens) != example.output.tokens:
                 example.move_to(runner.output(tokens, method))

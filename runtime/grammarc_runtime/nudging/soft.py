@@ -62,16 +62,12 @@ def soften(runner: Runner, masks: dict[Example, Mask], energy: Scorer, beams: in
     width = max(beams, CANDIDATES)
 
     def look(batch: list[Example]) -> list[Objective | None]:
-        found = beam_search(runner, batch, width, [masks[example] for example in batch], count=width)
+        searches = beam_search(runner, batch, width, [masks[example] for example in batch], within=-IMPOSSIBLE / 2)
         return [
             descents[example].weigh(
-                [
-                    runner.output(one.tokens, "mask" if example.delta is None else "nudge")
-                    for one in hypotheses
-                    if one.cost < hypotheses[0].cost - IMPOSSIBLE / 2  # not what the model rules out
-                ]
+                [runner.output(one.tokens, "mask" if example.delta is None else "nudge") for one in search.finished]
             )
-            for example, hypotheses in zip(batch, found, strict=True)
+            for example, search in zip(batch, searches, strict=True)
         ]
 
     examples = list(masks)

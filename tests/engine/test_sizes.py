@@ -1,0 +1,107 @@
+"""Large and hostile sizes end in an answer or a LimitError. How soon is for benchmarks/ to say."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import grammarc
+from grammarc import Limits
+
+KEYS = [f"k{number:05}" for number in range(20_000)]
+PASSAGE = " ".join(f"w{number}" for number in range(1_900))
+
+
+def chars(spec, **limits):
+    return grammarc.compile("%output chars\n" + spec, limits=Limits(**limits))
+
+
+def doubling(levels, last):
+    return "\n".join(f"A{n} -> A{n + 1} A{n + 1}" for n in range(levels)) + f"\nA{levels} -> {last}"
+
+
+CASES = {
+    "a large count, overrun": ("S -> [a-z]{0,50000}", {}, "a" * 50_100, 100),
+    "a large count of what may be empty": ('S -> ("a"?){50000}', {}, "aab", 1),
+    "nested counts": ('S -> ([a-z]{1,80} ";"){1,40}', {}, ("a" * 81 + ";") * 40, 40),
+    "a long list": ("param keys: list\nrequire one_of(keys)", {"keys": KEYS}, "k1234x", 1),
+    "a long passage": ("require span(input)", {"input": PASSAGE}, "w1500 w1501 w15x2", 1),
+    "a long subsequence": ("require subsequence(input)", {"input": PASSAGE}, "w1 w2 w1899!", 1),
+    "deep nesting": ("%import json (Json)\nrequire Json", {}, "[" * 20_000 + "]" * 19_999, 1),
+    "a long chain of rules": (
+        "\n".join(f'A{n} -> "a" A{n + 1} | "b"' for n in range(1_500)) + '\nA1500 -> "b"',
+        {},
+        "aaac",
+        1,
+    ),
+    "exponentially many empty derivations": (doubling(40, '"a"?'), {}, "ab", 1),
+    "two large automata": ("require [a-z]{0,3000}\nrequire len(output) >= 2000", {}, "a" * 1_998, 2),
+    "heavy ambiguity": ('S -> S S S | "a" S | "(" S ")" | "a"', {}, "a" * 100 + ")", 1),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_large_cases_are_exact(name):
+    spec, example, output, g = CASES[name]
+    language = chars(spec).bind(**example)
+    repair = language.repair(output)
+    assert (repair.cost, repair.exact) == (g, True)
+    assert language.accepts(repair.output)
+
+
+def test_an_object_cut_off_before_its_required_keys_is_exact():
+    keys = ["name", "age", "city", "zip", "email", "phone", "role"]
+    schema = {"type": "object", "properties": {key: {"type": "integer"} for key in keys}, "required": keys}
+    repair = grammarc.from_json_schema(schema).bind().repair('{"zip":1,"name":2')
+    assert (repair.cost, repair.exact) == (len(',"age":0,"city":0,"email":0,"phone":0,"role":0}'), True)
+    assert json.loads(repair.output).keys() == set(keys)
+
+
+@pytest.mark.parametrize(
+    ("spec", "limits", "output", "name"),
+    [
+        ("S -> [a-z]{0,1000000000000}", {}, "", "states"),
+        ("require len(output) <= 1000000000000", {}, "", "states"),
+        ("S -> (([a-z]{1,900}){1,900}){1,900}", {}, "", "states"),
+        ('require ~(.* "a" .{25})', {"states": 20_000}, "", "states"),
+        ('require count("a", output) == 90\nrequire count("b", output) == 90', {"states": 5_000}, "", "states"),
+        ("require .*", {"output_length": 10}, "a" * 11, "output_length"),
+        (doubling(40, '"a"'), {"work": 10_000}, "a", "output_length"),
+        ('S -> "abcdefghijklmnopqrstuvwxyz"', {"spec_size": 20}, "", "spec_size"),
+        ("S -> " + '("a" ' * 200 + ")" * 200, {}, "", "nesting"),
+    ],
+)
+def test_a_limit_is_named_with_the_way_to_raise_it(spec, limits, output, name):
+    with pytest.raises(grammarc.LimitError, match=rf"limit {name}=.*Limits\({name}="):
+        chars(spec, **limits).bind().repair(output)
+
+
+@pytest.mark.parametrize("value", [0, -1, 1.5, "9", True])
+def test_limits_are_positive_integers(value):
+    with pytest.raises(grammarc.InputError, match="'work'"):
+        Limits(work=value)
+
+
+def test_validity_does_not_depend_on_the_budget():
+    language = grammarc.load("json", limits=Limits(work=1)).bind()
+    text = json.dumps([{"key": [n, None]} for n in range(500)])
+    assert language.distance(text) == 0
+    assert language.repair(text).output is text
+    repair = language.repair(text[:-40].replace(":", ";", 30))
+    assert not repair.exact
+    assert 1 <= repair.lower_bound < repair.cost
+    json.loads(repair.output)
+
+
+@pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this is the run with bounds checks")
+def test_the_kernels_stay_in_bounds_and_announce_their_compile(tmp_path):
+    environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    here = Path(__file__).parent
+    tests = [str(here / "test_properties.py"), __file__, "-k", "cyk or nearest or budget or large or cut_off"]
+    command = [sys.executable, "-m", "pytest", "-qs", "-p", "no:cacheprovider", *tests]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert done.stderr.count("compiling the engine") == 1
