@@ -139,7 +139,7 @@ def span() -> Iterator[str]:
 
 
 def _peak_bytes(case: Case) -> int:
-    """What a repair allocates, with the reused scratch space made too small, so that it counts as far as it is needed."""
+    """What a repair allocates, with the reused scratch space made too small, so that what it needs of that counts."""
     problem._threads.scratch = problem._scratch(64)
     tracemalloc.start()
     repairer(JSON)(*case)

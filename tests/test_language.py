@@ -39,7 +39,7 @@ def test_a_repair_has_the_type_of_its_output():
     assert repair.edits == (Edit("substitute", 0, "a", "the"), Edit("delete", 3, "down", None))
 
 
-@pytest.mark.parametrize("ending", ['{"a": "xy', '{"a": [1, 22', '[{"a": tr', '{"a": {"b": [{"c": "xyzzy'])
+@pytest.mark.parametrize("ending", ['{"a": "xy', '{"a": [1, 22', '[{"a": tru', '{"a": {"b": [{"c": "xyzzy'])
 def test_among_equal_repairs_nothing_is_lost(ending):
     assert JSON.bind().repair(ending).output.startswith(ending)
 
@@ -65,7 +65,8 @@ def test_an_empty_language_names_the_lines_in_conflict():
     with pytest.raises(grammarc.EmptyLanguageError) as caught:
         constraint.bind("one")
     assert str(caught.value) == (
-        "no output satisfies `require len(output) == len(input)` (line 5) together with `require S` (line 3) for this example"
+        "no output satisfies `require len(output) == len(input)` (line 5) "
+        "together with `require S` (line 3) for this example"
     )
 
 

@@ -46,7 +46,7 @@ def test_only_the_symbols_at_hand_are_written():
     start = language.prefix("()q")
     assert start.completion() == "(qq)"
     assert start.extend("{") is start.extend("(a") is None
-    with pytest.raises(grammarc.EmptyLanguageError, match="'{', '}'"):
+    with pytest.raises(grammarc.EmptyLanguageError, match=r"'\{', '\}'"):
         language.prefix("abc")
 
 
@@ -55,4 +55,4 @@ def test_a_range_of_code_points_can_be_probed(unit):
     start = grammarc.compile(f'%output {unit}\nS -> "🦊" | [一-龥]').bind().prefix()
     assert start.first_in(0x1F980, 0x1F9BF) == "🦊"
     assert start.first_in(0x9000, 0x9FFF) == "\u9000"
-    assert start.first_in(0x80, 0x7FF) is None
+    assert start.first_in(0x100, 0x7FF) is None

@@ -31,7 +31,7 @@ def finetune(
     batch_size: int = 16,
     chat_template: str | None = None,
 ) -> None:
-    """Teach the model `name` to answer each `input` with its `target`, and save it in `folder`. Embeddings stay frozen."""
+    """Teach the model `name`, but not its embeddings, to answer each `input` with its `target`."""
     from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
     torch.manual_seed(0)

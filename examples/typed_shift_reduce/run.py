@@ -13,7 +13,7 @@ TASK = Task(
     spec="shift_reduce_typed",
     read=lambda data: read_programs(data, typed=True),
     source=SOURCE,
-    train=lstm("--units 128 --layers 3 --attention --epochs 36 --rate 0.004 --dropout 0.15"),
+    train=lstm("--units 128 --layers 3 --attention --epochs 28 --rate 0.004 --dropout 0.15"),
     metric=bracket_f1,
     max_length=160,
 )

@@ -47,7 +47,7 @@ class Binding:
         return _problem(program, alphabet, ladder, chosen)
 
     def emptiness(self) -> EmptyLanguageError:
-        """The error for an empty language. It names the first `require` that leaves nothing, and those it conflicts with."""
+        """The error that names the first `require` that leaves nothing, and those it conflicts with."""
         operands = self.program.operands
 
         def is_empty(requires: list[tree.Require]) -> bool:

@@ -16,7 +16,7 @@ Side = typing.Literal["left", "right"]
 
 
 class Group(NamedTuple):
-    """Rules that reach one another. They are regular in themselves if they recurse at one `side` only, or not at all."""
+    """Rules that reach one another. They are regular in themselves if they recurse at one `side` at most."""
 
     names: tuple[str, ...]
     recursive: bool

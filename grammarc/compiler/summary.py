@@ -53,7 +53,10 @@ def hint(program: Program, output: str) -> str | None:
         named = {word for text in literals for word in text.split()}
         glued = [word for word in words if word not in named and _is_made_of(word, named)]
         if glued and 2 * sum(map(len, glued)) > sum(map(len, words)):
-            return f"this spec reads whitespace-separated words, and {glued[0]!r:.40} is not one of them; if its symbols are characters, add `%output chars`"
+            return (
+                f"this spec reads whitespace-separated words, and {glued[0]!r:.40} is not one of them; "
+                "if its symbols are characters, add `%output chars`"
+            )
     elif len(words) > 1 and literals.issuperset(words) and not any(" " in text for text in literals):
         sets = [node.ranges for node in program.rules.nodes if isinstance(node, tree.Chars)]
         if not any(first <= ord(" ") <= last for ranges in sets for first, last in ranges):

@@ -23,7 +23,6 @@ from grammarc.errors import LimitError
 from grammarc.jit import Ints
 from grammarc.limits import Limits
 
-
 _KEPT_CELLS = 1 << 17
 _TINY = 24  # edges of a grammar whose columns cost too little to cap
 

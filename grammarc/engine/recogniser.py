@@ -31,7 +31,7 @@ Item = tuple[int, int, _Context]
 
 
 class _Moves(dict[int, tuple[bool, list[int], list[tuple[int, int]], list[tuple[int, int]]]]):
-    """For each state, on demand: whether it is final, and its ε-moves, calls and reading moves that can still finish."""
+    """For each state, on demand: whether it is final, and the ε-moves, calls and reads that can still finish."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import grammarc
 from grammarc.engine import sweep
-from grammarc.engine.guides import NO_GUIDE, Detail, Guide, approximate, exactly
+from grammarc.engine.guides import NO_GUIDE, Detail, approximate, exactly, joint
 from grammarc.engine.problem import UNBOUNDED, Mode, run
 from tests.oracles import cyk
 from tests.oracles.enumeration import LONGEST, UNIVERSE, cases
@@ -45,7 +45,7 @@ def test_count_and_ties_are_those_of_the_nearest_strings(case, texts):
     language = bound(case)
     for output in texts if language else ():
         g, nearest = case.nearest(output)
-        repairs = language.repairs(case.text(output), limit=1000)
+        repairs = language.repairs(case.text(output), limit=1000, prefer=lambda position: "abc")
         assert language.accepts(case.text(output)) == (output in case.strings)
         for repair in repairs[:20]:
             assert repair.exact
@@ -119,13 +119,16 @@ def every_mode(problem, classes):
     def guide(approximation):
         columns = approximation.borrow()
         path, _ = columns.follow(classes, 10**6)
-        return Guide(columns.rows, path, approximation.push, approximation.base)
+        return approximation.index._replace(columns=columns.rows, path=path)
 
     details = [Detail(False), Detail(True), Detail(True, 3), Detail(True, 4, 2)]
+    details += [Detail(True, cap=1), Detail(True, 4, outer=True, cap=1)]
     approximations = filter(None, (approximate(problem.grammar, problem.costs, it, 5000) for it in details))
     automaton_guide = guide(exactly(problem.automaton, problem.costs))
     guides = [(NO_GUIDE, NO_GUIDE), *((guide(it), automaton_guide) for it in approximations)]
-    return [Mode(earley, *pair) for earley, pair in itertools.product((False, True), guides)]
+    modes = [Mode(earley, *pair) for earley, pair in itertools.product((False, True), guides)]
+    both = joint(problem.grammar, problem.automaton, problem.costs, 5000, problem.limits)
+    return [*modes, Mode(False, guide(both), automaton_guide)] if both else modes
 
 
 @settings(max_examples=300 * SCALE)

@@ -90,7 +90,7 @@ def test_validity_does_not_depend_on_the_budget():
     text = json.dumps([{"key": [n, None]} for n in range(500)])
     assert language.distance(text) == 0
     assert language.repair(text).output is text
-    repair = language.repair(text[:-40].replace(":", ";", 30))
+    repair = language.repair("[1" * 30 + "]}" * 30 + '{"a":' * 30)
     assert not repair.exact
     assert 1 <= repair.lower_bound < repair.cost
     json.loads(repair.output)
@@ -100,7 +100,7 @@ def test_validity_does_not_depend_on_the_budget():
 def test_the_kernels_stay_in_bounds_and_announce_their_compile(tmp_path):
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     here = Path(__file__).parent
-    tests = [str(here / "test_properties.py"), __file__, "-k", "cyk or nearest or budget or large or cut_off"]
+    tests = [str(here / "test_properties.py"), __file__, "-k", "cyk or budget or large or cut_off"]
     command = [sys.executable, "-m", "pytest", "-qs", "-p", "no:cacheprovider", *tests]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

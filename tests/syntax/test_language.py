@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -181,3 +182,12 @@ def test_filler_is_allowed_exactly_between_tokens(written):
     oracle = re.compile(regex.replace("<", "_*") + "_*")
     for text in map("".join, itertools.chain(*(itertools.product("ab_", repeat=n) for n in range(5)))):
         assert language.accepts(text) == bool(oracle.fullmatch(text)), text
+
+
+def test_a_spec_of_the_first_format_still_means_the_same():
+    constraint = grammarc.load(Path(__file__).parents[1] / "fixtures" / "spec_format_1.cfg")
+    language = constraint.bind('say "hi" now', tags=["red", "blue"], most=3)
+    valid = [r'memo: q="\"hi\""', "memo:j=[1, {}] ; t=red; u=#blue", "memo: s=ay;o=mo;n=12aF;i=me_mo", "memo: x=y"]
+    invalid = {"memo:t=red;t=red": 2, "memo:t=re": 2, "memo:t=red#": 2, "#memo:": 2, "memo:x=redred": 1, "mmemo:": 1}
+    assert [language.distance(text) for text in valid] == [0] * len(valid)
+    assert {text: language.distance(text) for text in invalid} == invalid

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from grammarc import InputError
+from grammarc_runtime.deltas.base import Deltas
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.models.protocol import Model, pad_rows
 from grammarc_runtime.models.vocabulary import Vocabulary
-from grammarc_runtime.nudging.deltas import Deltas
 
 LOGITS_AT_ONCE = 4_000_000
 """Teacher forcing reads this many logits at a time, or one position of every row."""
