@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Real
@@ -37,6 +38,7 @@ class Example:
     output: Output = Output("", ())  # noqa: RUF009
     steps: int = 0
     trace: list[Step] = field(default_factory=list)
+    earlier: deque[tuple[int, ...]] = field(default_factory=lambda: deque(maxlen=8))  # the latest outputs' tokens
     delta: Tensor | None = None
     norms: list[float] = field(default_factory=list)  # of the gradients so far
     error: GrammarcError | None = None
@@ -62,6 +64,7 @@ class Example:
         if not self.trace or output.text != self.output.text:
             self.trace.append(Step(self.steps, output.text, self.g(output.text)))
         self.output = output
+        self.earlier.append(output.tokens)
 
 
 def number(value: Any, name: str) -> float:

@@ -1,4 +1,8 @@
-"""Greedy decoding that starts where an example's last output stops being the model's choice."""
+"""Greedy decoding that checks drafts where it can, in place of choosing one token at a time.
+
+A draft is read in one teacher-forced pass, which keeps it up to the first token that the model chooses differently.
+The result is that of plain greedy decoding, whatever the draft.
+"""
 
 from __future__ import annotations
 
@@ -10,54 +14,81 @@ from grammarc_runtime.decoding.runner import Cursor, Runner
 from grammarc_runtime.example import Example
 from grammarc_runtime.models.protocol import pad_rows
 
+GUESSED_TOKENS = 48
+"""A pass over this many tokens, in all rows together, takes a transformer little longer than one token does."""
+LEAST_GUESS = 6
+
+
+class _Row:
+    """One example's tokens so far."""
+
+    def __init__(self, example: Example, stops: Sequence[int]) -> None:
+        self.example, self._stops = example, stops
+        self.tokens: list[int] = []
+        self.ended = example.room <= 0
+
+    def add(self, token: int) -> None:
+        self.tokens.append(token)
+        self.ended = token in self._stops or len(self.tokens) >= self.example.room
+
+    def guess(self) -> Sequence[int]:
+        """What followed, in an earlier output of this example, the longest match of the last tokens."""
+        best: tuple[int, Sequence[int]] = 0, ()
+        for earlier in reversed(self.example.earlier):
+            for end in range(1, len(earlier)):
+                length, most = 0, min(end, len(self.tokens))
+                while length < most and earlier[end - 1 - length] == self.tokens[-1 - length]:
+                    length += 1
+                if length > best[0]:
+                    best = length, earlier[end:]
+        return best[1]
+
 
 def greedy(runner: Runner, examples: Sequence[Example], *, redo: bool = False) -> list[list[int]]:
     """Each example's tokens under its own weights.
 
-    With `redo`, one teacher-forced pass first checks the examples' present outputs. Those that still hold are not
-    decoded at all, and the others only from their first change.
+    With `redo`, the present outputs are the first drafts. Those that still hold are not decoded at all, and the others
+    only from their first change. Where few rows are left, earlier outputs supply further drafts.
     """
-    cursor = runner.open(examples)
-    known = _still_chosen(runner, cursor, examples) if redo else [[] for _ in examples]
-    stops = runner.vocabulary.stops
-    ended = [
-        len(tokens) >= example.room or (bool(tokens) and tokens[-1] in stops)
-        for example, tokens in zip(examples, known, strict=True)
-    ]
-    rows = [index for index in range(len(examples)) if not ended[index]]
-    if not rows:
-        return known
-    if len(rows) < len(examples):
-        cursor = cursor.select(rows, rows)
-    position, going = min(len(known[index]) for index in rows), len(rows)
-    reads = pad_rows([[runner.vocabulary.bos, *known[index][:position]] for index in rows], 0, runner.device)
-    for _, logits in cursor.blocks(reads):
-        choices = logits[:, -1].argmax(-1).tolist()
-    while True:
-        for row, index in enumerate(rows):
-            if ended[index]:
-                choices[row] = runner.vocabulary.pad
-            elif position < len(known[index]):
-                choices[row] = known[index][position]
-            else:
-                known[index].append(choices[row])
-                if choices[row] in stops or position + 1 >= examples[index].room:
-                    ended[index], going = True, going - 1
-        if not going:
-            return known
-        if 4 * going <= 3 * len(rows):  # dropping rows copies the state, so it waits until it pays
-            kept = [row for row, index in enumerate(rows) if not ended[index]]
-            cursor, rows, choices = cursor.select(kept, kept), [rows[k] for k in kept], [choices[k] for k in kept]
-        choices = cursor.advance(torch.tensor(choices, device=runner.device)[:, None])[:, 0].argmax(-1).tolist()
-        position += 1
+    cursor, read = runner.open(examples), 0  # the cursor has read this many tokens, bos included
+    rows = every_row = [_Row(example, runner.vocabulary.stops) for example in examples]
+    if redo:
+        _check(runner, cursor, read, rows, [example.output.tokens[:-1] for example in examples])
+    while going := [place for place, row in enumerate(rows) if not row.ended]:
+        if 4 * len(going) <= 3 * len(rows):  # dropping rows copies the state, so it waits until it pays
+            cursor, rows = cursor.select(going, going), [rows[place] for place in going]
+        sure = min(len(row.tokens) for row in rows if not row.ended)
+        for _, logits in cursor.blocks(_reads(runner, [row.tokens for row in rows], read, sure + 1)):
+            choices = logits[:, -1].argmax(-1).tolist()
+        read = sure + 1
+        for row, choice in zip(rows, choices, strict=True):
+            if not row.ended and len(row.tokens) == sure:
+                row.add(choice)
+        ahead = GUESSED_TOKENS // len(rows)
+        if redo and runner.model._reads_in_parallel and ahead >= LEAST_GUESS:
+            drafts = [() if row.ended else [*row.tokens, *row.guess()][: sure + ahead] for row in rows]
+            if any(len(draft) > len(row.tokens) for draft, row in zip(drafts, rows, strict=True)):
+                _check(runner, cursor, read, rows, drafts)
+    return [row.tokens for row in every_row]
 
 
-def _still_chosen(runner: Runner, cursor: Cursor, examples: Sequence[Example]) -> list[list[int]]:
-    """Each present output up to the first token that the model now chooses differently, with that new token."""
-    drafts = [example.output.tokens for example in examples]
-    reads, targets, real = runner.forced(drafts)
-    blocks = cursor.select(range(len(examples))).blocks(reads)
-    choices = torch.cat([logits.argmax(-1) for _, logits in blocks], dim=1)
-    agreed = (choices == targets).cumprod(1).sum(1)
-    lengths = torch.minimum(agreed + 1, real.sum(1))
-    return [row[:length] for row, length in zip(choices.tolist(), lengths.tolist(), strict=True)]
+def _reads(runner: Runner, rows: Sequence[Sequence[int]], start: int, end: int) -> torch.Tensor:
+    """Positions `start` to `end` of each row, counting bos as position 0, padded to that width."""
+    lead, pad = [runner.vocabulary.bos] * (start == 0), runner.vocabulary.pad
+    width = end - start
+    parts = [[*lead, *tokens[max(start - 1, 0) : end - 1], *[pad] * width][:width] for tokens in rows]
+    return pad_rows(parts, pad, runner.device)
+
+
+def _check(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row], drafts: Sequence[Sequence[int]]) -> None:
+    """Extend each row as far as the model agrees with its draft, and by one token more. `cursor` stays where it is."""
+    drafts = [draft[: row.example.room] for draft, row in zip(drafts, rows, strict=True)]
+    blocks = cursor.select(range(len(rows))).blocks(_reads(runner, drafts, read, max(map(len, drafts)) + 1))
+    choices = torch.cat([logits.argmax(-1) for _, logits in blocks], dim=1).tolist()
+    for row, draft, chosen in zip(rows, drafts, choices, strict=True):
+        for position in range(len(row.tokens), len(draft) + 1):
+            if row.ended:
+                break
+            row.add(chosen[position - read])
+            if position < len(draft) and row.tokens[-1] != draft[position]:
+                break

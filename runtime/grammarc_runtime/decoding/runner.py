@@ -19,6 +19,8 @@ LOGITS_AT_ONCE = 4_000_000
 """Teacher forcing reads this many logits at a time, or one position of every row."""
 KEPT_TOKENS = 32
 """A backward pass keeps the activations of this many tokens times the batch size, or of one example."""
+PADDING = 32
+"""Sources of one batch may differ by this many tokens, or by a quarter."""
 IMPOSSIBLE = -1e4
 """Stands in for a logit of −∞, so that scores stay comparable where a spec forces what the model rules out."""
 
@@ -41,7 +43,7 @@ class Runner:
         batches: list[list[Example]] = []
         for example in sorted(examples, key=kept_tokens or source_length):
             most = min(size, KEPT_TOKENS * self.batch_size // kept_tokens(example)) if kept_tokens else size
-            if not batches or len(batches[-1]) >= most:
+            if not batches or len(batches[-1]) >= most or _dwarfs(example, batches[-1][0]):
                 batches.append([])
             batches[-1].append(example)
         return batches
@@ -156,6 +158,11 @@ class Cursor:
 def finite(logits: Tensor) -> Tensor:
     """A float32 copy of `logits` without infinities."""
     return logits.float().nan_to_num(IMPOSSIBLE, -IMPOSSIBLE, IMPOSSIBLE)
+
+
+def _dwarfs(example: Example, first: Example) -> bool:
+    """Whether padding the first source of a batch to this one's length would cost more than another batch."""
+    return source_length(example) - source_length(first) > max(PADDING, source_length(first) // 4)
 
 
 def source_length(example: Example) -> int:

@@ -33,6 +33,8 @@ def _fork(value: Any) -> Any:
 
 
 class _Transformer(Model):
+    _reads_in_parallel = True
+
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model)
         self._net = model

@@ -26,6 +26,11 @@ class Model(ABC):
     def device(self) -> torch.device:
         return next(chain(self.module.parameters(), self.module.buffers(), [torch.empty(0)])).device
 
+    @property
+    def _reads_in_parallel(self) -> bool:
+        """Whether `advance` takes about as long for a few tokens as for one. Without a cache it does."""
+        return type(self).advance is Model.advance
+
     @abstractmethod
     def encode(self, text: str, unit: str) -> Any:
         """One source, in the form that `logits` or `start` takes. `unit` is the spec's `%input`."""

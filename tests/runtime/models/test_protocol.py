@@ -1,6 +1,4 @@
 import itertools
-import re
-from pathlib import Path
 
 import pytest
 import torch
@@ -11,14 +9,6 @@ import grammarc_runtime as rt
 from tests.runtime.small_models import SPECIALS, Gru, chars
 
 TAGS = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
-
-
-def test_the_examples_in_the_manual_run():
-    page = (Path(__file__).parents[3] / "docs" / "own-model.md").read_text(encoding="utf-8")
-    blocks, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL), {}
-    torch.manual_seed(0)
-    exec("\n".join(blocks), names)
-    assert len(blocks) == 3 and names["result"].valid
 
 
 class Letters(rt.Tagger):

@@ -1,7 +1,8 @@
-"""Runs the examples in the pages about specs.
+"""Runs the examples in the README and the manual, and follows their links.
 
 A block whose first line is a comment with a file name is saved under that name. A `cfg` block is compiled, and checked
 against its closing comments. `console` and `pycon` blocks must print what they show, where `...` stands for anything.
+A page's `python` blocks run in order.
 """
 
 import ast
@@ -12,6 +13,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import torch
 
 import grammarc
 from grammarc.readers import shipped
@@ -20,7 +22,9 @@ from grammarc.readers.schema.strings import FORMATS
 from tests.cli.harness import cli
 from tests.syntax.tables import check
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+RUN = ["../README", "tutorial", "spec-reference", "readers", "python-api", "enforcing", "own-model"]
 
 
 def run_spec(text):
@@ -39,8 +43,8 @@ def run_spec(text):
 
 def run_commands(text):
     for command, shown in re.findall(r"^\$ grammarc (.*)\n((?:[^$].*\n)*)", text, re.M):
-        if command.startswith("run"):
-            pretrained(re.search(r"--model (\S+)", command)[1])
+        if (model := re.search(r"--model (\S+)", command)) and not Path(model[1]).exists():
+            pretrained(model[1])
         outcome = cli(*shlex.split(command))
         printed = outcome.out + outcome.err
         assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), f"{command}\n{printed}"
@@ -53,11 +57,14 @@ def pretrained(name):
         pytest.skip(f"{name} cannot be downloaded")
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "spec-reference.md", "readers.md"])
+@pytest.mark.parametrize("page", RUN)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text(encoding="utf-8"), re.M | re.S)
-    assert len(blocks) > 5
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / f"{page}.md").read_text(encoding="utf-8"), re.M | re.S)
+    assert len(blocks) >= 3
+    Path("examples").symlink_to(ROOT / "examples")
+    names = {}
+    torch.manual_seed(0)
     for kind, text in blocks:
         if named := re.match(r"(?:#|//) (\w+\.\w+)\n", text):
             Path(named[1]).write_text(text[named.end() :] if kind == "text" else text, encoding="utf-8")
@@ -65,6 +72,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             run_spec(text)
         elif kind == "console":
             run_commands(text)
+        elif kind == "python":
+            exec(text, names)
         elif kind == "pycon":
             example = doctest.DocTestParser().get_doctest(text, {"__name__": "example"}, page, page, 0)
             assert doctest.DocTestRunner().run(example).failed == 0
@@ -74,3 +83,19 @@ def test_the_pages_list_all_that_there_is():
     reference, readers = ((DOCS / page).read_text(encoding="utf-8") for page in ("spec-reference.md", "readers.md"))
     assert [name for name in shipped() if f"../specs/{name}.cfg" not in reference] == []
     assert [name for name in [*REFUSED, *FORMATS] if f"`{name}`" not in readers] == []
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [ROOT / "README.md", ROOT / "examples/README.md", *DOCS.rglob("*.md")]:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
