@@ -19,7 +19,7 @@ from grammarc_runtime.energy.scores import metric_for, score
 from grammarc_runtime.energy.tagger import KIND, Parts
 
 SEEDS = (0, 1, 2)
-EPOCHS = {"pos": 10, "ner": 6}
+EPOCHS = {"pos": 10, "ner": 5}
 PUBLISHED = {"energy_cross_entropy": 0}  # the objective as published
 
 torch.set_num_threads(1)

@@ -17,7 +17,7 @@ SOURCE = (
     "The folder needs train.ptb, dev.ptb and test.ptb, with one `(ROOT ...)` tree a line: const/*.ptb of "
     "github.com/amir-zeldes/gum, divided as its splits.md says."
 )
-MAX_WORDS = 25
+MAX_WORDS = {"train": 25, "dev": 40, "test": 40}
 COMMON = 10  # a word seen fewer times in training is replaced by its part-of-speech tag
 
 
@@ -38,7 +38,7 @@ def read_programs(data: Path, *, typed: bool) -> dict[str, list[dict[str, str]]]
                 "target": " ".join(parse.program) if typed else "".join(action[0] for action in parse.program),
             }
             for parse in found
-            if len(parse.words) <= MAX_WORDS
+            if len(parse.words) <= MAX_WORDS[split]
         ]
         for split, found in parses.items()
     }

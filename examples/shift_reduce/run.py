@@ -15,7 +15,7 @@ TASK = Task(
     source=SOURCE,
     train=lstm("--units 64 --epochs 80 --rate 0.008 --dropout 0.1"),
     metric=bracket_f1,
-    max_length=160,
+    max_length=256,
 )
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ TASK = Task(
     source=SOURCE,
     train=lstm("--units 128 --layers 3 --attention --epochs 28 --rate 0.004 --dropout 0.15"),
     metric=bracket_f1,
-    max_length=160,
+    max_length=256,
 )
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from grammarc import InputError
 from grammarc_runtime.decoding.beam import Search, beam_search
 from grammarc_runtime.decoding.mask import Mask
 from grammarc_runtime.decoding.runner import Runner
-from grammarc_runtime.decoding.scoring import best_repairs
+from grammarc_runtime.decoding.scoring import best_repairs, log_probabilities
 from grammarc_runtime.decoding.spacing import respaced
 from grammarc_runtime.decoding.tags import likeliest_tags
 from grammarc_runtime.example import Example, Output
@@ -18,6 +19,9 @@ from grammarc_runtime.nudging.loop import nudge
 from grammarc_runtime.nudging.rules import NudgeRule, PaperRule
 
 AUTO_BEAMS = 5
+AUTO_STEPS = 15
+AUTO_MARGIN = 1.0
+"""The nats by which another output must be likelier than the nudged one, for `auto` to prefer it."""
 
 
 @dataclass(frozen=True)
@@ -54,23 +58,56 @@ class Methods:
         self.finish(examples)
 
     def auto(self, examples: Sequence[Example]) -> None:
+        """The nudged output, unless masked search or repair finds one that the model likes clearly better."""
+        examples = self._tagged(examples)
+        examples = self._settled(examples, [self._respaced(example) for example in examples])
+        masks = {example: mask for example, mask in self.masks(examples).items() if isinstance(mask, Mask)}
+        self.repair([example for example in examples if example not in masks])
+
+        searches = self.searches(masks, max(self.beams, AUTO_BEAMS), AUTO_MARGIN)
+        rivals = self._likeliest(searches)
+        # Where the search has ruled out any other output within the margin, nudging cannot change the answer.
+        unrivalled = [
+            None if search.may_have_rivals(AUTO_MARGIN - rivals[example][0]) else rivals[example][1]
+            for example, search in searches.items()
+        ]
+        contested = self._settled(list(searches), unrivalled)
+
+        def choose(ended: Sequence[Example]) -> None:
+            converted = {example: [example.output] for example in ended if not example.g(example.output.text)}
+            scores = log_probabilities(self.runner, converted)
+            for example in ended:
+                score, rival = rivals[example]
+                if example not in scores or (scores[example][0] < score - AUTO_MARGIN and example.accepts(rival.text)):
+                    example.move_to(rival)
+            self.finish(ended)
+
+        steps = min(self.max_steps, AUTO_STEPS)
+        nudge(self.runner, contested, NudgeRule(), self.beams, steps, choose)
+
+    def _likeliest(self, searches: dict[Example, Search]) -> dict[Example, tuple[float, Output]]:
+        """Each example's best output from its search or from repair, with its log Ψ."""
         runner = self.runner
-        rest = []
-        for example in self._tagged(examples):
-            text = respaced(example.language, example.output.text) if runner.vocabulary.unit == "chars" else None
-            output = None if text is None else runner.spelled(example, text, "repair")
-            if output and example.accepts(output.text) and not runner.too_long(example, output):
-                example.move_to(output)
-                self.finish([example])
-            else:
-                rest.append(example)
-        masks = {example: mask for example, mask in self.masks(rest).items() if isinstance(mask, Mask)}
-        self.repair([example for example in rest if example not in masks])
-        nudge(runner, list(masks), NudgeRule(), self.beams, self.max_steps)
-        failed = {example: mask for example, mask in masks.items() if example.g(example.output.text)}
-        for example, search in self.searches(failed, max(self.beams, AUTO_BEAMS)).items():
-            example.move_to(runner.output(search.finished[0].tokens, "mask"))
-        self.finish(list(masks))
+
+        def repair_may_win(example: Example) -> bool:
+            """A search can miss the likeliest output, and never writes a character that the tokenizer lacks."""
+            if not searches[example].exhaustive:
+                return True
+            written = runner.vocabulary.written(example.language.repair(example.output.text).output)
+            return runner.vocabulary.fewest_tokens(written) == math.inf
+
+        best = {e: (-it.finished[0].cost, runner.output(it.finished[0].tokens, "mask")) for e, it in searches.items()}
+        repaired = list(filter(repair_may_win, searches))
+        for example, output in zip(repaired, best_repairs(runner, repaired), strict=True):
+            score = example.repairs[example.output.text][0]
+            if score > best[example][0] and not runner.too_long(example, output):
+                best[example] = score, output
+        return best
+
+    def _respaced(self, example: Example) -> Output | None:
+        """A model that only spaces its output otherwise has the answer, however unlikely the spec's spacing is."""
+        text = respaced(example.language, example.output.text) if self.runner.vocabulary.unit == "chars" else None
+        return None if text is None else self.runner.spelled(example, text, "repair")
 
     def _tagged(self, examples: Sequence[Example]) -> list[Example]:
         """Finish a tagger's examples with their likeliest valid tags; return the examples that remain."""

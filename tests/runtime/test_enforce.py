@@ -251,3 +251,19 @@ def test_a_result_as_json_and_as_html():
         {"step": result.steps, "output": "<i>", "g": 0},
     ]
     assert "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
+
+
+def test_auto_takes_no_steps_where_the_search_leaves_no_rival():
+    result = one(table(BUS), VEHICLES)
+    assert (result.output, result.method, result.steps) == ("bus", "mask", 0)
+
+
+def test_auto_nudges_where_valid_outputs_are_close():
+    result = one(table({"car": 0.5, "bus": 0.26, "van": 0.24}), 'require "bus" | "van"')
+    assert (result.output, result.method) == ("bus", "nudge")
+    assert result.steps > 0
+
+
+def test_auto_supplies_a_character_that_the_model_cannot_write():
+    result = one(table({"zota": 0.9, "bus": 0.1}), 'require "złota" | "bus"')
+    assert (result.output, result.method) == ("złota", "repair")

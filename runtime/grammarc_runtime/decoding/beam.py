@@ -21,6 +21,7 @@ from grammarc_runtime.example import Example
 
 LIKELIEST = 32
 """Tokens tried one by one, before the mask lists all that are viable."""
+ROUNDING = 1e-4
 
 
 class Hypothesis(NamedTuple):
@@ -71,6 +72,10 @@ class Search:
     def exhaustive(self) -> bool:
         """Whether the best output is known to be the likeliest of all: what was dropped was already less likely."""
         return self.finished[0].cost <= self.dropped
+
+    def may_have_rivals(self, cost: float) -> bool:
+        """Whether an output other than the best could cost less than `cost`."""
+        return min([self.dropped, *(other.cost for other in self.finished[1:])]) < cost - ROUNDING
 
     def extend(self, scores: Tensor, top: list[tuple[list[float], list[int]]], first_row: int) -> list[int]:
         """Add a token to the live hypotheses, whose rows begin at `first_row`; return each survivor's parent row."""
