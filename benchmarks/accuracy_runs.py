@@ -53,8 +53,8 @@ class Bench:
         self.invalid = [index for index in order if not self.whole.outcomes[index].valid][:wanted]
         if len(self.invalid) == wanted:
             sample = order[: order.index(self.invalid[-1]) + 1]
-            timed = self._saved("none", sample, lambda: self._enforce(sample, {}, method="none"))
-            self.plain = Run({index: self.whole.outcomes[index] for index in sample}, timed.seconds)
+            seconds = self.whole.seconds * len(sample) / len(order)
+            self.plain = Run({index: self.whole.outcomes[index] for index in sample}, seconds)
 
     @cached_property
     def model(self) -> rt.Model:

@@ -30,7 +30,7 @@ from grammarc_runtime.nudging.gradient import slopes
 from grammarc_runtime.nudging.rules import NudgeRule
 from grammarc_runtime.options import fill_prompt
 
-MAX_STEPS = 100
+MAX_STEPS = 15
 
 
 class Workload:
@@ -45,7 +45,7 @@ class Workload:
         random.Random(0).shuffle(self.records)
 
     def enforce(self, records: Sequence[Any], method: str) -> list[rt.Result]:
-        return rt.enforce(self.model, self.constraint, records, method, max_steps=MAX_STEPS, **self.task.options)
+        return rt.enforce(self.model, self.constraint, records, method, **self.task.options | {"max_steps": MAX_STEPS})
 
     def invalid(self, count: int) -> list[Any]:
         found, size = [], 2 * rt.default_batch_size(self.model)

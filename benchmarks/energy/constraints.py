@@ -18,6 +18,7 @@ from grammarc_runtime.energy.scores import score
 BIO = grammarc.load("bio")
 INPUTS = [" ".join(words) for words, _ in corpus("ner").test]
 GOLD = [tags for _, tags in corpus("ner").test]
+SPEC_WEIGHTS = (0.0, 10.0, 40.0)
 SOFT_SAMPLE = slice(None, None, 4)
 
 
@@ -27,8 +28,10 @@ def invalid(inputs: list[str], outputs: list[list[str]]) -> int:
 
 def spec_term() -> None:
     rows = []
-    for label, spec in (("without the spec", None), ("with the spec", "bio")):
-        taggers = [reload("ner", run("ner", "stacked", seed, spec)["folder"]) for seed in SEEDS]
+    for weight in SPEC_WEIGHTS:
+        label = f"`--spec-weight {weight:g}`" if weight else "without the spec"
+        options = {"spec": "bio", "spec_weight": weight} if weight else {}
+        taggers = [reload("ner", run("ner", "stacked", seed, **options)["folder"]) for seed in SEEDS]
         plain = [tagger.tag(INPUTS) for tagger in taggers]
         enforced = [[result.output.split() for result in rt.enforce(tagger, BIO, INPUTS)] for tagger in taggers]
         row = [label]

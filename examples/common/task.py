@@ -37,6 +37,7 @@ class Task:
     """A hub name or a folder. By default, `model` beside the prepared data."""
     metric: str | Callable[[str, str], float]
     max_length: int
+    max_steps: int = 100
     prompt: str | None = None
 
     @property
@@ -46,7 +47,7 @@ class Task:
     @property
     def options(self) -> dict[str, Any]:
         """The task's arguments to `enforce`."""
-        return {"prompt": self.prompt, "max_length": self.max_length}
+        return {"prompt": self.prompt, "max_length": self.max_length, "max_steps": self.max_steps}
 
     def path(self, split: str) -> Path:
         return RUNS / self.name / f"{split}.jsonl"

@@ -6,7 +6,7 @@ import argparse
 import random
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from grammarc_runtime.losses import SemanticLoss
 ENCODER = "FacebookAI/roberta-base"
 STEPS = 600
 LABELLED_BATCH, UNLABELLED_BATCH = 16, 32
-WEIGHT = 0.1
+WEIGHT = 0.15
 COLUMNS = ("Invalid sentences %", "Entity F1", "Tag accuracy %", "Entity F1 with `best_valid`")
 ARMS = ("labels alone", "labels + `SemanticLoss`")
 
@@ -103,7 +103,7 @@ def prepare(data: Path, split: str, encoder: EncoderFeatures) -> tuple[list[Sent
     return sentences[: len(pool)], sentences[len(pool) :], ["O", *(f"{edge}-{it}" for it in types for edge in "BI")]
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str], features: Callable[[str], EncoderFeatures] = EncoderFeatures) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with train.conll, dev.conll and test.conll, in BIO tags")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
@@ -113,7 +113,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--encoder", default=ENCODER, help="a hub name or a folder")
     given = parser.parse_args(arguments)
     try:
-        pool, scored, tags = prepare(given.data, given.split, EncoderFeatures(given.encoder))
+        pool, scored, tags = prepare(given.data, given.split, features(given.encoder))
     except grammarc.GrammarcError as error:
         parser.exit(2, f"error: {error}\n")
     if not 0 < given.labels < len(pool):

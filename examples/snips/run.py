@@ -60,6 +60,7 @@ TASK = Task(
     train=train,
     metric=slot_f1,
     max_length=128,
+    max_steps=15,
 )
 
 if __name__ == "__main__":

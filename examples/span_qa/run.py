@@ -50,6 +50,7 @@ TASK = Task(
     model="google/flan-t5-small",
     metric=answer_f1,
     max_length=48,
+    max_steps=15,
     prompt="{input} Question: {question}",
 )
 

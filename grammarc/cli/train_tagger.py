@@ -52,7 +52,7 @@ def train_tagger(
     cross_entropy: Annotated[float, _tuning("The weight of the inference networks' cross-entropy.")] = 1.0,
     energy_cross_entropy: Annotated[float, _tuning("The weight of a cross-entropy on the energy's scores.")] = 1.0,
     perceptron: Annotated[float, _tuning("The weight of the perceptron loss.")] = 1.0,
-    spec_weight: Annotated[float, _tuning("The weight of the spec's loss.")] = 1.0,
+    spec_weight: Annotated[float, _tuning("The weight of the spec's loss.")] = 10.0,
 ) -> None:
     """Train a tagger and its energy, which `--model DIR` then loads."""
     if vectors is not None and encoder is not None:

@@ -23,7 +23,7 @@ class Settings:
     cross_entropy: float = 1.0  # the weight of the local cross-entropy term
     energy_cross_entropy: float = 1.0  # the same for the energy's word scores; 0 in the published method
     perceptron: float = 1.0  # λ
-    spec_weight: float = 1.0  # the weight of the spec's loss in the energy
+    spec_weight: float = 10.0  # the weight of the spec's loss in the energy
 
     def __post_init__(self) -> None:
         check_choice("form", self.form, Form)
