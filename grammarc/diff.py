@@ -6,20 +6,19 @@ import difflib
 import html
 from collections.abc import Iterable, Sequence
 
-from grammarc.tree import Unit
 from grammarc.units import join, symbols_of
 
 _STYLES = {"del": "background:#ffd7d5;color:#82071e", "ins": "background:#aceebb;color:#044317;text-decoration:none"}
 
 
-def diff_html(before: str, after: str, unit: Unit) -> str:
+def diff_html(before: str, after: str, unit: str) -> str:
     """`before` turned into `after`, with `<del>` and `<ins>` around the symbols that differ."""
     old, new = symbols_of(before, unit), symbols_of(after, unit)
     blocks = difflib.SequenceMatcher(None, old, new, autojunk=len(old) > 2000).get_opcodes()
     return marked_html(old, ((i, j, new[k:m]) for kind, i, j, k, m in blocks if kind != "equal"), unit)
 
 
-def marked_html(symbols: Sequence[str], changes: Iterable[tuple[int, int, Sequence[str]]], unit: Unit) -> str:
+def marked_html(symbols: Sequence[str], changes: Iterable[tuple[int, int, Sequence[str]]], unit: str) -> str:
     """Each change is (start, end, what replaces `symbols[start:end]`)."""
     runs: list[tuple[str, Sequence[str]]] = []
     done = 0

@@ -115,7 +115,7 @@ class _CharPrefix(Prefix):
 
     def _step(self, char: str) -> Prefix | None:
         state = self._writer.step(self._state, char)
-        return state and self._writer.prefixes.setdefault(state, _CharPrefix(self._writer, state))
+        return self._writer.prefixes.setdefault(state, _CharPrefix(self._writer, state)) if state else None
 
     def _candidates(self, low: int, high: int) -> Iterator[str]:
         writer = self._writer
@@ -177,7 +177,7 @@ class _WordPrefix(Prefix):
         writer = self._writer
         if char.isspace():
             state = self._closed()
-            return state and writer.prefixes.setdefault(state, _WordPrefix(writer, state))
+            return writer.prefixes.setdefault(state, _WordPrefix(writer, state)) if state else None
         longer = _WordPrefix(writer, self._state, self._word + char)
         listed = next(longer._listed(), None) is not None
         key = self._state, longer._word if listed else self._alphabet.patterns.state_after(longer._word)

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from grammarc.tree import Unit
+from grammarc.errors import InputError
 
 
-def split(text: str, unit: Unit) -> list[str]:
+def split(text: str, unit: str) -> list[str]:
     """The symbols of `text`."""
     return list(symbols_of(text, unit))
 
 
-def join(symbols: Iterable[str], unit: Unit) -> str:
+def join(symbols: Iterable[str], unit: str) -> str:
     """The text of `symbols`."""
-    return ("" if unit == "chars" else " ").join(symbols)
+    return ("" if _is_chars(unit) else " ").join(symbols)
 
 
-def symbols_of(text: str, unit: Unit) -> Sequence[str]:
+def symbols_of(text: str, unit: str) -> Sequence[str]:
     """As `split`, without copying characters into a list."""
-    return text if unit == "chars" else text.split()
+    return text if _is_chars(unit) else text.split()
+
+
+def _is_chars(unit: str) -> bool:
+    if unit not in ("chars", "words"):
+        raise InputError(f"a unit is 'chars' or 'words', not {unit!r}")
+    return unit == "chars"

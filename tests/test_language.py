@@ -135,3 +135,8 @@ def test_samples_are_valid_seeded_and_varied():
 def test_importing_the_compiler_loads_no_torch():
     code = "import sys, grammarc; grammarc.load('azbz').bind('az').repair(''); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_unknown_unit_is_refused():
+    with pytest.raises(grammarc.InputError, match="'char'"):
+        grammarc.split("a b", "char")

@@ -100,6 +100,6 @@ def bind(program: Program, scope: Scope) -> Binding:
         None if number == program.main else nfa.searchable(builder.whole(operand.body))
         for number, operand in enumerate(program.operands)
     ]
-    ladder = program.ladder or (program.grammar and program.grammar.rules(builder))
+    ladder = program.ladder or (program.grammar.rules(builder) if program.grammar else None)
     problem = _problem(program, alphabet, ladder, [part for part in parts if part is not None])
     return Binding(program, scope, symbols, alphabet, parts, problem)

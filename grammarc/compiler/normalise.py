@@ -110,7 +110,6 @@ def normalise(rules: Rules, roots: Collection[int], labels: Labels, limits: Limi
         body = rules[rule] = unloop(rule, rules[rule], labels)
         return rule not in body.calls() and (len(body.edges) - 1) * (uses[rule] - 1) <= _MOST_GROWTH
 
-    group: list[int]
     for group in components(_call_graph(rules)):
         for rule in group:
             inline(rule, cheap)

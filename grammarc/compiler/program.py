@@ -146,7 +146,7 @@ class Program:
 
 def _readers_below(root: tree.Node) -> list[tree.Node]:
     """The highest languages under `root` that read values."""
-    readers, seen, waiting = [], set(), [root]
+    readers, seen, waiting = list[tree.Node](), set[tree.Node](), [root]
     while waiting:
         for child in tree.children(waiting.pop()):
             if child not in seen and not isinstance(child, tree.Value):

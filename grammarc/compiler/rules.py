@@ -5,7 +5,7 @@ from __future__ import annotations
 import typing
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 
@@ -137,10 +137,7 @@ def _is_epsilon(node: tree.Expr) -> bool:
     return (isinstance(node, tree.Literal) and not node.text) or (isinstance(node, tree.Seq) and not node.items)
 
 
-Vertex = typing.TypeVar("Vertex", str, int)
-
-
-def components(graph: nx.DiGraph) -> list[list[Vertex]]:
+def components(graph: nx.DiGraph) -> list[list[Any]]:
     """The strongly connected components, callees first, each in the order of the graph's nodes."""
     place = {node: number for number, node in enumerate(graph)}
     condensed = nx.condensation(graph)

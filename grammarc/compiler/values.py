@@ -136,7 +136,7 @@ class Evaluator:
 
     def scope(self, text: str, params: Mapping[str, object]) -> Scope:
         """`input`, the params and the lets of one example."""
-        scope = {"input": text if isinstance(text, str) else given(tree.Param("input", "text"), text)}
+        scope: dict[str, Any] = {"input": text if isinstance(text, str) else given(tree.Param("input", "text"), text)}
         for name in params:
             if name not in self._params:
                 known = f"; it has {', '.join(self._params) or 'none'}"

@@ -13,6 +13,8 @@ there as a wide spread between states.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from grammarc.automata.labels import ANY, EPSILON
@@ -127,7 +129,7 @@ class Columns:
         self, edges: Ints, closing: Ints, final: Flags, costs: Costs, caps: tuple[int, int], *, roomy: bool
     ) -> None:
         """`edges` come sources first, as far as cycles allow; `closing` lists the edges that break that order."""
-        self._graph = (
+        self._graph: tuple[Any, ...] = (
             edges,
             closing,
             final,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def run(problem: Problem, output: Ints, mode: Mode, bound: int, allowance: int, 
     grammar, automaton, costs = problem.grammar, problem.automaton, problem.costs
     while True:
         ties = np.empty_like(items) if keep_ties else _NO_TIES
-        status, value, goal, work, tie_count = kernel.sweep(
+        arguments: tuple[Any, ...] = (
             *(grammar.states, grammar.edges, automaton.states, automaton.edges),
             *(costs.member, costs.meet, costs.table, costs.dearest, output),
             *mode.rule_guide,
@@ -94,6 +94,7 @@ def run(problem: Problem, output: Ints, mode: Mode, bound: int, allowance: int, 
             *(items, moves, links, ties, keys, heap, table),
             *(mode.earley, mode.frozen, min(bound, UNBOUNDED), mode.width, allowance),
         )
+        status, value, goal, work, tie_count = kernel.sweep(*arguments)
         if status != kernel.OUT_OF_SPACE or len(items) >= room:
             return Outcome(status, value, work, items, goal, ties[:tie_count])
         items, moves, links, keys, heap, table = _scratch(min(16 * len(items), room))

@@ -135,7 +135,7 @@ class State:
         member, sides = self.owner.problem.costs.member, []
         for side, moves in enumerate((self.owner.rule_moves, self.owner.moves)):
             labels = {label for state in {item[side] for item in self.items} for label, _ in moves[state][3]}  # type: ignore[index]
-            flags = member[[ANY - label for label in labels if label < 0]].any(axis=0)
+            flags = np.logical_or.reduce(member[[ANY - label for label in labels if label < 0]])
             flags[[label for label in labels if label >= 0]] = True
             sides.append(flags)
         both: Flags = sides[0] & sides[1] & self.owner.allowed

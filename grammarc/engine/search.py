@@ -21,7 +21,7 @@ import numpy as np
 from grammarc.engine import sweep
 from grammarc.engine.backward import Columns
 from grammarc.engine.guides import LEVELS, NO_GUIDE, Approximation, Guide, joint
-from grammarc.engine.machine import DEAD
+from grammarc.engine.machine import DEAD, DELETE
 from grammarc.engine.problem import UNBOUNDED, Mode, Outcome, Problem, run
 from grammarc.jit import Ints
 from grammarc.limits import Limits
@@ -121,7 +121,7 @@ class _Search:
         if not problem.automaton.accepts_everything:
             guide = self.guide(problem.automaton_guide, self.output) or NO_GUIDE
         coarse = self.output if problem.coarser is None else problem.coarser.take(self.output)
-        guides = []
+        guides: list[Guide] = []
         for level, (_, _, steps) in enumerate(LEVELS):
             approximation = problem.ladder.at(level)
             rule_guide = approximation and self.guide(approximation, coarse)
@@ -213,7 +213,7 @@ def _cut_and_complete(problem: Problem, output: Ints, lower: int) -> Solution | 
         else:
             too_long = middle
     edits = np.concatenate([ending, np.zeros((len(output) - kept, 4), np.int32)])
-    edits[len(ending) :, 0], edits[len(ending) :, 1] = sweep.DELETE, np.arange(kept, len(output))
+    edits[len(ending) :, 0], edits[len(ending) :, 1] = DELETE, np.arange(kept, len(output))
     return Solution(UNBOUNDED, lower, edits)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from grammarc.engine import sweep
+from grammarc.engine.machine import DELETE
 from grammarc.engine.problem import Outcome
 
 Change = tuple[int, int, str | None]
@@ -75,7 +76,7 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
                 endings = [((), _Variant(0, ()))]
             elif how == sweep.RETURN:
                 endings = written(x, column)
-            elif how == sweep.DELETE:
+            elif how == DELETE:
                 endings = [((), _Variant(0, ((how, position, None),)))]
             else:
                 options = enumerate(choices(how, position, x, y))

@@ -51,7 +51,7 @@ class Result:
         befores = [self.initial_output, *(step.output for step in self.trace)]
         rows = "".join(
             f'<tr><td>{step.step}</td><td style="text-align:left;white-space:pre-wrap;font-family:monospace">'
-            f"{grammarc.diff_html(before, step.output, 'words' if self.unit == 'words' else 'chars')}</td>"
+            f"{grammarc.diff_html(before, step.output, self.unit)}</td>"
             f"<td>{step.g:g}</td></tr>"
             for before, step in zip(befores, self.trace, strict=False)
         )

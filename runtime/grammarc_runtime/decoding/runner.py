@@ -139,8 +139,8 @@ class Cursor:
     def advance(self, tokens: Tensor) -> Tensor:
         """Read `tokens` [B, T] and return the logits [B, T, V]."""
         runner = self._runner
-        logits: Tensor
-        logits, self.state = runner.deltas.call(self.parts, runner.model.advance, self.state, tokens)
+        result: tuple[Tensor, Any] = runner.deltas.call(self.parts, runner.model.advance, self.state, tokens)
+        logits, self.state = result
         if logits.shape[-1] != len(runner.vocabulary.pieces):
             raise InputError(
                 f"the model gives {logits.shape[-1]} logits, but has {len(runner.vocabulary.pieces)} output tokens"

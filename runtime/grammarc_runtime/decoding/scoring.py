@@ -74,7 +74,7 @@ def _suggestions(runner: Runner, examples: Sequence[Example]) -> list[Callable[[
     The model runs only if some repair asks.
     """
     vocabulary = runner.vocabulary
-    symbols = partial(grammarc.split, unit="words" if vocabulary.unit == "words" else "chars")
+    symbols = partial(grammarc.split, unit=vocabulary.unit)
 
     @cache
     def likeliest() -> torch.Tensor:

@@ -67,8 +67,8 @@ class Deltas(ABC):
 
     def split(self, delta: Tensor) -> list[Tensor]:
         """Views [N, *shape] of `delta` [N, P], one for each parameter."""
-        parts = delta.split([shape.numel() for shape in self._shapes], dim=1)
-        return [part.unflatten(1, shape or (1,)) for part, shape in zip(parts, self._shapes, strict=True)]
+        parts = torch.split(delta, [shape.numel() for shape in self._shapes], dim=1)
+        return [torch.unflatten(part, 1, shape or (1,)) for part, shape in zip(parts, self._shapes, strict=True)]
 
     @contextmanager
     def installed(self) -> Iterator[None]:

@@ -102,9 +102,9 @@ class LayerDeltas(Deltas):
                     change, record = read @ factor.mT, _Tape.transposed
                 result = result + (change if basis is None else change @ basis)
             if tape is not None:
-                result.register_hook(partial(record, tape, weight, read.detach(), basis))
+                result.register_hook(partial(record, tape, weight, read.detach(), basis))  # type: ignore[no-untyped-call]
         if tape is not None and bias is not None:
-            result.register_hook(partial(tape.bias, bias))
+            result.register_hook(partial(tape.bias, bias))  # type: ignore[no-untyped-call]
         result = result if result.shape == shape else result.view(shape)
         return result if result.dtype == dtype else result.to(dtype)
 

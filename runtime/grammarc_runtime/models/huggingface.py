@@ -134,7 +134,7 @@ class EncoderDecoder(_Transformer):
             tokens = torch.cat([tokens.new_tensor(self._lead).expand(len(tokens), -1), tokens[:, 1:]], dim=1)
         logits, cache = self._forward(
             state.cache,
-            encoder_outputs=BaseModelOutput(last_hidden_state=state.states),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(last_hidden_state=state.states),
             attention_mask=state.mask,
             decoder_input_ids=tokens,
         )

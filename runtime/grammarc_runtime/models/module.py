@@ -34,7 +34,7 @@ class _SymbolModel(Model):
 
     def encode(self, text: str, unit: str) -> list[int]:
         source = []
-        for symbol in grammarc.split(text, "words" if unit == "words" else "chars"):
+        for symbol in grammarc.split(text, unit):
             index = self._source_ids.get(symbol, self._unk)
             if index is None:
                 raise InputError(f"the input symbol {symbol!r} is not in source_vocab, and the model has no unk")
