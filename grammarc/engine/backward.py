@@ -129,7 +129,7 @@ class Columns:
         self, edges: Ints, closing: Ints, final: Flags, costs: Costs, caps: tuple[int, int], *, roomy: bool
     ) -> None:
         """`edges` come sources first, as far as cycles allow; `closing` lists the edges that break that order."""
-        self._graph: tuple[Any, ...] = (
+        self._graph = (
             edges,
             closing,
             final,
@@ -152,7 +152,8 @@ class Columns:
         rows = max(min(len(output), most_steps, 1024) + 2, self._least_rows, len(self.rows))
         while True:
             if len(self.rows):
-                status, taken, path = _backward(*self._graph, output, self.rows, *self._memory, most_steps)
+                arguments: tuple[Any, ...] = (*self._graph, output, self.rows, *self._memory, most_steps)
+                status, taken, path = _backward(*arguments)
                 if status != _OUT_OF_SPACE:
                     return (path if status == _DONE else None), taken
             self._clear(min(rows, self._most_rows))
