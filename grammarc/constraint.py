@@ -131,25 +131,31 @@ def _restore(origin: tree.Origin, limits: Limits) -> Constraint:
     return Constraint(readers.read_origin(origin, limits), limits)
 
 
+def _checked(limits: Limits | None) -> Limits:
+    if not isinstance(limits, Limits | None):
+        raise InputError(f"limits must be a grammarc.Limits, not {limits!r:.60}")
+    return limits or Limits()
+
+
 def load(spec: str | os.PathLike[str], *, limits: Limits | None = None) -> Constraint:
     """Compiles a shipped spec by name, or a `.cfg`, `.gbnf`, `.ebnf`, `.lark` or `.json` (JSON Schema) file."""
-    limits = limits or Limits()
+    limits = _checked(limits)
     return Constraint(readers.read_file(spec, limits), limits)
 
 
 def compile(text: str, *, limits: Limits | None = None) -> Constraint:
     """Compiles the text of a `.cfg` spec. Its imports are shipped specs, or files in the working directory."""
-    limits = limits or Limits()
+    limits = _checked(limits)
     return Constraint(readers.read_text(text, limits), limits)
 
 
 def from_json_schema(schema: Any, *, limits: Limits | None = None) -> Constraint:
     """The JSON texts that a schema (a dict, or a Pydantic model) accepts."""
-    limits = limits or Limits()
+    limits = _checked(limits)
     return Constraint(readers.read_schema(schema, limits), limits)
 
 
 def from_regex(pattern: str, *, limits: Limits | None = None) -> Constraint:
     """The texts that `re.fullmatch` accepts."""
-    limits = limits or Limits()
+    limits = _checked(limits)
     return Constraint(readers.read_regex(pattern, limits), limits)

@@ -107,6 +107,8 @@ class Language:
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[str]:
         """`count` valid outputs, varied but not uniform; distinct as far as a few tries allow."""
+        if not isinstance(count, int) or count < 0:
+            raise InputError(f"count must be a whole number, not {count!r}")
         return sample(self._binding, count, seed)
 
     def _is_symbol(self, text: object) -> bool:

@@ -140,3 +140,27 @@ def test_importing_the_compiler_loads_no_torch():
 def test_an_unknown_unit_is_refused():
     with pytest.raises(grammarc.InputError, match="'char'"):
         grammarc.split("a b", "char")
+
+
+def test_a_span_cuts_no_word_at_a_combining_mark():
+    language = grammarc.load("span").bind("किताब है cafe\u0301")
+    assert [language.accepts(it) for it in ("किताब", "cafe\u0301", "क", "cafe", "\u0301")] == [True] * 2 + [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("spec", "advice"),
+    [
+        ("A -> ~A", "passes through an operator"),
+        ('A -> B & .{2}\nB -> "(" B ")" | ε', "require A & B"),
+        ("A -> copy (input)", "no space"),
+        ("%import json", r"%import json \(Value\)"),
+    ],
+)
+def test_a_mistake_comes_with_the_way_out(spec, advice):
+    with pytest.raises(grammarc.SpecError, match=advice):
+        grammarc.compile(spec)
+
+
+def test_limits_of_the_wrong_type_are_refused():
+    with pytest.raises(grammarc.InputError, match="Limits"):
+        grammarc.load("json", limits={"work": 1})

@@ -118,7 +118,8 @@ def repeat(body: Nfa, low: int, high: int | None, limits: Limits) -> Nfa:
     if body.final[0] and not (body.edges[:, 1] == EPSILON).any():
         body, low = with_fresh_start(body, final=False), 0  # or every copy could be skipped, from every other
     copies = max(low, 1) if high is None else high
-    limits.check("states", max(copies * body.states, copies * len(body.edges) // 16), f"a count of {copies:,}")
+    size = copies * max(body.states, len(body.edges) // 16)
+    limits.check("states", size, f"a count of {copies:,}, which takes {size:,} states,")
     starts = 1 + body.states * np.arange(copies)[:, None]
     edges = [links(0, EPSILON, 1), shifted(body.edges, starts), links(body.finals + starts[:-1], EPSILON, starts[1:])]
     if high is None:

@@ -6,6 +6,7 @@ own, which starts from that one's results.
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -46,7 +47,8 @@ class Context(NamedTuple):
 
 
 def _kind(char: str) -> int:
-    return _WHITESPACE if char.isspace() else _WORDY if char.isalnum() else 0
+    """Combining marks count as letters: they are the vowels of many scripts, and the accents of decomposed text."""
+    return _WHITESPACE if char.isspace() else _WORDY if char.isalnum() or unicodedata.category(char)[0] == "M" else 0
 
 
 _ASCII_KINDS = np.array([_kind(chr(code)) for code in range(128)], np.int8)

@@ -23,6 +23,8 @@ def check(rules: RuleGraph) -> None:
         for node in tree.walk(root):
             if regular_operands(node) and (found := rules.irregularity(node)):
                 ref, why = found
+                if isinstance(node, tree.And):
+                    why += "; only `require A & B` may have a context-free operand"
                 raise SpecError(f"{_OPERATORS[type(node)]} needs regular operands here, but {why}", ref.at or node.at)
     for node in rules.nodes:
         match node:

@@ -88,6 +88,9 @@ class RuleGraph:
             if group := self._culprit.get(ref.name):
                 cycle = [head for head, _ in nx.find_cycle(self.graph.subgraph(group.names), group.names[0])]
                 path = " -> ".join([*cycle, cycle[0]])
+                below = (node for name in group.names for node in tree.walk(self.bodies[name]))
+                if any(it.name in group.names for node in below if regular_operands(node) for it in refs(node)):
+                    return ref, f"the recursion {path} passes through an operator that needs regular operands"
                 return ref, f"the recursion {path} is neither wholly left-linear nor wholly right-linear"
         return None
 
@@ -103,6 +106,8 @@ class RuleGraph:
             if isinstance(node, tree.Ref) and node.name not in self.bodies:
                 values = {"input", *(it.name for it in self.spec.params), *(it.name for it in self.spec.lets)}
                 advice = did_you_mean(node.name, (head for head in self.bodies if head.isidentifier()))
+                if node.name in ("copy", "span", "substring", "subsequence", "one_of", "escaped", "token"):
+                    advice = f"; for the built-in, write {node.name}(...) with no space before the bracket"
                 if node.name in values:
                     advice = f"; it is a value, so write copy({node.name}), span({node.name}) or one_of({node.name})"
                 raise SpecError(f"no rule named {node.name!r}{advice}", node.at)

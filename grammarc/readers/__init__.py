@@ -37,7 +37,7 @@ def shipped() -> dict[str, Path]:
 
 def read_file(name_or_path: str | os.PathLike[str], limits: Limits) -> Spec:
     if not isinstance(name_or_path, str | os.PathLike):
-        raise InputError(f"a spec is loaded by its name or path, not from a {type(name_or_path).__name__}")
+        raise InputError(f"a spec is loaded by its name or path, not from {name_or_path!r:.60}")
     return _Loader(_find(name_or_path, Path(), limits), limits).spec()
 
 

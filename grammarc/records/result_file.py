@@ -65,7 +65,7 @@ class ResultFile:
                     raise self._refusal(f"line {number} holds record {line['index']}, so lines were moved or removed")
                 record = next(records, None)
                 if record is None:
-                    raise self._refusal(f"it holds more results than the {number - 1:,} records asked for")
+                    raise self._refusal(f"it holds more results than the {number - 1:,} asked for")
                 if record.raw != line["record"]:
                     raise self._refusal(
                         f"it was written with other data: {record.where} differs from its line {number}"

@@ -70,6 +70,8 @@ def enforce(  # type: ignore[misc]
     result)` is called as each input ends, in any order.
     """
     _check(model, constraint, method, prompt, g, soft, timeout, errors)
+    if on_result is not None and not callable(on_result):
+        raise InputError(f"on_result must be a function of (index, result), not {on_result!r}")
     records = as_inputs(inputs)
     size = default_batch_size(model) if batch_size is None else whole_number("batch_size", batch_size, least=1)
     if isinstance(soft, Model) and not callable(soft):

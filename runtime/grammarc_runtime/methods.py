@@ -105,9 +105,9 @@ class Methods:
         return best
 
     def _respaced(self, example: Example) -> Output | None:
-        """A model that only spaces its output otherwise has the answer, however unlikely the spec's spacing is."""
+        """A model that spaces its output otherwise finds the right answer unlikely, so a search would lose it."""
         text = respaced(example.language, example.output.text) if self.runner.vocabulary.unit == "chars" else None
-        return None if text is None else self.runner.spelled(example, text, "repair")
+        return None if text is None else self.runner.spelled(example, example.language.repair(text).output, "repair")
 
     def _tagged(self, examples: Sequence[Example]) -> list[Example]:
         """Finish a tagger's examples with their likeliest valid tags; return the examples that remain."""

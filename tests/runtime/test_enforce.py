@@ -40,6 +40,14 @@ def test_auto_escapes_the_greedy_prefix(options):
     assert one(table(BUS), VEHICLES, **options).output == "bus"
 
 
+@pytest.mark.parametrize(
+    ("liked", "cap", "answer"), [("[ 1, 2, 3 ]", 9, "[1,2,3]"), ("[ 1, 2", 16, "[1,2]"), ("[ 1, 2)", 16, "[1,2]")]
+)
+def test_auto_does_not_empty_a_list_that_has_another_fault_too(liked, cap, answer):
+    model = table({liked: 0.9, "[]": 0.01})
+    assert one(model, LIST + '\nL -> "[" "]"', max_length=cap).output == answer
+
+
 @pytest.mark.parametrize("others", [{"[]": 0.1}, {"[]": 0.09, "[1,2]": 0.01}])
 def test_auto_does_not_empty_a_list(others):
     model, rules = table({"[ 1, 2 ]": 0.9, **others}), LIST + '\nL -> "[" "]"'

@@ -66,7 +66,10 @@ def greedy(runner: Runner, examples: Sequence[Example], *, redo: bool = False) -
                 row.add(choice)
         ahead = GUESSED_TOKENS // len(rows)
         if redo and runner.model._reads_in_parallel and ahead >= LEAST_GUESS:
-            drafts = [() if row.ended else [*row.tokens, *row.guess()][: sure + ahead] for row in rows]
+            drafts = [
+                () if row.ended else [*row.tokens, *row.guess()][: min(sure + ahead, row.example.room - 1)]
+                for row in rows
+            ]
             if any(len(draft) > len(row.tokens) for draft, row in zip(drafts, rows, strict=True)):
                 _check(runner, cursor, read, rows, drafts)
     return [row.tokens for row in every_row]
@@ -82,7 +85,7 @@ def _reads(runner: Runner, rows: Sequence[Sequence[int]], start: int, end: int) 
 
 def _check(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row], drafts: Sequence[Sequence[int]]) -> None:
     """Extend each row as far as the model agrees with its draft, and by one token more. `cursor` stays where it is."""
-    drafts = [draft[: row.example.room] for draft, row in zip(drafts, rows, strict=True)]
+    drafts = [draft[: max(row.example.room - 1, 0)] for draft, row in zip(drafts, rows, strict=True)]
     blocks = cursor.select(range(len(rows))).blocks(_reads(runner, drafts, read, max(map(len, drafts)) + 1))
     choices = torch.cat([logits.argmax(-1) for _, logits in blocks], dim=1).tolist()
     for row, draft, chosen in zip(rows, drafts, choices, strict=True):

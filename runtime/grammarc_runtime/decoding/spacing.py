@@ -1,4 +1,4 @@
-"""The valid output that differs from a text in whitespace alone, if there is one."""
+"""Mending the whitespace of a text, where a model spaces its output otherwise than the spec does."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ MOST_PREFIXES = 64
 def respaced(language: Language, text: str) -> str | None:
     """`text` with the fewest whitespace characters dropped, or spaces added beside punctuation, that make it valid.
 
+    Where it has other faults too, it is mended up to the first of them, if each such change brings it nearer.
     One pass over the text, which keeps the cheapest way to each distinct prefix state.
     """
     ways: dict[Prefix, tuple[int, str]] = {language.prefix(): (0, "")}
-    for before, character in zip(" " + text, text, strict=False):
+    rest = ""
+    for position, (before, character) in enumerate(zip(" " + text, text, strict=False)):
         options = [(0, character)]
         if character.isspace():
             options += [(1, ""), (1, " ")]
@@ -26,5 +28,11 @@ def respaced(language: Language, text: str) -> str | None:
                 if after is not None and (after not in ways or cost + price < ways[after][0]):
                     ways[after] = (cost + price, written + piece)
         if not ways:
-            return None
-    return min((way for prefix, way in ways.items() if prefix.valid), default=(0, None))[1]
+            ways, rest = dict(earlier), text[position:]
+            break
+    if valid := [way for prefix, way in ways.items() if prefix.valid and not rest]:
+        return min(valid)[1]
+    changes, written = min(ways.values())
+    if changes and language.distance(written + rest) + changes <= language.distance(text):
+        return written + rest
+    return None

@@ -29,7 +29,7 @@ _locks: weakref.WeakKeyDictionary[nn.Module, threading.RLock] = weakref.WeakKeyD
 def borrowed(module: nn.Module) -> Iterator[None]:
     """Hold `module` in evaluation mode, with frozen aliases in place of its parameters, and hand it back as it was."""
     with _locks.setdefault(module, threading.RLock()), torch.inference_mode(False), torch.no_grad():
-        saved = [(layer, layer.training, dict(layer._parameters)) for layer in module.modules()]
+        saved = [(layer, layer.training, dict(layer._parameters.items())) for layer in module.modules()]
         aliases: dict[int, nn.Parameter] = {}
         try:
             module.eval()
@@ -44,7 +44,8 @@ def borrowed(module: nn.Module) -> Iterator[None]:
         finally:
             for layer, training, parameters in saved:
                 layer.training = training
-                layer._parameters.update(parameters)
+                for name, parameter in parameters.items():  # TorchScript's table has no `update`
+                    layer._parameters[name] = parameter
 
 
 class Deltas(ABC):

@@ -27,4 +27,11 @@ def resolve(reference: str) -> Callable[..., Any]:
     function: Callable[..., Any] | None = names.get(name)
     if not callable(function):
         raise InputError(f"{source} has no function named {name!r}")
-    return function
+
+    def named(input: str, output: str) -> Any:
+        try:
+            return function(input, output)
+        except Exception as error:
+            raise InputError(f"{reference} raised {type(error).__name__}: {error}") from error
+
+    return named

@@ -22,8 +22,10 @@ class _SymbolModel(Model):
         eos: str,
         pad: str,
         unk: str | None,
+        positions: int | None,
     ) -> None:
         super().__init__(net)
+        self._positions = positions
         self._source_ids = {symbol: index for index, symbol in enumerate(source_vocab)}
         self._target_vocab = target_vocab
         self._bos = _index(target_vocab, bos, "bos", "target_vocab")
@@ -43,6 +45,9 @@ class _SymbolModel(Model):
 
     def vocabulary(self, unit: str) -> Vocabulary:
         return Vocabulary(self._target_vocab, unit, bos=self._bos, eos=self._eos, silent=self._silent)
+
+    def room(self, source: list[int], max_length: int) -> int:
+        return max_length if self._positions is None else min(max_length, self._positions - 1)
 
     def logits(self, sources: Sequence[list[int]], prefix: Tensor) -> Tensor:
         logits = self.module(pad_rows(sources, self._pad, prefix.device), prefix)
@@ -67,14 +72,19 @@ def from_module(
     eos: str = "</s>",
     pad: str = "<pad>",
     unk: str | None = None,
+    *,
+    positions: int | None = None,
 ) -> Model:
     """Adapt a module whose `forward(source[B, S], prefix[B, T])` returns next-symbol logits [B, T, V].
 
-    Ids index the two lists. `prefix` starts with `bos`, and batches are right-padded with `pad`.
+    Ids index the two lists. `prefix` starts with `bos`, and batches are right-padded with `pad`. `positions` is the
+    longest prefix that the module can read, if it has such a limit.
     """
     if not isinstance(net, nn.Module):
         raise InputError(f"from_module takes a torch.nn.Module, not a {type(net).__name__}")
     for name, symbols in (("source_vocab", source_vocab), ("target_vocab", target_vocab)):
         if not isinstance(symbols, Sequence) or not all(isinstance(symbol, str) for symbol in symbols):
             raise InputError(f"{name} must be a list of strings, in the order of their ids")
-    return _SymbolModel(net, list(source_vocab), list(target_vocab), bos, eos, pad, unk)
+    if positions is not None and (type(positions) is not int or positions < 2):
+        raise InputError(f"positions must be a whole number, at least 2, not {positions!r}")
+    return _SymbolModel(net, list(source_vocab), list(target_vocab), bos, eos, pad, unk, positions)

@@ -93,7 +93,14 @@ def test_words_written_in_subwords():
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("a = b,b", "a=b, b"), ("a=b, b", "a=b, b"), (" a=b,\nb ", "a=b, b"), ("a=bb", None), ("a=c", None)],
+    [
+        ("a = b,b", "a=b, b"),
+        ("a=b, b", "a=b, b"),
+        (" a=b,\nb ", "a=b, b"),
+        ("a=bb", None),
+        ("a=c", None),
+        ("a = c", "a=c"),
+    ],
 )
 def test_respacing(text, expected):
     assert respaced(chars('S -> "a=b" (", b" | " b")*').bind(), text) == expected

@@ -91,3 +91,36 @@ def test_a_module_without_weights_can_be_masked_and_repaired():
 def test_vocabularies_that_do_not_fit(source, target, message):
     with pytest.raises(grammarc.InputError, match=message):
         rt.enforce(rt.from_module(Gru(4), source, target), chars('S -> "a"'), [""])
+
+
+class Positional(nn.Module):
+    """Writes a for ever, and can read eight positions."""
+
+    def __init__(self):
+        super().__init__()
+        self.positions = nn.Embedding.from_pretrained(torch.tensor([[0.0, 0, 0, 9, 0]] * 8), freeze=False)
+
+    def forward(self, source, prefix):
+        return self.positions(torch.ones_like(prefix).cumsum(1) - 1)
+
+
+SYMBOLS = ["<pad>", "<s>", "</s>", "a", "b"]
+COPY = grammarc.compile("%input chars\n%output chars\nrequire copy(input)")
+
+
+@pytest.mark.parametrize("method", ["nudge", "mask", "repair", "auto"])
+def test_a_module_is_never_read_past_its_positions(method):
+    model = rt.from_module(Positional(), SYMBOLS, SYMBOLS, positions=8)
+    assert rt.enforce(model, COPY, ["aaaaaab"], method)[0].output == "aaaaaab"
+    if method in ("repair", "auto"):
+        [result] = rt.enforce(model, COPY, ["ab" * 6], method)
+        assert (result.valid, result.over_length) == (True, True)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_traced_module_is_nudged_and_handed_back():
+    net = torch.jit.trace(Positional(), (torch.ones(1, 2).long(), torch.ones(1, 3).long()))
+    before = list(net.parameters())
+    [result] = rt.enforce(rt.from_module(net, SYMBOLS, SYMBOLS, positions=8), COPY, ["aaaaaab"], "nudge")
+    assert result.valid
+    assert all(now is old and now.requires_grad for now, old in zip(net.parameters(), before, strict=True))
