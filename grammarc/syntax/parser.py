@@ -65,7 +65,6 @@ class _Tokens:
             if token.type == "_NL":
                 if self.open or self.source.text.startswith(("|", "&"), token.end_pos):
                     continue
-                self.end_statement()
             else:
                 if token.type == "NAME":
                     token.type = self.kind_of_name(token)
@@ -76,6 +75,8 @@ class _Tokens:
             yield token
             if token.type in ("RPAR", "RBRACE", "RSQB"):  # only now that the parser has taken it
                 self.open.pop()
+            elif token.type == "_NL":
+                self.end_statement()
 
     def end_statement(self) -> None:
         if self.statement and self.statement[0].type == "REQUIRE":

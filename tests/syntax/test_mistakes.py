@@ -74,6 +74,13 @@ def test_the_message_names_the_cause_and_the_place(spec, message, line, column):
     assert (caught.value.line, caught.value.column) == (line, column)
 
 
+@pytest.mark.parametrize("start", ["%import json", "%start", "let m =", "param", "%cost insert", "%output"])
+@pytest.mark.parametrize("ending", ["", "\n", '\nS -> "a"'])
+def test_an_unfinished_statement_is_shown_its_form(start, ending):
+    with pytest.raises(SpecError, match="unexpected end of the line; write "):
+        grammarc.compile(start + ending)
+
+
 def test_the_line_is_quoted_with_a_caret():
     with pytest.raises(SpecError) as caught:
         grammarc.compile('# one\nS -> "a" @')
