@@ -38,7 +38,7 @@ def test_standard_input_is_decoded_and_left_open(monkeypatch):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (gzip.compress(b"text"), "gzip"),
+        (gzip.compress(b"text", mtime=0), "gzip"),
         (b"PK\x03\x04rest", "spreadsheet"),
         (bytes(100), "not a text file"),
         ("ab".encode("utf-16")[:-1], "UTF-16, but has truncated data"),
