@@ -1,4 +1,4 @@
-"""The engine against other tools, side by side: `python benchmarks/engine.py [ROW ...]`. Needs the `bench` extra.
+"""The engine against other tools, side by side: `python -m benchmarks.engine [ROW ...]`. Needs the `bench` extra.
 
 Each time is the median over seeded inputs, each of which is timed once, after a warm-up on other inputs. grammarc's
 time covers `bind` and `repair`.

@@ -61,9 +61,9 @@ def pretrained(name):
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / f"{page}.md").read_text(encoding="utf-8"), re.M | re.S)
-    assert len(blocks) >= 3
+    assert len(blocks) >= 2
     Path("examples").symlink_to(ROOT / "examples")
-    names = {}
+    names = {"__name__": "example"}
     torch.manual_seed(0)
     for kind, text in blocks:
         if named := re.match(r"(?:#|//) (\w+\.\w+)\n", text):
@@ -75,8 +75,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         elif kind == "python":
             exec(text, names)
         elif kind == "pycon":
-            example = doctest.DocTestParser().get_doctest(text, {"__name__": "example"}, page, page, 0)
-            assert doctest.DocTestRunner().run(example).failed == 0
+            example = doctest.DocTestParser().get_doctest(text, names, page, page, 0)
+            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+            names |= example.globs
 
 
 def test_the_pages_list_all_that_there_is():

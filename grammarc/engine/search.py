@@ -98,10 +98,11 @@ def is_surely_empty(problem: Problem) -> bool:
 
 
 class _Search:
-    def __init__(self, problem: Problem, output: Ints, lower: int, keep_ties: bool) -> None:
-        self.problem, self.output, self.keep_ties = problem, output, keep_ties
+    def __init__(self, problem: Problem, output: Ints, lower: int) -> None:
+        self.problem, self.output = problem, output
         self.lower = lower
         self.best: Solution | None = None
+        self.found_by = Mode(earley=True), 0  # the sweep that gave `best`, and its work
         self.budget = problem.limits.work
         self.borrowed: list[tuple[Approximation, Columns]] = []
 
@@ -174,7 +175,8 @@ class _Search:
             self.budget -= outcome.work
             if outcome.found:
                 self.lower = outcome.value
-                self.best = Solution(outcome.value, outcome.value, outcome.edits(), self.ties(mode, outcome))
+                self.best = Solution(outcome.value, outcome.value, outcome.edits())
+                self.found_by = mode, outcome.work
             elif outcome.status == sweep.OVER_BOUND:
                 self.lower = outcome.value
                 # Keep each sweep about twice as dear as the last, so that the failed ones cost no more than it.
@@ -184,11 +186,11 @@ class _Search:
                 return False
         return self.settled or self.lower > UNBOUNDED
 
-    def ties(self, mode: Mode, found: Outcome) -> Outcome | None:
-        if not self.keep_ties:
-            return None
-        outcome = run(self.problem, self.output, mode, found.value, 4 * found.work + 50 * _CHEAP, keep_ties=True)
-        return outcome if outcome.found else None
+    def add_ties(self) -> None:
+        if self.best is not None and self.settled:
+            mode, work = self.found_by
+            outcome = run(self.problem, self.output, mode, self.best.cost, 4 * work + 50 * _CHEAP, keep_ties=True)
+            self.best = self.best._replace(ties=outcome if outcome.found else None)
 
     def beam(self, mode: Mode, width: int) -> None:
         bound = UNBOUNDED if self.best is None else self.best.cost - 1
@@ -197,6 +199,7 @@ class _Search:
         self.budget -= outcome.work
         if outcome.found:
             self.best = Solution(outcome.value, self.lower, outcome.edits())
+            self.found_by = mode, outcome.work
 
 
 def _cut_and_complete(problem: Problem, output: Ints, lower: int) -> Solution | None:
@@ -222,8 +225,10 @@ def solve(problem: Problem, output: Ints, *, keep_ties: bool = False) -> Solutio
     lower = recognise(problem, output)
     if lower == 0:
         return Solution(0, 0, NO_EDITS)
-    search = _Search(problem, output, lower, keep_ties)
+    search = _Search(problem, output, lower)
     search.run()
+    if keep_ties:
+        search.add_ties()
     for approximation, columns in search.borrowed:
         approximation.keep(columns)
     if search.best is None:

@@ -19,6 +19,8 @@ Change = tuple[int, int, str | None]
 Choices = Callable[[int, int, int, int], Sequence[str]]
 """The symbols, best first, that (edit, position, rule label, automaton label) may write."""
 
+_CYCLE_PASSES = 20
+
 
 class _Variant(NamedTuple):
     rank: int  # how far down their lists its symbols were
@@ -52,6 +54,7 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
     for item, *way in ties[~stale][:, [sweep.P, sweep.PREVIOUS, sweep.HOW, sweep.X, sweep.Y]].tolist():
         ways[item].append(way)
     texts: dict[int, _Texts] = {}
+    on_cycles: list[int] = []  # gathered while an item that leads to them, at no cost, was still open
 
     def column_of(item: int) -> int:
         return len(output) if item == sweep.GOAL else int(items[item, sweep.COLUMN])
@@ -64,8 +67,9 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
         column = column_of(item)
         if item not in ways:
             return _Texts({(): _Variant(0, ())}, column)
-        # A way from an item that is still open closes a cycle of no cost, and adds no text.
         usable = [way for way in ways[item] if way[0] in texts and (way[1] != sweep.RETURN or way[2] in texts)]
+        if len(usable) < len(ways[item]):
+            on_cycles.append(item)
         if len(usable) == 1 and usable[0][1] == sweep.FREE:
             return texts[usable[0][0]]
         variants: dict[tuple[str, ...], _Variant] = {}
@@ -98,4 +102,10 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
         opened.add(item)
         for previous, how, x, _ in ways.get(item, ()):
             stack += [other for other in ((previous, x) if how == sweep.RETURN else (previous,)) if other not in opened]
+    for _ in range(_CYCLE_PASSES if on_cycles else 0):
+        before = [len(known.variants) for known in texts.values()]
+        for item in texts:
+            texts[item] = gather(item)
+        if before == [len(known.variants) for known in texts.values()]:
+            break
     return [variant.changes for variant in sorted(texts[sweep.GOAL].variants.values(), key=lambda it: it.rank)]

@@ -58,6 +58,11 @@ def test_count_and_ties_are_those_of_the_nearest_strings(case, texts):
             assert sorted(case.letters(it.output) for it in repairs) == sorted(nearest)
 
 
+def test_ties_are_found_when_a_beam_settles_the_count():
+    language = grammarc.compile('%output chars\nS -> T\nT -> U U U | "a"\nU -> S S | ε').bind()
+    assert sorted(it.output for it in language.repairs("aab")) == ["aa", "aaa"]
+
+
 @settings(max_examples=100 * SCALE)
 @given(cases(), outputs, st.sampled_from([1, 30, 300]))
 def test_a_small_budget_gives_a_valid_repair_between_true_bounds(case, texts, work):

@@ -111,7 +111,7 @@ def test_imports_count_toward_the_size(load):
         ("jsn", "did you mean 'json'"),
         ("no/where.cfg", "shipped specs are"),
         ('S -> "a"', "grammarc.compile"),
-        (3, "int"),
+        (3, "name or path"),
     ],
 )
 def test_a_spec_that_cannot_be_found(name, message):
