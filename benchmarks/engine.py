@@ -165,9 +165,20 @@ def batch() -> Iterator[str]:
     yield row("`distances`, 64 of those at 20,000", ours, "a loop on one core", theirs, "")
 
 
+def sizes() -> Iterator[str]:
+    """The large cases of the tests, each compiled, bound and repaired once."""
+    from tests.engine.test_sizes import CASES, chars
+
+    chars("require [a-z]+").bind().repair("0")
+    for name, (spec, example, output, _) in CASES.items():
+        start = time.perf_counter()
+        chars(spec).bind(**example).repair(output)
+        yield f"| {name} | {1000 * (time.perf_counter() - start):,.0f} | | | | |"
+
+
 ROWS = {
     it.__name__: it
-    for it in (shift_reduce, paper_example, json_edits, bio, span, json_valid, json_scaling, json_cut, batch)
+    for it in (shift_reduce, paper_example, json_edits, bio, span, json_valid, json_scaling, json_cut, batch, sizes)
 }
 
 if __name__ == "__main__":

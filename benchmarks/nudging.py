@@ -34,15 +34,18 @@ MAX_STEPS = 15
 
 
 class Workload:
-    """A task's model, and test records in a seeded order."""
+    """A task's model, and its records in a seeded order."""
 
     def __init__(self, name: str) -> None:
         torch.set_num_threads(1)
         self.task = importlib.import_module(f"examples.{name}.run").TASK
         self.model = rt.from_pretrained(self.task.model_name)
         self.constraint = grammarc.load(self.task.spec)
-        self.records = self.task.records("test")
-        random.Random(0).shuffle(self.records)
+        self.records = []
+        for split in ("test", "dev", "train"):  # some test sets have too few invalid outputs to fill a batch
+            if self.task.path(split).exists():
+                some = self.task.records(split)
+                self.records += random.Random(0).sample(some, len(some))
 
     def enforce(self, records: Sequence[Any], method: str) -> list[rt.Result]:
         return rt.enforce(self.model, self.constraint, records, method, **self.task.options | {"max_steps": MAX_STEPS})
@@ -100,7 +103,7 @@ def _fixed_parts(model: rt.Model) -> list[Any]:
 def speed(name: str, count: int | None) -> str:
     work = Workload(name)
     records = work.invalid(count or rt.default_batch_size(work.model))
-    work.enforce(records[:1], "repair")  # the engine's start-up is not timed
+    work.enforce(records[:1], "nudge")  # start-up is not timed
     began = time.process_time()
     results = work.enforce(records, "nudge")
     middle = time.process_time()

@@ -189,8 +189,12 @@ class _Search:
     def add_ties(self) -> None:
         if self.best is not None and self.settled:
             mode, work = self.found_by
-            outcome = run(self.problem, self.output, mode, self.best.cost, 4 * work + 50 * _CHEAP, keep_ties=True)
-            self.best = self.best._replace(ties=outcome if outcome.found else None)
+            # Stacks may reach one repair at once, and still explode on the way to all of them.
+            for way in (mode,) if mode.earley else (mode, Mode(True, guide=mode.guide)):
+                outcome = run(self.problem, self.output, way, self.best.cost, 4 * work + 50 * _CHEAP, keep_ties=True)
+                if outcome.found:
+                    self.best = self.best._replace(ties=outcome)
+                    return
 
     def beam(self, mode: Mode, width: int) -> None:
         bound = UNBOUNDED if self.best is None else self.best.cost - 1

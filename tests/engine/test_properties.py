@@ -63,6 +63,11 @@ def test_ties_are_found_when_a_beam_settles_the_count():
     assert sorted(it.output for it in language.repairs("aab")) == ["aa", "aaa"]
 
 
+def test_ties_are_found_where_stacks_explode():
+    spec = '%cost insert 2\n%cost delete 2\nS -> ε | "a" | copy(input) U\nU -> S S | "a b"\nrequire S & [ab]+'
+    assert sorted(it.output for it in grammarc.compile(spec).bind().repairs("b b b")) == ["a a b", "a b a"]
+
+
 @settings(max_examples=100 * SCALE)
 @given(cases(), outputs, st.sampled_from([1, 30, 300]))
 def test_a_small_budget_gives_a_valid_repair_between_true_bounds(case, texts, work):
