@@ -72,8 +72,35 @@ def _tokenizer_info(tokenizer: Any, config: Any) -> Any:
     )
 
 
+class _Masks:
+    """As XGrammar's own logits processor, which fails on a row that needs a character the tokenizer lacks.
+
+    Here such a row ends, and counts as invalid.
+    """
+
+    def __init__(self, grammars: list[Any], end: int) -> None:
+        import xgrammar
+
+        self.matchers, self.end = [xgrammar.GrammarMatcher(grammar) for grammar in grammars], end
+        self.bitmask = xgrammar.allocate_token_bitmask(len(grammars), grammars[0].tokenizer_info.vocab_size)
+        self.going, self.started = list(range(len(grammars))), False
+
+    def __call__(self, tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        import xgrammar
+
+        if self.started:
+            last = tokens[:, -1].tolist()
+            self.going = [i for i in self.going if last[i] != self.end and self.matchers[i].accept_token(last[i])]
+        self.started = True
+        for row in self.going:
+            self.matchers[row].fill_next_token_bitmask(self.bitmask, row)
+        xgrammar.apply_token_bitmask_inplace(scores, self.bitmask)
+        scores[scores.isneginf().all(1), self.end] = 0
+        return scores
+
+
 def decode_with_xgrammar(bench: Bench) -> Outcomes:
-    """`model.generate` with XGrammar's own logits processor, on the same token ids that grammarc's methods read."""
+    """`model.generate` under XGrammar's masks, on the same token ids that grammarc's methods read."""
     import xgrammar
     from transformers import AutoTokenizer
 
@@ -96,7 +123,7 @@ def decode_with_xgrammar(bench: Bench) -> Outcomes:
                 **batch,
                 max_new_tokens=task.max_length,
                 do_sample=False,
-                logits_processor=[xgrammar.contrib.hf.LogitsProcessor(grammars)],
+                logits_processor=[_Masks(grammars, tokenizer.eos_token_id)],
             )
         written = written if config.is_encoder_decoder else written[:, batch["input_ids"].shape[1] :]
         texts = tokenizer.batch_decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)

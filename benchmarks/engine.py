@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 import random
+import signal
 import statistics
 import time
 import tracemalloc
@@ -24,6 +25,7 @@ from grammarc.engine import problem
 
 Case = tuple[Any, ...]
 WARM_UP = 20
+PATIENCE = 300  # CPU seconds for a rival
 JSON = grammarc.load("json")
 
 
@@ -76,9 +78,22 @@ def paper_example() -> Iterator[str]:
     case = "“ So it ’s a very mixed bag . ”", "ssr!sr!ssssrrr!rr!ssrrrrrr!"
     warm_up = made(lambda rng: (inputs.words(rng, 10), inputs.program(rng, 9)), 0)[1]
     ours, answers = timed(repairer(grammarc.load("shift_reduce"), afresh=True), [case] * 21, warm_up)
-    theirs, counts = timed(rivals.genlm_shift_reduce, [(10, case[1])], [(1, "s")])
-    assert counts == answers[:1]
-    yield row("the paper's 27-symbol example", ours, "genlm-grammar", theirs, "10,000×")
+    assert rivals.genlm_shift_reduce(2, "ssr!") == grammarc.load("shift_reduce").bind("a b").distance("ssr!")
+    signal.signal(signal.SIGPROF, _give_up)
+    signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+    try:
+        theirs, counts = timed(rivals.genlm_shift_reduce, [(10, case[1])], [])
+        assert counts == answers[:1]
+        rival = "genlm-grammar"
+    except TimeoutError:
+        theirs, rival = PATIENCE, "genlm-grammar, stopped unfinished"
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    yield row("the paper's 27-symbol example", ours, rival, theirs, "10,000×")
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError
 
 
 def _damaged_json(length: int, count: int) -> tuple[list[Case], list[Case]]:
