@@ -32,7 +32,7 @@ class _Writer:
             allowed = np.zeros(self.alphabet.labels.classes, np.bool_)
             allowed[list(self._plainest)] = True
             for of_class in self._plainest:
-                if (plain := next(self.alphabet.members(of_class))) in symbols:
+                if (plain := self.alphabet.plainest(of_class)) in symbols:
                     self._plainest[of_class] = plain
         self.start = Recogniser(binding.problem, allowed).start
 
@@ -42,7 +42,7 @@ class _Writer:
     def ending(self, state: State) -> list[str]:
         assert state.ending is not None
         for of_class in set(state.ending) - self._plainest.keys():
-            self._plainest[of_class] = next(self.alphabet.members(of_class))
+            self._plainest[of_class] = self.alphabet.plainest(of_class)
         return [self._plainest[of_class] for of_class in state.ending]
 
     @cached_property

@@ -12,7 +12,6 @@ import torch
 
 from grammarc_runtime.decoding.runner import Cursor, Runner
 from grammarc_runtime.example import Example
-from grammarc_runtime.models.protocol import pad_rows
 
 GUESSED_TOKENS = 48
 """A pass over this many tokens, in all rows together, takes a transformer little longer than one token does."""
@@ -80,7 +79,7 @@ def _reads(runner: Runner, rows: Sequence[Sequence[int]], start: int, end: int) 
     lead, pad = [runner.vocabulary.bos] * (start == 0), runner.vocabulary.pad
     width = end - start
     parts = [[*lead, *tokens[max(start - 1, 0) : end - 1], *[pad] * width][:width] for tokens in rows]
-    return pad_rows(parts, pad, runner.device)
+    return torch.tensor(parts, dtype=torch.long, device=runner.device)
 
 
 def _check(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row], drafts: Sequence[Sequence[int]]) -> None:
