@@ -21,7 +21,7 @@ import json_repair
 import grammarc
 from benchmarks import engine_inputs as inputs
 from benchmarks import engine_rivals as rivals
-from grammarc.engine import problem
+from grammarc.repair import problem
 
 Case = tuple[Any, ...]
 WARM_UP = 20

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from grammarc.records import read_results
-from grammarc.report import page
+from grammarc.cli.page import page
+from grammarc.cli.records import read_results
 
 
 def main(results: Path, count: int) -> None:

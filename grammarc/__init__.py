@@ -5,10 +5,10 @@ from grammarc.constraint import Constraint, compile, from_json_schema, from_rege
 from grammarc.diff import diff_html
 from grammarc.errors import EmptyLanguageError, GrammarcError, InexactWarning, InputError, LimitError, SpecError
 from grammarc.language import Language
+from grammarc.lattice.lattice import Lattice
 from grammarc.limits import Limits
-from grammarc.paths.lattice import Lattice
-from grammarc.prefix import Prefix
-from grammarc.repair import Edit, Repair
+from grammarc.matching.prefix import Prefix
+from grammarc.repair.result import Edit, Repair
 from grammarc.reward import reward
 from grammarc.units import join, split
 

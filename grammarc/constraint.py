@@ -11,16 +11,16 @@ from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import Any
 
-from grammarc import readers, tree
 from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding, bind
 from grammarc.compiler.program import Program
 from grammarc.compiler.summary import hint, summary
-from grammarc.engine.search import is_surely_empty
 from grammarc.errors import InputError
 from grammarc.language import Language
+from grammarc.lattice.lattice import LatticeStore
 from grammarc.limits import Limits
-from grammarc.paths.lattice import LatticeStore
+from grammarc.repair.search import is_surely_empty
+from grammarc.spec import readers, tree
 
 Example = str | Mapping[str, Any]
 

@@ -8,16 +8,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from grammarc.compiler.binding import Binding
-from grammarc.engine import search
-from grammarc.engine.align import align
-from grammarc.engine.machine import DELETE, INSERT
-from grammarc.engine.ties import Change, Choices, tied_repairs
 from grammarc.errors import InexactWarning, InputError
 from grammarc.jit import Ints
-from grammarc.paths.lattice import Lattice
-from grammarc.prefix import Prefix, empty_prefix
-from grammarc.repair import Edit, EditKind, Repair, edited
-from grammarc.sampling import sample
+from grammarc.lattice.lattice import Lattice
+from grammarc.machine.tables import DELETE, INSERT
+from grammarc.matching.prefix import Prefix, empty_prefix
+from grammarc.matching.sampling import sample
+from grammarc.repair import search
+from grammarc.repair.align import align
+from grammarc.repair.result import Edit, EditKind, Repair, edited
+from grammarc.repair.ties import Change, Choices, tied_repairs
 from grammarc.units import join, split, symbols_of
 
 if TYPE_CHECKING:

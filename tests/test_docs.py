@@ -16,11 +16,11 @@ import pytest
 import torch
 
 import grammarc
-from grammarc.readers import shipped
-from grammarc.readers.schema.document import REFUSED
-from grammarc.readers.schema.strings import FORMATS
+from grammarc.spec.readers import shipped
+from grammarc.spec.readers.schema.document import REFUSED
+from grammarc.spec.readers.schema.strings import FORMATS
 from tests.cli.harness import cli
-from tests.syntax.tables import check
+from tests.spec.syntax.tables import check
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc.records import read_records
+from grammarc.cli.records import read_records
 from grammarc_runtime.energy import EncoderFeatures
 from grammarc_runtime.energy.scores import score
 from grammarc_runtime.losses import SemanticLoss

@@ -17,8 +17,8 @@ from grammarc.cli.console import counted, out, say, track, visible
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.loading import load_records, load_spec, one_example
 from grammarc.cli.marks import marked
+from grammarc.cli.records import Record
 from grammarc.errors import GrammarcError, InputError
-from grammarc.records import Record
 
 if TYPE_CHECKING:
     from grammarc import Constraint, Repair

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import grammarc
 from grammarc.cli.console import warn
+from grammarc.cli.records import Record, read_records
 from grammarc.errors import InputError, did_you_mean
-from grammarc.records import Record, read_records
 
 if TYPE_CHECKING:
     from grammarc import Constraint

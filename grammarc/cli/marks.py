@@ -12,7 +12,7 @@ from grammarc.cli.console import visible
 
 if TYPE_CHECKING:
     from grammarc import Edit
-    from grammarc.tree import Unit
+    from grammarc.spec.tree import Unit
 
 
 def marked(output: str | Sequence[str], edits: Sequence[Edit], unit: Unit) -> Text:

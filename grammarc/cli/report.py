@@ -10,8 +10,8 @@ import typer
 
 from grammarc.cli.console import counted, say, track, warn
 from grammarc.cli.files import check_suffix, write_whole
+from grammarc.cli.records import Record, read_results
 from grammarc.errors import InputError
-from grammarc.records import Record, read_results
 
 
 def report(
@@ -21,7 +21,7 @@ def report(
     ] = None,
 ) -> None:
     """Turn a run's results into one self-contained HTML page."""
-    from grammarc.report import page
+    from grammarc.cli.page import page
 
     if out:
         check_suffix(out, ".html", ".htm")

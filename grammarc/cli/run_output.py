@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from grammarc.cli.console import counted, say
+from grammarc.cli.records import Record
+from grammarc.cli.records.result_file import ResultFile
+from grammarc.cli.records.results import encode, result_line
 from grammarc.errors import InputError
-from grammarc.records import Record
-from grammarc.records.result_file import ResultFile
-from grammarc.records.results import encode, result_line
 
 if TYPE_CHECKING:
     from grammarc_runtime.jobs import Job

@@ -8,9 +8,9 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from grammarc.cli.console import counted, progress, say
+from grammarc.cli.records import Record
+from grammarc.cli.records.tally import FATES, Tally
 from grammarc.cli.run_output import Output
-from grammarc.records import Record
-from grammarc.records.tally import FATES, Tally
 
 if TYPE_CHECKING:
     from grammarc_runtime.jobs import Cluster, Worker

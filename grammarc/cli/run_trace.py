@@ -9,9 +9,9 @@ from rich.text import Text
 
 from grammarc.cli.console import counted, err, out, say, visible
 from grammarc.cli.marks import marked
+from grammarc.cli.records import Record
+from grammarc.cli.records.tally import FATES, fate
 from grammarc.cli.run_output import Output
-from grammarc.records import Record
-from grammarc.records.tally import FATES, fate
 
 if TYPE_CHECKING:
     from grammarc_runtime.jobs import Worker

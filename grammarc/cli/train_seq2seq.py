@@ -11,7 +11,7 @@ from typer import Argument, Option
 from grammarc.cli import options
 from grammarc.cli.console import counted, progress, say, warn
 from grammarc.cli.loading import good_examples, load_records, load_spec
-from grammarc.records.tally import answers
+from grammarc.cli.records.tally import answers
 
 
 def train_seq2seq(

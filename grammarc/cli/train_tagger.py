@@ -12,8 +12,8 @@ from typer import Argument, Option
 from grammarc.cli import options
 from grammarc.cli.console import counted, progress, say, warn
 from grammarc.cli.loading import good_examples, load_records, load_spec
+from grammarc.cli.records import Record
 from grammarc.errors import InputError
-from grammarc.records import Record
 from grammarc.textfile import open_text
 
 if TYPE_CHECKING:

@@ -8,18 +8,18 @@ from collections.abc import Collection
 
 import numpy as np
 
-from grammarc import tree
 from grammarc.automata import nfa
 from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.program import Program
 from grammarc.compiler.values import Scope
-from grammarc.engine import search
-from grammarc.engine.guides import Ladder
-from grammarc.engine.machine import Costs, Machine
-from grammarc.engine.problem import Problem
 from grammarc.errors import EmptyLanguageError
+from grammarc.machine.tables import Costs, Machine
+from grammarc.repair import search
+from grammarc.repair.guides import Ladder
+from grammarc.repair.problem import Problem
+from grammarc.spec import tree
 
 _LARGE_PRODUCT = 50_000  # pairs of states that are better met in the search than built
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc import tree
 from grammarc.automata import nfa, texts
 from grammarc.automata.alphabet import Alphabet, code_points
 from grammarc.automata.dfa import reduce
@@ -25,6 +24,7 @@ from grammarc.compiler.values import Evaluator, Scope
 from grammarc.compiler.words import WordAlphabet
 from grammarc.jit import Flags
 from grammarc.limits import Limits
+from grammarc.spec import tree
 from grammarc.units import symbols_of
 
 _WHITESPACE, _WORDY = 1, 2

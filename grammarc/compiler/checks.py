@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from grammarc import tree
 from grammarc.compiler.rules import RuleGraph, regular_operands
 from grammarc.compiler.symbols import check_one_symbol
 from grammarc.errors import SpecError
+from grammarc.spec import tree
 
 MOST_COST = 1000
 _OPERATORS = {tree.And: "`&`", tree.Not: "`~`", tree.Ignoring: "ignoring", tree.Escaped: "escaped", tree.Each: "all"}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
-from grammarc import tree
 from grammarc.automata import nfa, texts
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.automata.dfa import complement, reduce
@@ -13,6 +12,7 @@ from grammarc.automata.escapes import NEVER_BARE, SPELLING_CHARS, escape
 from grammarc.automata.labels import ANY
 from grammarc.automata.nfa import Nfa
 from grammarc.limits import Limits
+from grammarc.spec import tree
 from grammarc.units import symbols_of
 
 Context = TypeVar("Context")

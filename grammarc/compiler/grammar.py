@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from grammarc import tree
 from grammarc.automata import nfa
 from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import CALL
@@ -16,6 +15,7 @@ from grammarc.automata.nfa import Nfa
 from grammarc.compiler import normalise
 from grammarc.compiler.builder import Builder, Calls
 from grammarc.compiler.rules import reads_values, refs, regular_operands
+from grammarc.spec import tree
 
 
 class Grammar:

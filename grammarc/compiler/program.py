@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc import tree
 from grammarc.automata import nfa
 from grammarc.compiler import checks
 from grammarc.compiler.builder import Builder
@@ -18,11 +17,12 @@ from grammarc.compiler.rules import RuleGraph, reads_values
 from grammarc.compiler.symbols import items_of
 from grammarc.compiler.values import Evaluator, Scope, check_types
 from grammarc.compiler.words import WordAlphabet
-from grammarc.engine.guides import Ladder
-from grammarc.engine.machine import DELETE, INSERT, SUBSTITUTE, Costs, Machine
 from grammarc.errors import SpecError
 from grammarc.jit import Ints
 from grammarc.limits import Limits
+from grammarc.machine.tables import DELETE, INSERT, SUBSTITUTE, Costs, Machine
+from grammarc.repair.guides import Ladder
+from grammarc.spec import tree
 from grammarc.units import symbols_of
 
 _ROWS = {"insert": INSERT, "delete": DELETE, "substitute": SUBSTITUTE}

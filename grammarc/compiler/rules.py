@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from grammarc import tree
 from grammarc.errors import SpecError, did_you_mean
+from grammarc.spec import tree
 
 Side = typing.Literal["left", "right"]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from grammarc import tree
 from grammarc.compiler.program import Program
+from grammarc.spec import tree
 
 _NAMES_SHOWN = 8
 

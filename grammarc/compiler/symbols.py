@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from grammarc import tree
 from grammarc.compiler.rules import RuleGraph
 from grammarc.compiler.words import WordPatterns
 from grammarc.errors import SpecError
 from grammarc.limits import Limits
+from grammarc.spec import tree
 from grammarc.units import split
 
 _DEEPEST = 100  # rules inside one such pattern

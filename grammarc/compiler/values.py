@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from grammarc import tree
 from grammarc.compiler.rules import RuleGraph
 from grammarc.compiler.symbols import SymbolTests, check_one_symbol
 from grammarc.errors import InputError, SpecError, did_you_mean
 from grammarc.limits import Limits
+from grammarc.spec import tree
 from grammarc.units import symbols_of
 
 Scope = Mapping[str, tree.Data]

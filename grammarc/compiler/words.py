@@ -13,7 +13,6 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from grammarc import tree
 from grammarc.automata import nfa
 from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.dfa import atom_mask, determinise, reduce
@@ -21,6 +20,7 @@ from grammarc.automata.labels import ANY
 from grammarc.compiler.expressions import Expressions, char_alphabet
 from grammarc.jit import Ints
 from grammarc.limits import Limits
+from grammarc.spec import tree
 
 Signature = frozenset[int]
 _ENDLESS = sys.maxsize >> 8

@@ -7,7 +7,7 @@ import time
 import pytest
 import safetensors.torch
 
-from grammarc.records.result_file import ResultFile
+from grammarc.cli.records.result_file import ResultFile
 from tests.cli.harness import AZBZ_MODEL, COMMAND, azbz_data, cli, results_in
 
 

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import grammarc
-from grammarc.readers import shipped
+from grammarc.spec.readers import shipped
 from tests.fuzz.generators import GENERATORS, OUTPUTS, PIECES
 
 LIMITS = grammarc.Limits(spec_size=200_000, states=20_000, work=200_000, output_length=5_000)

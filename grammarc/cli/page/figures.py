@@ -1,0 +1,62 @@
+"""What the report shows, gathered in one pass over the results."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import grammarc
+from grammarc.cli.records import Record
+from grammarc.cli.records.tally import Tally, answers, fate, matches
+
+
+class Figures:
+    def __init__(self, results: Iterable[Record]) -> None:
+        self.tally = Tally()
+        self.jobs: list[Mapping[str, Any]] = []
+        self.converted_at: Counter[int] = Counter()  # step -> outputs that nudging made valid there
+        self.longest_nudging = 0
+        self.first_g: Counter[tuple[float, str]] = Counter()  # (g, fate) of the outputs that were invalid at first
+        self.broken: Counter[str] = Counter()
+        self.examples: list[dict[str, Any]] = []
+        for result in results:
+            self._add(result.raw, result.fields)
+
+    def _add(self, line: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
+        target = fields.get("target")
+        self.tally.add(line, target)
+        job = line.get("job")
+        if job and job not in self.jobs:
+            self.jobs.append(job)
+        kind = fate(line)
+        example = {"index": line["index"], "fate": kind, "input": fields.get("input", ""), "targets": answers(target)}
+        example["fields"] = _other_fields(line["record"], example["input"], target)
+        self.examples.append(example)
+        if kind == "failed":
+            example["error"] = line["error"]
+            return
+        broken = list(dict.fromkeys(" ".join(text.split()) for text in line["initial_broken"]))
+        self.broken.update(broken)
+        if line["initial_g"]:
+            self.first_g[line["initial_g"], kind] += 1
+            self.longest_nudging = max(self.longest_nudging, line["steps"])
+        if kind == "nudged":
+            self.converted_at[line["steps"]] += 1
+        example |= {key: line[key] for key in ("output", "g", "steps", "initial_g", "over_length")}
+        example |= {"broken": broken, "trace": [[step["step"], step["output"], step["g"]] for step in line["trace"]]}
+        if line["initial_output"] != line["output"]:
+            example["before"] = line["initial_output"]
+            example["difference"] = grammarc.diff_html(line["initial_output"], line["output"], line["unit"])
+        if example["targets"]:
+            example["right"] = matches(line["output"], target, line["unit"])
+
+
+def _other_fields(record: Any, input: str, target: Any) -> list[tuple[str, str]]:
+    fields = record if isinstance(record, dict) else {"as read": record}
+    return [(name, as_text(value)) for name, value in fields.items() if value not in (input, target)]
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,78 @@
+"""JSON Lines, and JSON arrays read one element at a time."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from grammarc.cli.records.record import Row
+
+# A string cannot span lines, so an unclosed one ends with its line and spoils no more than its own element.
+_TOKEN = re.compile(r'"(?:[^"\\\r\n]++|\\.)*+"?|[][{},]')
+
+
+def _finite(text: str) -> float | None:
+    """NaN, which pandas writes for a missing value, is not JSON and could not be written to a result file."""
+    return number if math.isfinite(number := float(text)) else None
+
+
+def parse(line: int, text: str) -> Row:
+    try:
+        value: Any = json.loads(text, parse_float=_finite, parse_constant=_finite, strict=False)
+    except json.JSONDecodeError as error:
+        return Row(line, text.strip(), f"not valid JSON ({error.msg.removesuffix(' at')} at character {error.pos + 1})")
+    except (RecursionError, ValueError):
+        return Row(line, text.strip(), "this JSON nests too deeply or holds too long a number")
+    return Row(line, value)
+
+
+def json_lines(lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if text := line.lstrip("\ufeff").strip():  # joined files keep their byte-order marks
+            yield parse(number, text)
+
+
+def json_values(lines: Iterable[str]) -> Iterator[Row]:
+    """The elements of top-level arrays, and top-level objects, however they are spread over lines."""
+    parts: list[str] = []
+    depth = floor = start = number = 0  # floor is 1 inside a top-level array
+
+    def keep(text: str) -> None:
+        nonlocal start
+        if parts or text.strip():
+            start = start if parts else number
+            parts.append(text)
+
+    def finish() -> Iterator[Row]:
+        if parts:
+            yield parse(start, "".join(parts).strip())
+            parts.clear()
+
+    for number, line in enumerate(lines, 1):  # noqa: B007
+        done = 0
+        for token in _TOKEN.finditer(line):
+            mark = token[0]
+            if depth == floor and (mark == "," or mark == "[]"[floor]):
+                keep(line[done : token.start()])
+                done = token.end()
+                yield from finish()
+                if mark != ",":
+                    depth = floor = 1 - floor
+            elif mark in "[{":
+                depth += 1
+            elif mark in "]}" and depth > floor:
+                depth -= 1
+                if depth == floor:
+                    keep(line[done : token.end()])
+                    done = token.end()
+                    yield from finish()
+        keep(line[done:])
+    if depth > floor:
+        yield Row(start, "".join(parts)[:200], "a bracket of this record never closes, so nothing after it can be read")
+        return
+    yield from finish()
+    if floor:
+        yield Row(number, None, "the JSON array never closes; the file may have been cut short")

@@ -1,0 +1,105 @@
+"""Records from a data file of any format, one at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from grammarc.cli.records import formats
+from grammarc.cli.records.record import Record, Row, Wanted
+from grammarc.cli.records.results import check_version, is_result, is_whole
+from grammarc.errors import InputError
+from grammarc.textfile import open_text
+
+_PATIENCE = 1000  # when this many records are bad before any is good, the file or the command is at fault
+
+
+def read_records(
+    data: str | os.PathLike[str],
+    *,
+    required: Sequence[str] = ("input",),
+    optional: Iterable[str] = (),
+    fields: Mapping[str, str] | None = None,
+    format: str | None = None,
+    limit: int | None = None,
+) -> Iterator[Record]:
+    """Streams the records of a file, or of standard input for `-`.
+
+    A bad record has its `error` set and costs no other. A file without any good record raises `InputError` instead.
+    `required` and `optional` name the fields to find, in any letter case; `fields` maps our names to the file's."""
+    name = _name(data)
+    formats.check_name(name, format)
+    wanted = Wanted(tuple(required), tuple(optional), fields or {})
+    with open_text(data) as lines:
+        held: list[Record] | None = []
+        for index, row in enumerate(islice(_rows(name, lines, wanted, format), limit)):
+            record = _record(index, f"{name}:{row.line}", row, wanted)
+            if held is None:
+                yield record
+            elif record.error is None:
+                yield from (*held, record)
+                held = None
+            elif len(held) < _PATIENCE:
+                held.append(record)
+            else:
+                break
+    if held:
+        held[0].checked()
+    if held is not None:
+        raise InputError(f"{name} holds no records")
+
+
+def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
+    """Streams a result file. Unless `error` is set, `raw` is a whole result and `fields` the example that it ran."""
+    name, wanted = _name(data), Wanted(("input",), (), {})
+    with open_text(data) as lines:
+        for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
+            record = _record(index, f"{name}:{row.line}", row, wanted)
+            yield replace(record, error=None if is_whole(row.value) else "not a result that `grammarc run` wrote")
+
+
+def _name(data: str | os.PathLike[str]) -> str:
+    return "standard input" if data == "-" else os.fspath(data)
+
+
+def _rows(name: str, lines: Iterator[str], wanted: Wanted, format: str | None) -> Iterator[Row]:
+    try:
+        for row in formats.rows(lines, name, wanted, format):
+            if is_result(row.value):
+                check_version(row.value)
+            yield row
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _record(index: int, where: str, row: Row, wanted: Wanted) -> Record:
+    raw = {wanted.source(wanted.required[0]): row.value} if isinstance(row.value, str) and not row.error else row.value
+    try:
+        if row.error:
+            raise InputError(row.error)
+        if not isinstance(raw, dict):
+            raise InputError("a record must be a JSON object or a text")
+        fields = _result_fields(raw, wanted) if is_result(raw) else wanted.select(raw)
+    except InputError as error:
+        return Record(index, where, raw, error=str(error))
+    return Record(index, where, raw, fields)
+
+
+def _result_fields(line: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
+    """A result as an example: its record as the run saw it, under the result's own fields."""
+    if line.get("error") is not None and ("output" in wanted.required or not isinstance(line["record"], dict)):
+        raise InputError(f"this record has no result: {line['error']}")
+    job = line.get("job") or {}
+    if not isinstance(job, dict) or not all(
+        isinstance(part, dict) for part in (line["record"], job.get("fields", {}), job.get("params", {}))
+    ):
+        raise InputError("this line is not a result that grammarc wrote")
+    outputs: dict[str, Any] = {key: line[key] for key in ("output", "initial_output") if key in line}
+    record = line["record"]
+    if is_result(record):  # the run's data was itself a result file
+        record = _result_fields(record, Wanted(("input",), (), {}))
+    renamed = {**job.get("fields", {}), **wanted.renamed}
+    return replace(wanted, renamed=renamed).select({**record, **job.get("params", {}), **outputs})

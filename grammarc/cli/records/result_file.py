@@ -1,0 +1,124 @@
+"""A result file being written: nothing is overwritten by accident, and a stopped job can go on from its last line."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from grammarc.cli.records.json_rows import parse
+from grammarc.cli.records.record import Record
+from grammarc.cli.records.results import LINE_START, check_version, encode, is_result, is_whole
+from grammarc.errors import InputError
+
+
+class ResultFile:
+    """Opening one changes nothing: what `force` discards stays until the first new result is ready."""
+
+    def __init__(self, path: Path, *, resume: bool, force: bool) -> None:
+        self.path = path
+        self._created = not path.exists()
+        self._regular = self._created or path.is_file()
+        self._file = path.open("ab", buffering=0)
+        self._kept = 0  # bytes of whole lines
+        self._trimmed = not self._regular
+        try:
+            if self._regular:
+                self._lock()
+            if self._regular and path.stat().st_size and not (resume or force):
+                raise InputError(f"{path} already exists; add --resume to finish its job, or --force to replace it")
+        except InputError:
+            self._file.close()
+            raise
+
+    def _lock(self) -> None:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"another run is writing {self.path}") from None
+            except OSError:
+                pass  # some network file systems have no locks
+
+    def replay(self, job: Mapping[str, Any], records: Iterator[Record]) -> Iterator[tuple[dict[str, Any], Record]]:
+        """The finished results, each with its record, provided that they come from this very job."""
+        if not self._regular:
+            raise InputError(f"cannot resume {self.path}: it is not an ordinary file")
+        with self.path.open("rb") as file:
+            for number, raw in enumerate(file, 1):
+                if not raw.endswith(b"\n") and LINE_START.startswith(raw.rstrip(b"\0")[: len(LINE_START)]):
+                    break  # the line that was being written when the job stopped
+                line = parse(number, raw.decode(errors="replace")).value
+                if is_result(line):
+                    check_version(line)
+                if not is_whole(line) or not raw.endswith(b"\n"):
+                    raise self._refusal(f"line {number} is not a result that grammarc wrote")
+                if difference := _difference(line.get("job") or {}, job):
+                    raise self._refusal(f"it was written with {difference}")
+                if line["index"] != number - 1:
+                    raise self._refusal(f"line {number} holds record {line['index']}, so lines were moved or removed")
+                record = next(records, None)
+                if record is None:
+                    raise self._refusal(f"it holds more results than the {number - 1:,} asked for")
+                if record.raw != line["record"]:
+                    raise self._refusal(
+                        f"it was written with other data: {record.where} differs from its line {number}"
+                    )
+                self._kept += len(raw)
+                yield line, record
+        self._trim()
+
+    def _refusal(self, reason: str) -> InputError:
+        return InputError(f"cannot resume {self.path}: {reason}; choose another -o, or start again with --force")
+
+    def _trim(self) -> None:
+        self._file.truncate(self._kept)
+        self._trimmed = True
+
+    def write(self, line: Mapping[str, Any]) -> None:
+        data = encode(line)
+        try:
+            if not self._trimmed:
+                self._trim()
+            written = 0
+            while written < len(data):
+                written += self._file.write(data[written:])
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            with suppress(OSError):
+                self._trim()
+            raise InputError(f"cannot write {self.path}: {error.strerror}") from None
+        self._kept += len(data)
+
+    def close(self) -> None:
+        with self._file:
+            if self._regular:
+                os.fsync(self._file.fileno())
+        if self._created and not self.path.stat().st_size:
+            self.path.unlink()
+
+
+def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
+    """What sets two jobs apart. Digests decide where both have one, so files may move between the two runs."""
+    if old == new:
+        return None
+    for part, other in (("spec", "another spec"), ("model", "another model"), ("data", "other data")):
+        digests = old.get(f"{part}_digest"), new.get(f"{part}_digest")
+        named_alike = old.get(part) == new.get(part)
+        if digests[0] != digests[1] if all(digests) else not (named_alike or part == "data"):
+            return f"{other} ({old.get(part)}{', which has changed since' if named_alike else ''})"
+    for part, flag in (("fields", "--field "), ("params", "--param "), ("limits", "--max "), ("options", "--")):
+        before, now = old.get(part, {}), new.get(part, {})
+        for name in {**before, **now}:
+            if before.get(name) != now.get(name):
+                shown = f"{flag}{name.replace('_', '-') if part == 'options' else name}"
+                was, asked = (json.dumps(side[name]) if name in side else "unset" for side in (before, now))
+                return f"other options ({shown} was {was} and is now {asked})"
+    return None

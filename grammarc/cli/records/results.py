@@ -1,0 +1,71 @@
+"""The result format: one JSON line per record. docs/jobs.md describes its fields."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from grammarc.cli.records.record import Record
+from grammarc.errors import InputError
+
+VERSION = 1
+LINE_START = b'{"format": '
+
+_STEP = {"step": int, "output": str, "g": int | float}
+_RESULT: dict[str, Any] = {
+    "record": dict,
+    "output": str,
+    "valid": bool,
+    "g": int | float,
+    "steps": int,
+    "method": str,
+    "unit": str,
+}
+_RESULT |= {"initial_output": str, "initial_g": int | float, "initial_broken": list, "over_length": bool, "trace": list}
+
+
+def result_line(record: Record, outcome: Mapping[str, Any] | None, job: Mapping[str, Any]) -> dict[str, Any]:
+    """`outcome` is the result's fields, or an `error`, or None for a record that could not be read."""
+    fields = {"error": record.error} if outcome is None else outcome
+    return {"format": VERSION, "index": record.index, "record": record.raw, **fields, "job": job}
+
+
+def encode(line: Mapping[str, Any]) -> bytes:
+    text = json.dumps(line, ensure_ascii=False)
+    for separator in "\x85\u2028\u2029":  # some readers take these for line ends
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return f"{text}\n".encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
+
+
+def is_result(value: Any) -> bool:
+    return isinstance(value, dict) and type(value.get("format")) is int and "index" in value and "record" in value
+
+
+def is_whole(line: Any) -> bool:
+    """Whether a line has every field that a result must have, each of the right type."""
+    if not is_result(line) or type(line["index"]) is not int or not _has(line.get("job", {}), {}):
+        return False
+    if not all(
+        isinstance(line.get("job", {}).get(part, {}), dict) for part in ("options", "fields", "params", "limits")
+    ):
+        return False
+    if "error" in line:
+        return isinstance(line["error"], str)
+    return (
+        _has(line, _RESULT)
+        and line["unit"] in ("chars", "words")
+        and all(isinstance(broken, str) for broken in line["initial_broken"])
+        and all(_has(step, _STEP) for step in line["trace"])
+    )
+
+
+def _has(value: Any, fields: Mapping[str, Any]) -> bool:
+    return isinstance(value, dict) and all(isinstance(value.get(name), kind) for name, kind in fields.items())
+
+
+def check_version(line: Mapping[str, Any]) -> None:
+    if line["format"] > VERSION:
+        raise InputError(
+            f"these results are in format {line['format']}, and this grammarc reads up to {VERSION}; upgrade grammarc"
+        )

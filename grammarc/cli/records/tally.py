@@ -1,0 +1,65 @@
+"""The headline figures of a run, for its summary and its report."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import grammarc
+from grammarc.spec.tree import Unit
+
+FATES = {
+    "first": "valid at first",
+    "nudged": "converted by nudging",
+    "masked": "masked",
+    "repaired": "repaired",
+    "invalid": "still invalid",
+    "failed": "failed",
+}
+_BY_METHOD = {"paper": "nudged", "nudge": "nudged", "mask": "masked"}
+
+
+def fate(line: Mapping[str, Any]) -> str:
+    """What became of a record: a key of `FATES`."""
+    if "error" in line:
+        return "failed"
+    if not line["valid"]:
+        return "invalid"
+    return "first" if line["initial_g"] == 0 else _BY_METHOD.get(line["method"], "repaired")
+
+
+def answers(target: Any) -> list[str]:
+    """The acceptable outputs that a record's `target` lists."""
+    return [answer for answer in (target if isinstance(target, list) else [target]) if isinstance(answer, str)]
+
+
+def matches(output: str, target: Any, unit: Unit) -> bool:
+    return any(grammarc.split(output, unit) == grammarc.split(answer, unit) for answer in answers(target))
+
+
+@dataclass
+class Tally:
+    fates: Counter[str] = field(default_factory=Counter)
+    over_length: int = 0
+    with_target: int = 0
+    right_at_first: int = 0
+    right: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.fates.total()
+
+    @property
+    def valid(self) -> int:
+        return self.total - self.fates["invalid"] - self.fates["failed"]
+
+    def add(self, line: Mapping[str, Any], target: Any) -> None:
+        """A record that failed counts as a wrong answer."""
+        self.fates[fate(line)] += 1
+        self.with_target += bool(answers(target))
+        if "error" not in line:
+            self.over_length += bool(line["over_length"])
+            self.right_at_first += matches(line["initial_output"], target, line["unit"])
+            self.right += matches(line["output"], target, line["unit"])

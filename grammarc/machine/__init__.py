@@ -1,0 +1,1 @@
+"""A compiled grammar as flat tables, and Earley's closure over them."""

@@ -1,0 +1,1 @@
+"""Reading an output from left to right: prefixes and samples."""

@@ -1,0 +1,76 @@
+"""Valid outputs at random, to show what a spec means.
+
+A walk takes random steps that keep the output finishable, until it has stopped by chance or passed a random length, and
+then ends the shortest way. It draws first among the states that it can reach and then among the symbols that lead
+there, so that a bracket is as likely as a whole alphabet; and a step that earlier walks took becomes less likely.
+"""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections import Counter
+
+from grammarc.compiler.binding import Binding
+from grammarc.errors import InputError
+from grammarc.matching.recogniser import Recogniser, State
+from grammarc.units import join
+
+_TRIES = 8  # per output, to find one that is new
+_WIDEST = 24  # classes looked at in one step
+_MEMBERS = 52  # symbols of a class to draw from
+
+
+def sample(binding: Binding, count: int, seed: int) -> list[str]:
+    if count < 0:
+        raise InputError(f"count cannot be negative, but is {count}")
+    alphabet, rng = binding.alphabet, random.Random(seed)
+    start = Recogniser(binding.problem).start
+    if start.ending is None:
+        raise binding.emptiness()
+    shortest = len(start.ending)
+    members: dict[int, list[str]] = {}
+    taken = Counter[tuple[State, State]]()
+
+    def symbols_in(of_class: int) -> list[str]:
+        if of_class not in members:
+            first = list(itertools.islice(alphabet.members(of_class), _MEMBERS))
+            members[of_class] = [it for it in first if it.isascii() and it.isalnum()] or first
+        return members[of_class]
+
+    def weight(classes: list[int]) -> float:
+        """Whitespace, escapes and control characters are rare in what people write."""
+        symbols = [symbols_in(of_class)[0] for of_class in classes]
+        if any(symbol.isprintable() and symbol not in " \\" for symbol in symbols):
+            return 1.0 + any(map(str.isalnum, symbols))
+        return 0.1
+
+    def walk() -> str:
+        state, read = start, list[int]()
+        length = min(shortest, 200) + rng.randint(1, 60 if alphabet.unit == "chars" else 16)
+        while len(read) < length and not (state.valid and rng.random() < 2 / length):
+            classes = state.expected.nonzero()[0].tolist()
+            ways: dict[State, list[int]] = {}
+            for of_class in rng.sample(classes, min(len(classes), _WIDEST)):
+                if after := state.step(of_class):
+                    ways.setdefault(after, []).append(of_class)
+            weights = [weight(classes) for classes in ways.values()]
+            if not ways or (state.valid and rng.random() > sum(weights)):
+                break
+            fresh = [
+                it / (1 + taken[state, after] * (after is not state)) for it, after in zip(weights, ways, strict=True)
+            ]
+            [(after, classes)] = rng.choices(list(ways.items()), fresh)
+            taken[state, after] += 1
+            state = after
+            read += rng.choices(classes, [weight([of_class]) for of_class in classes])
+        assert state.ending is not None
+        return join((rng.choice(symbols_in(of_class)) for of_class in read + state.ending), alphabet.unit)
+
+    outputs: list[str] = []
+    seen: set[str] = set()
+    for _ in range(count):
+        tries = (walk() for _ in range(_TRIES))
+        outputs.append(next((text for text in tries if text not in seen), None) or walk())
+        seen.add(outputs[-1])
+    return outputs

@@ -1,0 +1,228 @@
+"""Turns the parse tree of a `.cfg` spec into statements: syntax-tree nodes, and the directives that get folded in."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from lark import Token, v_args
+
+from grammarc.errors import Position, SpecError, did_you_mean
+from grammarc.spec import tree
+from grammarc.spec.syntax.build import both
+from grammarc.spec.syntax.operators import Operators
+from grammarc.spec.syntax.parser import parse
+from grammarc.spec.syntax.regex import read_regex
+from grammarc.spec.syntax.source import Source, check_nesting
+from grammarc.spec.tree import Constant, Expr, Node, Value
+
+_ESCAPE = re.compile(r"\\(?:N\{[ -z]*\}|[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{0,2}|[uU][0-9a-fA-F]*|[\n\\'\"abfnrtvN])")
+_KINDS: dict[type, tree.Kind] = {str: "text", int: "int", tuple: "list"}
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLine(Node):
+    side: str  # "input" or "output"
+    unit: tree.Unit
+
+
+@dataclass(frozen=True, eq=False)
+class StartLine(Node):
+    rule: tree.Ref
+
+
+@dataclass(frozen=True, eq=False)
+class IgnoreLine(Node):
+    filler: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class ImportedName(Node):
+    name: str
+    alias: str
+
+
+@dataclass(frozen=True, eq=False)
+class ImportLine(Node):
+    target: str
+    names: tuple[ImportedName, ...]
+
+
+def read_statements(source: Source) -> list[Node]:
+    parsed, require_lines = parse(source)
+    statements = _Statements(source, require_lines).build(parsed)
+    check_nesting(statements, source.limits, source.name)
+    return statements
+
+
+def unescape(body: str, at: Position) -> str:
+    """Applies Python's backslash escapes. As in Python, an unknown one keeps its backslash."""
+
+    def decode(escape: re.Match[str]) -> str:
+        try:
+            return codecs.decode(escape[0], "unicode_escape")
+        except UnicodeDecodeError:
+            raise SpecError(f"bad escape {escape[0]}; a backslash itself is written \\\\", at) from None
+
+    return _ESCAPE.sub(decode, body)
+
+
+@v_args(inline=True)
+class _Statements(Operators[list[Node]]):
+    """One method for each rule of `cfg.lark`."""
+
+    def __init__(self, source: Source, require_lines: dict[int | None, str]) -> None:
+        super().__init__(source)
+        self.require_lines = require_lines
+
+    def _string(self, token: Token) -> str:
+        return unescape(token[1:-1], self.at(token))
+
+    def _one_of(self, token: Token, what: str, *known: str) -> Any:
+        if token not in known:
+            hint = did_you_mean(token, known) or f"; use {', '.join(known[:-1])} or {known[-1]}"
+            raise SpecError(f"unknown {what} {token.value!r}{hint}", self.at(token))
+        return token.value
+
+    def _expect_output(self, subject: Value) -> None:
+        if not (isinstance(subject, tree.Variable) and subject.name == "output"):
+            raise SpecError("the left side of a comparison must measure output", subject.at)
+
+    # Statements
+
+    def start(self, *statements: Node) -> list[Node]:
+        return list(statements)
+
+    def require(self, keyword: Token, body: Expr) -> Node:
+        line = self.require_lines[keyword.start_pos]
+        if line == "require":
+            raise SpecError('require needs a language; for the empty output, write require ""', self.at(keyword))
+        return tree.Require(body, line, at=self.at(keyword))
+
+    def tally(self, function: Token, *parts: Any) -> Expr:
+        *pattern, subject, operator, bound = parts
+        self._expect_output(subject)
+        at = self.at(function)
+        return tree.Tally(pattern[0] if pattern else tree.AnySymbol(at=at), operator.value, bound, at=at)
+
+    def let(self, name: Token, value: Value) -> Node:
+        return tree.Let(name.value, value, at=self.at(name))
+
+    def param(self, name: Token, declared: Token | None, default: Value | None) -> Node:
+        kind = self._one_of(declared, "kind of param", *_KINDS.values()) if declared else None
+        if default is None:
+            return tree.Param(name.value, kind or "text", at=self.at(name))
+        if not isinstance(default, Constant):
+            raise SpecError("a param's default is an integer, a quoted text or a list of them", default.at)
+        actual = _KINDS[type(default.value)]
+        if kind not in (None, actual):
+            raise SpecError(f"the param {name.value!r} is declared {kind}, but its default is {actual}", default.at)
+        return tree.Param(name.value, actual, default.value, at=self.at(name))
+
+    def unit(self, directive: Token, unit: Token) -> Node:
+        return UnitLine(directive.lstrip("% "), self._one_of(unit, "unit", "chars", "words"), at=self.at(directive))
+
+    def start_rule(self, name: Token) -> Node:
+        return StartLine(tree.Ref(name.value, at=self.at(name)), at=self.at(name))
+
+    def ignore(self, directive: Token, filler: Expr) -> Node:
+        if _is_blank(filler):
+            raise SpecError('%ignore needs a filler, as in %ignore " "', self.at(directive))
+        return IgnoreLine(filler, at=self.at(directive))
+
+    def cost(self, edit: Token, pattern: Expr, price: Token) -> Node:
+        kind = self._one_of(edit, "edit", "insert", "delete", "substitute")
+        if (amount := self.source.integer(price)) < 1:
+            raise SpecError("a cost must be a positive integer", self.at(price))
+        return tree.Cost(kind, amount, None if _is_blank(pattern) else pattern, at=self.at(edit))
+
+    def import_(self, target: Token, *names: ImportedName) -> Node:
+        return ImportLine(self._string(target) if target.type == "STRING" else target.value, names, at=self.at(target))
+
+    def imported(self, name: Token, alias: Token | None) -> Node:
+        return ImportedName(name.value, (alias or name).value, at=self.at(name))
+
+    # Languages
+
+    def intersection(self, *items: Expr) -> Expr:
+        if any(map(_is_blank, items)):
+            at = next((item.at for item in items if item.at), None)
+            raise SpecError("& needs a language on each side; to continue a line, start the next with &", at)
+        return both(*items)
+
+    def complement(self, tilde: Token, body: Expr) -> Expr:
+        return tree.Not(body, at=self.at(tilde))
+
+    def exactly(self, body: Expr, brace: Token, count: Value) -> Expr:
+        return self.between(body, brace, count, count)
+
+    def between(self, body: Expr, brace: Token, *counts: Value | None) -> Expr:
+        low, high = (c.value if isinstance(c, Constant) and isinstance(c.value, int) else c for c in counts)
+        return self._repeated(body, low, high, self.at(brace))
+
+    def literal(self, token: Token) -> Expr:
+        return tree.Literal(self._string(token) if token.type == "STRING" else "", at=self.at(token))
+
+    def character_class(self, token: Token) -> Expr:
+        if re.fullmatch(r"\[[01]?\.[0-9]+\]", token) and not self.source.warnings:
+            self.source.warnings.append(f"{self.at(token)}: {token} is a class of characters, not a probability")
+        return read_regex(token.value, "", self.source.limits, self.at(token))
+
+    def regex(self, token: Token) -> Expr:
+        pattern, _, flags = token[1:].rpartition("/")
+        return read_regex(pattern, flags, self.source.limits, self.at(token))
+
+    def from_text(self, function: Token, value: Value) -> Expr:
+        return tree.FromText(function.value, value, at=self.at(function))
+
+    def each(self, function: Token, body: Expr, variable: Token, items: Value) -> Expr:
+        return tree.Each(function.value, body, variable.value, items, at=self.at(function))
+
+    def ignoring(self, function: Token, filler: Expr, body: Expr) -> Expr:
+        return tree.Ignoring(filler, body, at=self.at(function))
+
+    def wrapped(self, function: Token, body: Expr) -> Expr:
+        return (tree.Escaped if function == "escaped" else tree.Token)(body, at=self.at(function))
+
+    # Values
+
+    def operations(self, first: Value, *rest: Any) -> Value:
+        operands = [first]
+        for index in range(0, len(rest), 2):  # a run of one operator makes one node
+            operands.append(rest[index + 1])
+            if index + 2 == len(rest) or rest[index + 2] != rest[index]:
+                operands = [tree.Operation(rest[index].value, tuple(operands), at=self.at(rest[index]))]
+        return operands[0]
+
+    def signed(self, sign: Token, value: Value) -> Value:
+        at = self.at(sign)
+        if isinstance(value, Constant) and isinstance(value.value, int):
+            return Constant(-value.value if sign == "-" else value.value, at=at)
+        return tree.Operation(sign.value, (Constant(0, at=at), value), at=at)
+
+    def integer(self, token: Token) -> Value:
+        return Constant(self.source.integer(token), at=self.at(token))
+
+    def text(self, token: Token) -> Value:
+        return Constant(self._string(token), at=self.at(token))
+
+    def texts(self, bracket: Token, *items: Token) -> Value:
+        return Constant(tuple(map(self._string, items)), at=self.at(bracket))
+
+    def variable(self, name: Token) -> Value:
+        return tree.Variable(name.value, at=self.at(name))
+
+    def function(self, name: Token, *arguments: Value) -> Value:
+        function, at = self._one_of(name, "function", "len", "count", "min", "max"), self.at(name)
+        if (function == "len") != (len(arguments) == 1):
+            raise SpecError(f"{name} takes {'one value' if function == 'len' else 'two or more values'}", at)
+        return tree.Measure(arguments[0], at=at) if function == "len" else tree.Operation(function, arguments, at=at)
+
+    def count(self, name: Token, pattern: Expr, subject: Value) -> Value:
+        return tree.Measure(subject, pattern, at=self.at(name))
+
+
+def _is_blank(expr: Expr) -> bool:
+    return isinstance(expr, tree.Seq) and not expr.items
