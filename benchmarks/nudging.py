@@ -23,9 +23,9 @@ import torch
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.decoding.runner import Runner
-from grammarc_runtime.deltas.base import SwappedDeltas
+from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example
+from grammarc_runtime.nudging.deltas import SwappedDeltas
 from grammarc_runtime.nudging.gradient import slopes
 from grammarc_runtime.nudging.rules import NudgeRule
 from grammarc_runtime.options import fill_prompt

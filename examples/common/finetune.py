@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from grammarc_runtime.models.protocol import pad_rows
-from grammarc_runtime.seq2seq.batches import length_batches, rate_schedule
+from grammarc_runtime.backends.model import pad_rows
+from grammarc_runtime.training.batches import length_batches, rate_schedule
 
 Pair = tuple[list[int], list[int]]  # the tokens that the model reads, and those that it must write
 IGNORED = -100

@@ -1,13 +1,13 @@
 """Enforce a grammarc constraint on a model's outputs, by nudging its weights, repairing or masking."""
 
-from grammarc_runtime.decoding.processor import MaskProcessor
+from grammarc_runtime.backends.model import Model
+from grammarc_runtime.backends.module import from_module
+from grammarc_runtime.backends.tagger import Tagger
+from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.decoders.processor import MaskProcessor
 from grammarc_runtime.enforcing import METHODS, default_batch_size, enforce
+from grammarc_runtime.loading import from_pretrained, from_transformers
 from grammarc_runtime.losses.semantic import best_valid
-from grammarc_runtime.models.loading import from_pretrained, from_transformers
-from grammarc_runtime.models.module import from_module
-from grammarc_runtime.models.protocol import Model
-from grammarc_runtime.models.tagger import Tagger
-from grammarc_runtime.models.vocabulary import Vocabulary
 from grammarc_runtime.result import Result, Step
 
 __all__ = [

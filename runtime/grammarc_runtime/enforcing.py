@@ -9,16 +9,16 @@ from numbers import Real
 from typing import Any, Literal, overload
 
 from grammarc import Constraint, GrammarcError, InputError
-from grammarc_runtime.decoding.mask import Mask
-from grammarc_runtime.decoding.runner import Runner
-from grammarc_runtime.deltas.base import SwappedDeltas, borrowed
-from grammarc_runtime.deltas.layers import LayerDeltas
-from grammarc_runtime.deltas.weights import select_weights
+from grammarc_runtime.backends.model import Model
+from grammarc_runtime.decoders.mask import Mask
+from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example, Scorer, number
 from grammarc_runtime.methods import Methods
-from grammarc_runtime.models.protocol import Model
+from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
+from grammarc_runtime.nudging.layer_deltas import LayerDeltas
 from grammarc_runtime.nudging.loop import decode
 from grammarc_runtime.nudging.soft import language_model_energy, soften
+from grammarc_runtime.nudging.weights import select_weights
 from grammarc_runtime.options import Record, as_inputs, fill_prompt, whole_number
 from grammarc_runtime.result import Result
 

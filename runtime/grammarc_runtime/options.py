@@ -20,6 +20,11 @@ def whole_number(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def first_line(error: BaseException) -> str:
+    """A library's error, short enough to quote in one of ours."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
 def as_inputs(inputs: Iterable[Record]) -> list[Record]:
     if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
         raise InputError(f"inputs must be a list of texts or records, not a {type(inputs).__name__}; try [input]")

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from grammarc import Constraint, GrammarcError, InputError
-from grammarc_runtime import Model, enforce
+from grammarc_runtime.backends.model import Model
 from grammarc_runtime.compare.metrics import Metric, named_metric
 from grammarc_runtime.compare.scoring import Outcome, Row, summarize, targets_of
 from grammarc_runtime.compare.table import as_text
+from grammarc_runtime.enforcing import enforce
 
 DEFAULT_METHODS = ("mask", "mask:5", "repair", "nudge", "auto")
 

@@ -16,7 +16,7 @@ from grammarc_runtime.energy.batches import Batch
 from grammarc_runtime.energy.objective import Guess, cross_entropy, energy_loss, inference_loss
 from grammarc_runtime.energy.settings import Settings
 from grammarc_runtime.energy.tagger import Parts
-from grammarc_runtime.seq2seq.batches import rate_schedule
+from grammarc_runtime.training.batches import rate_schedule
 
 Penalty = Callable[[Tensor], Tensor | float]  # the spec's term of the energy: logits [B, T, L] to [B]
 

@@ -12,14 +12,14 @@ from torch import Tensor, nn
 
 from grammarc import InputError
 from grammarc_runtime import storage
+from grammarc_runtime.backends.devices import usable_device
+from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.energy.batches import Batch, Sentence, by_length, words_of
 from grammarc_runtime.energy.encoder import EncoderFeatures
 from grammarc_runtime.energy.features import Features, LearnedFeatures
 from grammarc_runtime.energy.networks import Energy, Form, InferenceNetworks
 from grammarc_runtime.energy.search import descend, viterbi
 from grammarc_runtime.energy.vectors import VectorFeatures
-from grammarc_runtime.models.loading import usable_device
-from grammarc_runtime.models.tagger import Tagger
 
 Inference = Literal["network", "viterbi", "gradient"]
 

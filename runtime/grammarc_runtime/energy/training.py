@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from grammarc_runtime.backends.devices import usable_device
 from grammarc_runtime.energy.batches import Batch
 from grammarc_runtime.energy.features import Features, LearnedFeatures
 from grammarc_runtime.energy.scores import metric_for, score
@@ -20,8 +21,7 @@ from grammarc_runtime.energy.settings import Settings
 from grammarc_runtime.energy.steps import Alternating, Local, Penalty, Tuning
 from grammarc_runtime.energy.tagger import EnergyTagger, Parts
 from grammarc_runtime.losses import SemanticLoss
-from grammarc_runtime.models.loading import usable_device
-from grammarc_runtime.seq2seq.batches import length_batches
+from grammarc_runtime.training.batches import length_batches
 
 if TYPE_CHECKING:
     from grammarc import Constraint

@@ -9,7 +9,7 @@ from grammarc import GrammarcError
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.jobs.functions import is_reference, resolve
 from grammarc_runtime.jobs.job import Chunk, Emit, Example, Job, Outcome, T
-from grammarc_runtime.models.loading import from_pretrained
+from grammarc_runtime.loading import from_pretrained
 
 
 class Worker:

@@ -11,11 +11,11 @@ from torch import Tensor
 
 import grammarc
 from grammarc import Constraint, InputError
+from grammarc_runtime.backends.model import Model, pad_rows
+from grammarc_runtime.backends.tagger import Tagger
+from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses.base import ConstraintLoss, Reduction, widened
-from grammarc_runtime.models.protocol import Model, pad_rows
-from grammarc_runtime.models.tagger import Tagger
-from grammarc_runtime.models.vocabulary import Vocabulary
 from grammarc_runtime.options import Record, as_inputs, fill_prompt, whole_number
 
 _METHODS = ("repair", "mask", "auto")

@@ -1,1 +1,1 @@
-"""Adapters that put one small protocol in front of any model."""
+"""An earlier name of `grammarc_runtime.backends`, kept for the programs that import it."""

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from grammarc_runtime.decoding.runner import IMPOSSIBLE, Runner, finite
+from grammarc_runtime.decoders.runner import IMPOSSIBLE, Runner, finite
 from grammarc_runtime.example import Example
 
 

@@ -6,9 +6,9 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from grammarc_runtime.decoding.beam import beam_search
-from grammarc_runtime.decoding.greedy import greedy
-from grammarc_runtime.decoding.runner import Runner, source_length
+from grammarc_runtime.decoders.beam import beam_search
+from grammarc_runtime.decoders.greedy import greedy
+from grammarc_runtime.decoders.runner import Runner, source_length
 from grammarc_runtime.example import Example
 from grammarc_runtime.nudging.gradient import Objective, gradients
 from grammarc_runtime.nudging.rules import Rule

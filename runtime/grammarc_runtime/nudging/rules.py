@@ -14,8 +14,8 @@ from statistics import fmean
 from typing import Protocol
 
 import grammarc
-from grammarc_runtime.decoding.runner import Runner
-from grammarc_runtime.decoding.scoring import best_repairs
+from grammarc_runtime.decoders.runner import Runner
+from grammarc_runtime.decoders.scoring import best_repairs
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.nudging.gradient import Objective
 

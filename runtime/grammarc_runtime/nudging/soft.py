@@ -7,13 +7,13 @@ ranks are used, so the energy needs no gradient and no particular scale.
 
 from __future__ import annotations
 
-from grammarc_runtime.decoding.beam import beam_search
-from grammarc_runtime.decoding.mask import Mask
-from grammarc_runtime.decoding.runner import IMPOSSIBLE, Cursor, Runner
-from grammarc_runtime.decoding.scoring import forced_scores
-from grammarc_runtime.deltas.base import SwappedDeltas, borrowed
+from grammarc_runtime.backends.model import Model
+from grammarc_runtime.decoders.beam import beam_search
+from grammarc_runtime.decoders.mask import Mask
+from grammarc_runtime.decoders.runner import IMPOSSIBLE, Cursor, Runner
+from grammarc_runtime.decoders.scoring import forced_scores
 from grammarc_runtime.example import Example, Output, Scorer, number
-from grammarc_runtime.models.protocol import Model
+from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.gradient import Objective
 from grammarc_runtime.nudging.loop import descend
 from grammarc_runtime.nudging.rules import rate_for

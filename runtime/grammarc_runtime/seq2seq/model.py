@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from grammarc import InputError, split
 from grammarc_runtime import storage
-from grammarc_runtime.models.protocol import Model, pad_rows
-from grammarc_runtime.models.vocabulary import Vocabulary
+from grammarc_runtime.backends.model import Model, pad_rows
+from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.seq2seq.config import BOUNDARY, KIND, Config
 from grammarc_runtime.seq2seq.network import Memory, Seq2Seq, State
 

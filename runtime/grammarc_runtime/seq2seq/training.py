@@ -15,11 +15,11 @@ from torch.nn import functional
 
 from grammarc import InputError, split
 from grammarc_runtime import storage
-from grammarc_runtime.models.loading import usable_device
-from grammarc_runtime.models.protocol import pad_rows
-from grammarc_runtime.seq2seq.batches import length_batches, rate_schedule
+from grammarc_runtime.backends.devices import usable_device
+from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.seq2seq.config import BOUNDARY, KIND, UNKNOWN, Config
 from grammarc_runtime.seq2seq.network import Seq2Seq
+from grammarc_runtime.training.batches import length_batches, rate_schedule
 
 Encoded = tuple[list[int], list[int]]  # source ids, and target ids up to the closing boundary
 _UNSCORED = -100

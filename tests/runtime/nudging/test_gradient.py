@@ -6,12 +6,12 @@ import pytest
 import torch
 
 import grammarc_runtime as rt
-from grammarc_runtime.decoding.runner import Runner
-from grammarc_runtime.deltas.base import SwappedDeltas, borrowed
-from grammarc_runtime.deltas.layers import LayerDeltas
-from grammarc_runtime.deltas.weights import select_weights
+from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example
+from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.gradient import Objective, gradients
+from grammarc_runtime.nudging.layer_deltas import LayerDeltas
+from grammarc_runtime.nudging.weights import select_weights
 from tests.runtime.small_models import AZBZ_MODEL, gru, tiny_transformer
 
 MODELS = {

@@ -8,9 +8,9 @@ import torch
 import grammarc
 import grammarc_runtime as rt
 from grammarc_runtime import seq2seq
-from grammarc_runtime.seq2seq.batches import length_batches
 from grammarc_runtime.seq2seq.config import Config
 from grammarc_runtime.seq2seq.model import LstmModel
+from grammarc_runtime.training.batches import length_batches
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "seq2seq-format-1"
 ANYTHING = grammarc.compile("Any -> .*")

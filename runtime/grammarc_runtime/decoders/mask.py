@@ -12,7 +12,7 @@ import codecs
 from typing import NamedTuple
 
 from grammarc import EmptyLanguageError, InputError, Language, Prefix
-from grammarc_runtime.models.vocabulary import Vocabulary
+from grammarc_runtime.backends.vocabulary import Vocabulary
 
 SEARCHED_TOKENS = 20_000
 """Where the shortest text does not fit, this many tokens are tried in search of a text that does."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from grammarc_runtime.models.vocabulary import Vocabulary
+from grammarc_runtime.backends.vocabulary import Vocabulary
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 _ASCII_AND_CONTINUATION_BYTES = bytes([*range(0x20, 0x7F), *range(0x80, 0xC0)])

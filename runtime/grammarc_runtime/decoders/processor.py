@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from grammarc import Constraint, InputError
-from grammarc_runtime.decoding.mask import Mask, Place
-from grammarc_runtime.models.protocol import Model
+from grammarc_runtime.backends.model import Model
+from grammarc_runtime.decoders.mask import Mask, Place
 from grammarc_runtime.options import as_inputs, whole_number
 
 

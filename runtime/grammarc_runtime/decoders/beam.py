@@ -15,8 +15,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from grammarc_runtime.decoding.mask import Mask, Place
-from grammarc_runtime.decoding.runner import Runner, finite
+from grammarc_runtime.decoders.mask import Mask, Place
+from grammarc_runtime.decoders.runner import Runner, finite
 from grammarc_runtime.example import Example
 
 LIKELIEST = 32

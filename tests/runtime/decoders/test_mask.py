@@ -8,8 +8,8 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.decoding.mask import Mask
-from grammarc_runtime.decoding.spacing import respaced
+from grammarc_runtime.decoders.mask import Mask
+from grammarc_runtime.decoders.spacing import respaced
 from tests.runtime.small_models import chars, gru, log_probability, tiny_transformer
 
 PATTERNS = ["(ab)+c?", "a*b{2}c*", "(a|bc){2,3}", "c[ab]*c", "abcab|cc", "(abc)*"]

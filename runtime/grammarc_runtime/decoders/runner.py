@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence, Sized
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor
 
 from grammarc import InputError
-from grammarc_runtime.deltas.base import Deltas
+from grammarc_runtime.backends.model import Model, pad_rows
+from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.example import Example, Output
-from grammarc_runtime.models.protocol import Model, pad_rows
-from grammarc_runtime.models.vocabulary import Vocabulary
 
 LOGITS_AT_ONCE = 4_000_000
 """Teacher forcing reads this many logits at a time, or one position of every row."""
@@ -25,6 +24,20 @@ IMPOSSIBLE = -1e4
 """Stands in for a logit of −∞, so that scores stay comparable where a spec forces what the model rules out."""
 
 T = TypeVar("T")
+
+
+class Deltas(Protocol):
+    """How a model comes to run under each example's own change to its weights; see `nudging.deltas`."""
+
+    size: int
+    shares_batch: bool
+    used: bool
+
+    def split(self, delta: Tensor) -> list[Tensor]: ...
+
+    def call(self, parts: list[Tensor] | None, function: Callable[..., Any], *arguments: Any) -> Any: ...
+
+    def gradient(self, delta: Tensor, run: Callable[[Tensor], tuple[Tensor, Tensor]]) -> Tensor: ...
 
 
 class Runner:

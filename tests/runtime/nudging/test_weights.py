@@ -2,7 +2,7 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.deltas.weights import select_weights
+from grammarc_runtime.nudging.weights import select_weights
 from tests.runtime.small_models import chars, gru, tiny_transformer
 
 

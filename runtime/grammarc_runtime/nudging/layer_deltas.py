@@ -16,8 +16,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from grammarc_runtime.deltas.base import Deltas, Run, backward
-from grammarc_runtime.deltas.weights import Slot
+from grammarc_runtime.nudging.deltas import Deltas, Run, backward
+from grammarc_runtime.nudging.weights import Slot
 
 FULL_SIZE = 100_000
 """A delta of up to this many numbers is full. Beyond it, the rank is halved until the delta is this small."""

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from grammarc_runtime.models.protocol import Model
-from grammarc_runtime.models.vocabulary import Vocabulary
+from grammarc_runtime.backends.model import Model
+from grammarc_runtime.backends.vocabulary import Vocabulary
 
 
 class Tagger(Model):

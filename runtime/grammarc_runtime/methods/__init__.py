@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from grammarc import InputError
-from grammarc_runtime.decoding.beam import Search, beam_search
-from grammarc_runtime.decoding.mask import Mask
-from grammarc_runtime.decoding.runner import Runner
-from grammarc_runtime.decoding.scoring import best_repairs, log_probabilities
-from grammarc_runtime.decoding.spacing import respaced
-from grammarc_runtime.decoding.tags import likeliest_tags
+from grammarc_runtime.backends.tagger import Tagger
+from grammarc_runtime.decoders.beam import Search, beam_search
+from grammarc_runtime.decoders.mask import Mask
+from grammarc_runtime.decoders.runner import Runner
+from grammarc_runtime.decoders.scoring import best_repairs, log_probabilities
+from grammarc_runtime.decoders.spacing import respaced
+from grammarc_runtime.decoders.tags import likeliest_tags
 from grammarc_runtime.example import Example, Output
-from grammarc_runtime.models.tagger import Tagger
 from grammarc_runtime.nudging.loop import nudge
 from grammarc_runtime.nudging.rules import NudgeRule, PaperRule
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import grammarc_runtime as rt
-from grammarc_runtime.decoding.greedy import greedy
-from grammarc_runtime.decoding.runner import Runner
-from grammarc_runtime.deltas.base import SwappedDeltas, borrowed
+from grammarc_runtime.decoders.greedy import greedy
+from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example, Output
+from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from tests.runtime.small_models import AZBZ_MODEL, chars, gru, tiny_transformer
 
 MODELS = {

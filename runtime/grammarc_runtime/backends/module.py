@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 import grammarc
 from grammarc import InputError
-from grammarc_runtime.models.protocol import Model, pad_rows
-from grammarc_runtime.models.vocabulary import Vocabulary
+from grammarc_runtime.backends.model import Model, pad_rows
+from grammarc_runtime.backends.vocabulary import Vocabulary
 
 
 class _SymbolModel(Model):

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from grammarc import InputError
-from grammarc_runtime.models.protocol import pad_rows
-from grammarc_runtime.models.tagger import Tagger
+from grammarc_runtime.backends.model import pad_rows
+from grammarc_runtime.backends.tagger import Tagger
 
 _UNLIMITED = 1_000_000  # tokenizers give a huge `model_max_length` where they know of none
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import torch
 
-from grammarc_runtime.decoding.runner import Cursor, Runner
+from grammarc_runtime.decoders.runner import Cursor, Runner
 from grammarc_runtime.example import Example
 
 GUESSED_TOKENS = 48

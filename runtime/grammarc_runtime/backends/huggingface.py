@@ -16,8 +16,8 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.pytorch_utils import Conv1D
 
 from grammarc import InputError
-from grammarc_runtime.models.protocol import Model, pad_rows
-from grammarc_runtime.models.subwords import Subwords, read_pieces
+from grammarc_runtime.backends.model import Model, pad_rows
+from grammarc_runtime.backends.subwords import Subwords, read_pieces
 
 
 def _fork(value: Any) -> Any:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from torch import Tensor, nn
 
 from grammarc import InputError
-from grammarc_runtime.models.protocol import Model
+from grammarc_runtime.backends.model import Model
 
 
 @dataclass(frozen=True)

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import importlib.util
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from grammarc import InputError
-from grammarc_runtime import storage
-from grammarc_runtime.models.protocol import Model
+from grammarc_runtime import energy, seq2seq, storage
+from grammarc_runtime.backends.devices import usable_device
+from grammarc_runtime.backends.model import Model
+from grammarc_runtime.options import first_line
 
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 _TAGS = "ForTokenClassification"
 _SILENT_HEADS = ("ForMaskedLM", "ForSequenceClassification", "ForQuestionAnswering", "ForPreTraining", "BertModel")
-_OWN_KINDS = {"seq2seq": "grammarc_runtime.seq2seq", "tagger": "grammarc_runtime.energy"}
+_LOADERS: dict[str, Callable[[Path, torch.device], Model]] = {"seq2seq": seq2seq.load, "tagger": energy.load}
+"""The loader for each kind of folder that `grammarc train` writes."""
 
 
 def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None) -> Model:
     """Adapt a Hugging Face model. A decoder-only one reads through its chat template, if any, unless `chat=False`."""
-    from grammarc_runtime.models.huggingface import DecoderOnly, EncoderDecoder
-    from grammarc_runtime.models.token_classifier import TokenClassifier
+    from grammarc_runtime.backends.huggingface import DecoderOnly, EncoderDecoder
+    from grammarc_runtime.backends.token_classifier import TokenClassifier
 
     if not hasattr(tokenizer, "convert_ids_to_tokens"):
         raise InputError(f"from_transformers takes a Hugging Face tokenizer, not a {type(tokenizer).__name__}")
@@ -46,7 +50,7 @@ def from_pretrained(
 
     The default device is the CPU, where the default precision is float32; elsewhere it is the checkpoint's own.
     """
-    place = usable_device(device)
+    device = usable_device(device)
     precision = _DTYPES.get(dtype, dtype) if isinstance(dtype, str) else dtype
     if precision is not None and not (isinstance(precision, torch.dtype) and precision.is_floating_point):
         raise InputError(f"unknown dtype {dtype!r}; choose from {', '.join(_DTYPES)}")
@@ -54,22 +58,13 @@ def from_pretrained(
     with torch.inference_mode(False):
         kind = storage.kind_of(name)
         if kind is None:
-            return _from_hub(name, place, precision or (torch.float32 if place.type == "cpu" else "auto"))
-        if kind not in _OWN_KINDS:
+            return _from_hub(name, device, precision or (torch.float32 if device.type == "cpu" else "auto"))
+        if kind not in _LOADERS:
             raise InputError(f"{name} holds a model of the unknown kind {kind!r}; a newer grammarc may read it")
-        model: Model = importlib.import_module(_OWN_KINDS[kind]).load(Path(name), place)
+        model = _LOADERS[kind](Path(name), device)
         if precision is not None:
             model.module.to(precision)
         return model
-
-
-def usable_device(name: str | torch.device | None) -> torch.device:
-    try:
-        device = torch.device(name or "cpu")
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:  # a build without CUDA asserts
-        raise InputError(f"cannot use the device {str(name)!r}: {_first_line(error)}") from None
-    return device
 
 
 def _from_hub(name: str, device: torch.device, dtype: torch.dtype | str) -> Model:
@@ -95,9 +90,5 @@ def _from_hub(name: str, device: torch.device, dtype: torch.dtype | str) -> Mode
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = loader.from_pretrained(name, dtype=dtype, trust_remote_code=False, use_safetensors=True)
     except Exception as error:  # the hub client, the weight reader and each tokenizer raise kinds of their own
-        raise InputError(f"cannot load the model {name!r}: {_first_line(error)}") from error
+        raise InputError(f"cannot load the model {name!r}: {first_line(error)}") from error
     return from_transformers(model.to(device), tokenizer)
-
-
-def _first_line(error: BaseException) -> str:
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)

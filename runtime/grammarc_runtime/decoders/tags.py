@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 
 from grammarc import EmptyLanguageError, LimitError
-from grammarc_runtime.decoding.runner import Runner, finite
+from grammarc_runtime.decoders.runner import Runner, finite
 from grammarc_runtime.example import Example, Output
 
 

@@ -17,7 +17,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from grammarc_runtime.deltas.weights import Slot
+from grammarc_runtime.nudging.weights import Slot
 
 Run = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Runs the model under a delta; returns its logits, and the gradient of some function with respect to them."""

@@ -9,7 +9,7 @@ from functools import cache, partial
 import torch
 
 import grammarc
-from grammarc_runtime.decoding.runner import Cursor, Runner, finite
+from grammarc_runtime.decoders.runner import Cursor, Runner, finite
 from grammarc_runtime.example import Example, Output
 
 TIES = 16

@@ -1,0 +1,1 @@
+"""Adapters that put one small protocol in front of any model."""
