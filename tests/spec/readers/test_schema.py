@@ -174,6 +174,12 @@ def test_random_schemas_agree_with_a_validator(schema):
         ({"$ref": "other.json"}, "not in this document"),
         ({"$ref": "#/$defs/persn", "$defs": {"person": {}}}, "did you mean 'person'"),
         ({"$ref": "#"}, "leads back"),
+        ({"$ref": "#nobody"}, "names no [$]anchor"),
+        ({"$ref": "#/allOf/first", "allOf": [{}]}, "leads nowhere"),
+        ({"$ref": "#/minimum/0", "minimum": 1}, "leads nowhere"),
+        ({"$ref": "#/title", "title": "T"}, "does not lead to a schema"),
+        ({"$ref": "http://["}, "leads nowhere"),
+        ({"$ref": "n", "examples": [{"$id": "n"}]}, "not in this document"),
         ({"type": "str"}, "'type' must be one of"),
         ({"required": True}, "'required' must be a list"),
         ({"minLength": -1}, "non-negative"),
@@ -186,6 +192,30 @@ def test_random_schemas_agree_with_a_validator(schema):
 def test_what_cannot_be_expressed_is_refused_by_name(schema, message):
     with pytest.raises(SpecError, match=message):
         grammarc.from_json_schema(schema)
+
+
+DRAFT_4 = {"$schema": "http://json-schema.org/draft-04/schema#"}
+NULL = {"type": "null"}
+SHADOWING = {"id": "inner", "definitions": {"n": NULL}, "allOf": [{"$ref": "#/definitions/n"}]}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$ref": "#/$defs/a~1b%20c", "$defs": {"a/b c": NULL}},
+        {"$ref": "#n", "$defs": {"default": {"$anchor": "n", **NULL}}},
+        {"$id": "urn:a", "$ref": "#n", "definitions": {"a": {"$id": "#n", **NULL}}},
+        {"$id": "a/b.json", "$ref": "n.json", "components": {"schemas": {"a": {"$id": "n.json", **NULL}}}},
+        {"$ref": "n", "$defs": {"a": {"$id": "n", **NULL}, "unused": {**DRAFT_4, "properties": 3, "id": 4}}},
+        {**DRAFT_4, "allOf": [{"$ref": "#n"}], "definitions": {"a": {"id": "#n", **NULL}}},
+        {"id": "urn:a", "allOf": [{"$ref": "urn:a#/definitions/n"}], "definitions": {"n": NULL}},
+        {**DRAFT_4, "allOf": [SHADOWING], "definitions": {"n": {"type": "integer"}}},
+        {"allOf": [SHADOWING | {"definitions": {"n": {"type": "integer"}}}], "definitions": {"n": NULL}},
+        {**DRAFT_4, "allOf": [SHADOWING | {"definitions": {}}], "definitions": {"n": NULL}},
+    ],
+)
+def test_references_resolve_in_every_draft(schema):
+    check(language_of(schema), ["null"], ["1"])
 
 
 def test_a_misspelt_keyword_gets_a_warning():

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
-from urllib.parse import unquote, urljoin
+from typing import TYPE_CHECKING, Any
 
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.spec.syntax.source import Source
+
+if TYPE_CHECKING:
+    from grammarc.spec.readers.schema.references import References
 
 Scalar = tuple[str, Any]
 """A JSON type and a value, since in Python `True == 1`."""
 
 TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
 _MOST_DIGITS = 400  # on either side of the point; every float fits
-_ROOT_URI = "file:///schema"
+_CHARACTERS_PER_PART = 20  # about what one part of a rule takes in a `.cfg`
 
 
 def _is_schema(value: Any) -> bool:
@@ -73,8 +75,6 @@ _INERT = frozenset(  # annotations, and keywords that act only beside a refused 
     | {"then", "else", "minContains", "maxContains"}
 )
 _COMBINING = ("$ref", "allOf", "anyOf", "oneOf", "const", "enum")
-_DATA = ("const", "enum", "default", "examples", "example")
-_NAMED = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Schema:
 
     keywords: dict[str, Any]
     pointer: str
-    base: str = _ROOT_URI
+    scopes: tuple[dict[str, Any], ...] = ()  # the objects around it, and itself, that have an `$id` or an `id`
     scalars: tuple[Scalar, ...] | None = None  # the only values allowed, in a schema made from `const` or `enum`
 
 
@@ -91,15 +91,16 @@ class Document:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.places: dict[int, Schema] = {}  # by the identity of the JSON object
-        self.resources: dict[str, Schema] = {}  # by `$id`, and by `$anchor` after a #
+        self.references: References | None = None
         self.checked: set[Schema] = set()
         self.size = 0
         self.anything, self.nothing = Schema({}, "#"), Schema({"enum": []}, "#")
         value = self._parse()
         if not _is_schema(value):
             raise SpecError("a JSON Schema is an object or a boolean", source.at_offset(0))
-        self._index(value, "#", _ROOT_URI, 0)
-        self.root = self.resources[_ROOT_URI] = self.schema(value)
+        if isinstance(value, dict):
+            self._index(value, "#", (), 0)
+        self.root = self.schema(value)
 
     def error(self, schema: Schema, message: str) -> SpecError:
         return SpecError(f"{self.source.name}, at {schema.pointer}: {message}")
@@ -108,8 +109,8 @@ class Document:
         self.source.warnings.append(f"{self.source.name}, at {schema.pointer}: {message}")
 
     def spend(self, parts: int) -> None:
-        """Counts what the schema multiplies out to, at about the characters that it would take in a `.cfg`."""
-        self.size += 20 * parts
+        """Counts what the schema multiplies out to against `spec_size`."""
+        self.size += _CHARACTERS_PER_PART * parts
         self.source.limits.check("spec_size", self.size, f"the grammar for {self.source.name}")
 
     def schema(self, value: dict[str, Any] | bool | Schema) -> Schema:
@@ -138,22 +139,14 @@ class Document:
         return any(keyword in _FORMS and keyword not in _COMBINING for keyword in schema.keywords)
 
     def follow(self, schema: Schema) -> Schema:
+        from grammarc.spec.readers.schema.references import BrokenReference, References  # slow to import
+
         reference = schema.keywords["$ref"]
-        address, _, fragment = _resolve(schema.base, reference).partition("#")
-        fragment = unquote(fragment)
-        if address not in self.resources:
-            raise self.error(schema, f"the $ref {reference!r} is not in this document; put what it names in $defs")
-        if fragment and not fragment.startswith("/"):
-            if anchored := self.resources.get(f"{address}#{fragment}"):
-                return anchored
-            raise self.error(schema, f"the $ref {reference!r} names no $anchor")
-        value: Any = self.resources[address].keywords
-        for step in fragment.split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            steps = value if isinstance(value, dict) else dict(_members(value))
-            if key not in steps:
-                raise self.error(schema, f"the $ref {reference!r} leads nowhere{did_you_mean(key, steps)}")
-            value = steps[key]
+        self.references = self.references or References(self.root.keywords)
+        try:
+            value = self.references.look_up(reference, schema.scopes)
+        except BrokenReference as error:
+            raise self.error(schema, f"the $ref {reference!r} {error}") from None
         if not (isinstance(value, bool) or id(value) in self.places):
             raise self.error(schema, f"the $ref {reference!r} does not lead to a schema")
         return self.schema(value)
@@ -170,37 +163,12 @@ class Document:
         except json.JSONDecodeError as error:
             raise SpecError(f"not JSON: {error.msg}", self.source.at_offset(error.pos)) from None
 
-    def _index(self, value: Any, pointer: str, base: str, depth: int, role: str = "schema") -> None:
-        """`role` is "schema", "names" for an object of schemas, or "data" where `$id` is just a key."""
+    def _index(self, value: Any, pointer: str, scopes: tuple[dict[str, Any], ...], depth: int) -> None:
         self.source.limits.check("nesting", depth, f"the nesting in {self.source.name}")
         if isinstance(value, dict):
-            identifier, anchor = (value.get(key) if role == "schema" else None for key in ("$id", "$anchor"))
-            if isinstance(identifier, str):
-                base, _, fragment = _resolve(base, identifier).partition("#")
-                anchor = anchor or fragment
-            self.places[id(value)] = schema = Schema(value, pointer, base)
-            self.resources.setdefault(base, schema)
-            if anchor:
-                self.resources[f"{base}#{anchor}"] = schema
-        for key, member in _members(value):
-            inner = "schema" if role == "names" else role
-            if role == "schema" and isinstance(value, dict):
-                inner = "data" if key in _DATA else "names" if key in _NAMED else role
+            if isinstance(value.get("$id"), str) or isinstance(value.get("id"), str):
+                scopes = (*scopes, value)
+            self.places[id(value)] = Schema(value, pointer, scopes)
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(member, dict | list):
-                self._index(member, f"{pointer}/{key}", base, depth + 1, inner)
-
-
-def _members(value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        yield from value.items()
-    elif isinstance(value, list):
-        yield from ((str(index), item) for index, item in enumerate(value))
-
-
-def _resolve(base: str, reference: str) -> str:
-    if not reference or reference.startswith("#"):  # urljoin would lose a base such as urn:...
-        return base + reference
-    try:
-        return urljoin(base, reference)
-    except ValueError:
-        return reference
+                self._index(member, f"{pointer}/{key}", scopes, depth + 1)
