@@ -1,8 +1,7 @@
 """Decodes users' files, however they were saved.
 
-A byte-order mark decides the encoding; without one, zero bytes at every other place mean UTF-16. All else is UTF-8,
-where a byte that UTF-8 cannot explain is read as Windows-1252, a superset of printable Latin-1. That needs no second
-pass, so pipes work too. Every line ending becomes `\\n`.
+charset_normalizer tells UTF-16 and UTF-32 from a file's first bytes. All else streams as UTF-8, in which a stray byte
+is Windows-1252: a large file's first accent may come long after any sample. Every line ending becomes `\\n`.
 """
 
 from __future__ import annotations
@@ -15,15 +14,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TextIO, cast
 
+from charset_normalizer import from_bytes
+
 from grammarc.errors import InputError
 
+_SAMPLE_BYTES = 4096  # one read of a pipe
+_STRAY_ZEROS = 0.02  # the largest share of NUL characters that a text may have, as from a fixed-width export
 _FALLBACK = "grammarc-windows-1252"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MARKED = ["utf_16", "utf_32"]  # which the library offers only after a byte-order mark
+_UNMARKED = ["utf_16_le", "utf_16_be", "utf_8", "latin_1"]
+_HIGH_SURROGATE_BYTES = frozenset(range(0xD8, 0xDC))
 _NOT_TEXT = {
     b"\x1f\x8b": "compressed with gzip; unpack it first",
     b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
@@ -40,23 +40,25 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_FALLBACK, _as_windows_1252)
 
 
+def _sample(stream: io.BufferedReader) -> bytes:
+    """The first bytes, without half a UTF-16 character at their end."""
+    head = stream.peek(_SAMPLE_BYTES)[:_SAMPLE_BYTES]
+    head = head[: len(head) // 2 * 2]
+    while len(head) > _SAMPLE_BYTES // 2 and _HIGH_SURROGATE_BYTES.intersection(head[-2:]):
+        head = head[:-4]
+    return head
+
+
 def _encoding(head: bytes, name: str) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
     for magic, kind in _NOT_TEXT.items():
         if head.startswith(magic):
             raise InputError(f"cannot read {name}: it is {kind}")
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    wide = "utf-16-le" if odd > even else "utf-16-be"
-    if max(even, odd) > max(4 * min(even, odd), len(head) / 8):
-        return wide
-    line_ends = sum(map(head.decode(wide, "ignore").count, "\r\n"))
-    if line_ends >= max(2, head.count(b"\n") / 2) and "\ufffd" in head.decode("utf-8", "replace")[:-1]:
-        return wide  # Chinese or Japanese, say, whose only zeros are in the line ends
-    if even + odd > max(2, len(head) / 50):
+    # Offered for every file, unmarked UTF-16 wins on short UTF-8 texts such as "5 €". Real UTF-16 has zero bytes.
+    has_zeros = head.count(0) > 1
+    match = from_bytes(head, cp_isolation=_MARKED + _UNMARKED * has_zeros, threshold=1).best()
+    if has_zeros and (match is None or str(match).count("\0") > max(2, _STRAY_ZEROS * len(head))):
         raise InputError(f"cannot read {name}: it is not a text file")
-    return "utf-8-sig"
+    return match.encoding.replace("_", "-") if match and match.encoding.startswith(tuple(_MARKED)) else "utf-8-sig"
 
 
 @contextmanager
@@ -74,7 +76,7 @@ def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     with opened as binary:
         buffered = io.BufferedReader(cast(io.RawIOBase, binary)) if not hasattr(binary, "peek") else binary
         stream = cast(io.BufferedReader, buffered)
-        encoding = _encoding(stream.peek(4096)[:4096], name)
+        encoding = _encoding(_sample(stream), name)
         text = io.TextIOWrapper(stream, encoding, _FALLBACK if encoding == "utf-8-sig" else "strict")
         try:
             yield text
@@ -85,6 +87,13 @@ def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
                 text.detach()
                 if stream is not binary:
                     stream.detach()
+
+
+@contextmanager
+def open_lines(path: str | os.PathLike[str]) -> Iterator[Iterator[str]]:
+    """A data file's lines, without the byte-order marks that joining files leaves between them."""
+    with open_text(path) as text:
+        yield (line.removeprefix("\ufeff") for line in text)
 
 
 def read_text(path: str | os.PathLike[str], most: int = -1) -> str:

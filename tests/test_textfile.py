@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from grammarc import InputError
-from grammarc.textfile import open_text, read_text
+from grammarc.textfile import open_lines, open_text, read_text
 
 LATIN = "café naïve\n\nGröße “quoted” 5 €\n"
 JAPANESE = "吾輩は猫である。名前はまだ無い。\nどこで生れたかとんと見当がつかぬ。\n"
@@ -55,3 +55,23 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         read_text(tmp_path / "gone")
     with pytest.raises(InputError, match="folder"):
         read_text(tmp_path)
+
+
+@pytest.mark.parametrize("text", ["5 €\n", ".\t,\n", "\x01\x02\x03é\n", "# coding: latin-1\né\n"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(tmp_path, text):
+    (tmp_path / "file").write_bytes(text.encode())
+    assert read_text(tmp_path / "file") == text
+
+
+@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
+@pytest.mark.parametrize("shift", range(3))
+def test_a_file_longer_than_the_sample_is_read_whole(tmp_path, encoding, shift):
+    text = "a" * shift + ("fox\n" if encoding == "cp1252" else "🦊\n") * 2000 + "café\n"
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "file") == text
+
+
+def test_joined_files_lose_their_byte_order_marks(tmp_path):
+    (tmp_path / "file").write_bytes("a\n".encode("utf-8-sig") + "b\n".encode("utf-8-sig"))
+    with open_lines(tmp_path / "file") as lines:
+        assert list(lines) == ["a\n", "b\n"]

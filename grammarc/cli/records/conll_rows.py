@@ -19,7 +19,7 @@ _SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
 
 
 def _columns(line: str, tabs: bool) -> list[str]:
-    line = line.lstrip("\ufeff").strip(" \t\r\n")
+    line = line.strip(" \t\r\n")
     return [cell.strip(" ") for cell in line.split("\t")] if tabs else re.split(r"[ \t]+", line)
 
 

@@ -31,7 +31,7 @@ def parse(line: int, text: str) -> Row:
 
 def json_lines(lines: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if text := line.lstrip("\ufeff").strip():  # joined files keep their byte-order marks
+        if text := line.strip():
             yield parse(number, text)
 
 

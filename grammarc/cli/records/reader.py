@@ -12,9 +12,9 @@ from grammarc.cli.records import formats
 from grammarc.cli.records.record import Record, Row, Wanted
 from grammarc.cli.records.results import check_version, is_result, is_whole
 from grammarc.errors import InputError
-from grammarc.textfile import open_text
+from grammarc.textfile import open_lines
 
-_PATIENCE = 1000  # when this many records are bad before any is good, the file or the command is at fault
+_BAD_RECORDS_AT_START = 1000  # when this many records are bad before any is good, the file or the command is at fault
 
 
 def read_records(
@@ -33,7 +33,7 @@ def read_records(
     name = _name(data)
     formats.check_name(name, format)
     wanted = Wanted(tuple(required), tuple(optional), fields or {})
-    with open_text(data) as lines:
+    with open_lines(data) as lines:
         held: list[Record] | None = []
         for index, row in enumerate(islice(_rows(name, lines, wanted, format), limit)):
             record = _record(index, f"{name}:{row.line}", row, wanted)
@@ -42,7 +42,7 @@ def read_records(
             elif record.error is None:
                 yield from (*held, record)
                 held = None
-            elif len(held) < _PATIENCE:
+            elif len(held) < _BAD_RECORDS_AT_START:
                 held.append(record)
             else:
                 break
@@ -55,7 +55,7 @@ def read_records(
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
     """Streams a result file. Unless `error` is set, `raw` is a whole result and `fields` the example that it ran."""
     name, wanted = _name(data), Wanted(("input",), (), {})
-    with open_text(data) as lines:
+    with open_lines(data) as lines:
         for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
             record = _record(index, f"{name}:{row.line}", row, wanted)
             yield replace(record, error=None if is_whole(row.value) else "not a result that `grammarc run` wrote")
