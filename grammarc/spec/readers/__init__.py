@@ -1,8 +1,7 @@
-"""Every way from a file, a text, a schema or a regex to a `Spec`. A format's reader is imported when first needed."""
+"""Every way from a file, a text, a schema or a regex to a `Spec`."""
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -14,7 +13,8 @@ from typing import Any
 from grammarc import textfile
 from grammarc.errors import InputError, Position, SpecError, did_you_mean
 from grammarc.limits import Limits
-from grammarc.spec.readers import cfg
+from grammarc.spec.readers.formats import FORMATS, Imports, format_of
+from grammarc.spec.readers.schema import as_text
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import ImportLine
@@ -22,10 +22,9 @@ from grammarc.spec.tree import Origin, Spec
 
 __all__ = ["read_file", "read_origin", "read_regex", "read_schema", "read_text", "shipped"]
 
-_SYNTAXES = {".gbnf": "gbnf", ".ebnf": "gbnf", ".lark": "lark", ".json": "json-schema"}
-_READERS = {"gbnf": "gbnf", "json-schema": "schema", "regex": "regex"}
-_FREE_FILES = 100
-_IMPORT_SIZE = 1000  # what each further import counts for at least, so that many tiny files reach `spec_size` soon
+# Past `_SMALL_IMPORTS` files, each counts for at least `_IMPORT_SIZE`, so that many tiny ones reach `spec_size` soon.
+_SMALL_IMPORTS = 100
+_IMPORT_SIZE = 1000
 
 
 def shipped() -> dict[str, Path]:
@@ -53,8 +52,6 @@ def read_origin(origin: Origin, limits: Limits) -> Spec:
 
 def read_schema(schema: Any, limits: Limits) -> Spec:
     """A JSON Schema, as a mapping, a boolean, JSON text or a Pydantic model."""
-    from grammarc.spec.readers.schema import as_text
-
     with _guarded(limits, "the schema"):
         return read_origin(Origin("<schema>", "json-schema", as_text(schema)), limits)
 
@@ -101,12 +98,12 @@ def _find(target: str | os.PathLike[str], folder: Path, limits: Limits) -> _File
         if not os.path.exists(path):
             raise InputError(_not_found(path, library))
     text = textfile.read_text(path, limits.spec_size + 1)
-    return _File(Origin(name, _SYNTAXES.get(path.suffix.lower(), "cfg"), text), path.parent, path.resolve())
+    return _File(Origin(name, format_of(path) or "cfg", text), path.parent, path.resolve())
 
 
 def _not_found(path: Path, library: Mapping[str, Path]) -> str:
     try:
-        beside = [name for name in os.listdir(path.parent) if Path(name).suffix in (".cfg", *_SYNTAXES)]
+        beside = [name for name in os.listdir(path.parent) if format_of(name)]
     except (OSError, ValueError):
         beside = []
     hint = did_you_mean(path.name, [*library, *beside]) or f"; the shipped specs are {', '.join(library)}"
@@ -134,19 +131,16 @@ class _Loader:
         name, syntax, text = file.origin.name, file.origin.syntax, file.origin.text
         self.count(file)
         source = Source(name, text if syntax == "regex" else _tidy(text), self.limits)
-        if syntax == "cfg":
-            return cfg.read(source, lambda line: self.imported(file, line))
-        if syntax == "lark":
-            from grammarc.spec.readers import lark
-
-            return lark.read(source, lambda target: self.count(self.find(file, target, None)))
-        if syntax not in _READERS:
+        if syntax not in FORMATS:
             raise InputError(f"{name} is in the unknown format {syntax!r}; a newer grammarc may read it")
-        module: Module = importlib.import_module(f"{__name__}.{_READERS[syntax]}").read(source)
-        return module
+        imports = Imports(
+            module=lambda line: self.imported(file, line),
+            origin=lambda target: self.count(self.find(file, target, None)),
+        )
+        return FORMATS[syntax].read(source, imports)
 
     def count(self, file: _File) -> Origin:
-        self.size += max(len(file.origin.text), _IMPORT_SIZE if self.files > _FREE_FILES else 0)
+        self.size += max(len(file.origin.text), _IMPORT_SIZE if self.files > _SMALL_IMPORTS else 0)
         self.files += 1
         self.limits.check("spec_size", self.size, f"the size of {self.root.origin.name}")
         return file.origin
