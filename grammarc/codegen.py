@@ -1,14 +1,13 @@
 """A spec as an importable Python module.
 
 The module holds the spec's sources as plain literals and hands them to `compiled_module`, so it has no logic that
-could go stale. Text from a spec enters it only through `repr`.
+could go stale. Text from a spec enters it only through `repr`. For the losses, the module imports the runtime itself.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-import importlib
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -20,8 +19,7 @@ from grammarc.repair.result import Repair
 from grammarc.spec import readers
 from grammarc.spec.tree import Origin
 
-FORMAT = 1
-_LOSSES = ("EnergyLoss", "RepairLoss", "RiskLoss", "SemanticLoss")
+FORMAT = 2
 
 _TEMPLATE = '''"""A spec, compiled by `grammarc compile SPEC -o FILE`. To change it, edit the spec and compile again.
 
@@ -33,6 +31,8 @@ EnergyLoss(), SemanticLoss(vocab), RiskLoss(), RepairLoss()
 """
 
 # fmt: off
+import functools
+
 import grammarc
 
 FORMAT = {format}
@@ -47,7 +47,14 @@ _compiled = grammarc.compiled_module(FORMAT, SOURCES, LIMITS)
 constraint = _compiled.constraint
 g = _compiled.g
 repair = _compiled.repair
-__getattr__ = _compiled.loss
+
+
+def __getattr__(name):
+    if name not in ("EnergyLoss", "RepairLoss", "RiskLoss", "SemanticLoss"):
+        raise AttributeError(f"module {{__name__!r}} has no attribute {{name!r}}")
+    from grammarc_runtime import losses
+
+    return functools.partial(getattr(losses, name), constraint)
 '''
 
 _SOURCE = """    {{
@@ -89,17 +96,23 @@ class CompiledModule:
         """A nearest valid output."""
         return self.constraint.bind(input, **params).repair(output)
 
+
+class _Format1Module(CompiledModule):
+    """A module of format 1 has no import of the runtime, and asks for its losses here."""
+
     def loss(self, name: str) -> Any:
         """The loss of that name, with its first argument filled in."""
-        if name not in _LOSSES:
+        if name not in ("EnergyLoss", "RepairLoss", "RiskLoss", "SemanticLoss"):
             raise AttributeError(f"the module compiled from {self.constraint.name} has no attribute {name!r}")
-        return functools.partial(getattr(importlib.import_module("grammarc_runtime.losses"), name), self.constraint)
+        from grammarc_runtime import losses
+
+        return functools.partial(getattr(losses, name), self.constraint)
 
 
 def compiled_module(format: int, *data: Any) -> CompiledModule:
     """Loads the data of a module from `grammarc compile -o`. Such modules call this; nothing else needs to."""
-    if format != FORMAT:
-        raise InputError(f"this module has format {format!r}, and this grammarc reads {FORMAT}; upgrade grammarc")
+    if format not in (1, FORMAT):
+        raise InputError(f"this module has format {format!r}, and this grammarc reads up to {FORMAT}; upgrade grammarc")
 
     def origin(source: Mapping[str, Any]) -> Origin:
         imports = {name: origin(sources[place]) for name, place in source["imports"].items()}
@@ -110,4 +123,5 @@ def compiled_module(format: int, *data: Any) -> CompiledModule:
         root, limits = origin(sources[0]), Limits(**changed)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(f"this compiled module is damaged ({error!r:.100}); compile its spec again") from None
-    return CompiledModule(Constraint(readers.read_origin(root, limits), limits))
+    constraint = Constraint(readers.read_origin(root, limits), limits)
+    return _Format1Module(constraint) if format == 1 else CompiledModule(constraint)

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 import grammarc
-from grammarc.codegen import module_source
+from grammarc.codegen import FORMAT, module_source
 
-FIXTURE = Path(__file__).parent / "fixtures" / "module_format_1.py"
+FIXTURES = Path(__file__).parent / "fixtures"
+STORED = [f"module_format_{number}" for number in range(1, FORMAT + 1)]
 
 
 def imported(path):
@@ -65,10 +66,11 @@ def test_raised_limits_are_kept(tmp_path):
         module.g("[1,2]")
 
 
-def test_format_1_still_loads():
+@pytest.mark.parametrize("name", STORED)
+def test_every_stored_format_loads(name):
     import torch
 
-    module = imported(FIXTURE)
+    module = imported(FIXTURES / f"{name}.py")
     assert (module.g("[1,2]", "a b"), module.g("[1,2]", "a"), module.g("[1;2]", "a b", gap=";")) == (0, 2, 0)
     assert module.repair("[1,2", "a b").output == "[1,2]"
     assert module.EnergyLoss(reduction="sum")(torch.zeros(1), ["[1"], ["a"]) == 1
@@ -77,17 +79,23 @@ def test_format_1_still_loads():
     assert not hasattr(module, "other")
 
 
-def test_torch_is_imported_only_for_a_loss():
+def test_the_latest_fixture_is_what_is_written_today():
+    latest = FIXTURES / f"{STORED[-1]}.py"
+    assert ast.dump(ast.parse(module_source(imported(latest).constraint))) == ast.dump(ast.parse(latest.read_text()))
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_torch_is_imported_only_for_a_loss(name):
     script = (
-        "import sys; from module_format_1 import constraint, g, repair; assert g('[1]', 'a') == 0\n"
-        "assert 'torch' not in sys.modules; from module_format_1 import SemanticLoss; assert 'torch' in sys.modules"
+        f"import sys; from {name} import constraint, g, repair; assert g('[1]', 'a') == 0\n"
+        f"assert 'torch' not in sys.modules; from {name} import SemanticLoss; assert 'torch' in sys.modules"
     )
-    subprocess.run([sys.executable, "-B", "-c", script], cwd=FIXTURE.parent, check=True)
+    subprocess.run([sys.executable, "-B", "-c", script], cwd=FIXTURES, check=True)
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"), [("FORMAT = 1", "FORMAT = 2", "format 2.*upgrade"), ('"lines"', '"text"', "damaged")]
+    ("old", "new", "message"), [("FORMAT = 1", "FORMAT = 99", "format 99.*upgrade"), ('"lines"', '"text"', "damaged")]
 )
 def test_a_newer_or_damaged_module_is_refused(old, new, message, tmp_path):
     with pytest.raises(grammarc.InputError, match=message):
-        through_a_module(FIXTURE.read_text().replace(old, new), tmp_path)
+        through_a_module((FIXTURES / "module_format_1.py").read_text().replace(old, new), tmp_path)
