@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
+import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
@@ -10,15 +12,18 @@ from typing import Annotated, Any
 
 import typer
 
-from grammarc.cli.check import check
-from grammarc.cli.compare import compare
-from grammarc.cli.compile import compile_spec
+from grammarc.cli.commands.check import check
+from grammarc.cli.commands.compare import compare
+from grammarc.cli.commands.compile import compile_spec
+from grammarc.cli.commands.report import report
+from grammarc.cli.commands.run import run
+from grammarc.cli.commands.sample import sample
+from grammarc.cli.commands.train_seq2seq import train_seq2seq
+from grammarc.cli.commands.train_tagger import train_tagger
 from grammarc.cli.failure import plain_failures
-from grammarc.cli.report import report
-from grammarc.cli.run import run
-from grammarc.cli.sample import sample
-from grammarc.cli.train_seq2seq import train_seq2seq
-from grammarc.cli.train_tagger import train_tagger
+
+# Python collects after every 700 new objects. Loading Numba makes some hundred thousand, none of them garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -65,6 +70,9 @@ app.add_typer(_train, name="train")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and exits with its status."""
+    if arguments is None:  # the process is ours alone
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # taking Numba's objects apart at exit would be a fifth of a short command's time
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 wherever they are sent to a file or a pipe
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     app(args=arguments, prog_name="grammarc", help_option_names=["-h", "--help"], max_content_width=110)

@@ -10,9 +10,11 @@ from typing import TypeVar
 from rich.console import Console
 from rich.text import Text
 
+from grammarc.cli.escaping import visible, visible_lines
+
 T = TypeVar("T")
 
-_LOG_SECONDS = 30
+_LOG_SECONDS = 30  # shows that a job is alive, and keeps a day's log readable
 
 
 class _Console(Console):
@@ -24,13 +26,8 @@ out = _Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
-def visible(text: str) -> str:
-    """`text` with control characters spelled out, so that data cannot drive the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def say(message: str, label: str = "", style: str = "") -> None:
-    err.print(Text.assemble((label, style), "\n".join(map(visible, message.split("\n")))))
+    err.print(Text.assemble((label, style), visible_lines(message)))
 
 
 def warn(message: str) -> None:
@@ -72,7 +69,7 @@ def progress(description: str, total: int | None = None, done: int = 0) -> Itera
     )
     # Results for the same terminal are printed above the bar; those for a file or a pipe must not be diverted.
     with bars.Progress(*columns, console=err, transient=True, redirect_stdout=out.file.isatty()) as bar:
-        task = bar.add_task(description, total=total, completed=done, note="")
+        task = bar.add_task(visible(description), total=total, completed=done, note="")
         yield lambda amount=1, note="": bar.update(task, advance=amount, note=note)
 
 

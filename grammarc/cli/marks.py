@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 import grammarc
-from grammarc.cli.console import visible
+from grammarc.cli.escaping import visible
 
 if TYPE_CHECKING:
     from grammarc import Edit

@@ -13,6 +13,7 @@ from grammarc.cli import main
 ROOT = Path(__file__).parents[2]
 AZBZ_MODEL = ROOT / "examples/azbz/model"
 COMMAND = [sys.executable, "-m", "grammarc.cli"]
+Stream = io.StringIO  # what the command writes to
 
 
 class Outcome(NamedTuple):
@@ -26,7 +27,7 @@ class Outcome(NamedTuple):
 
 
 def cli(*arguments, stdin=None):
-    out, err, before = io.StringIO(), io.StringIO(), sys.stdin
+    out, err, before = Stream(), Stream(), sys.stdin
     sys.stdin = io.TextIOWrapper(
         io.BufferedReader(io.BytesIO(stdin.encode() if isinstance(stdin, str) else stdin or b""))
     )

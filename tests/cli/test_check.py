@@ -116,5 +116,5 @@ def test_a_real_process_colours_the_edits_and_never_loads_torch():
     )
     assert done.returncode == 1
     assert "aaa\x1b[1;31m[-x-]" in done.stdout
-    assert "grammarc.cli.check" in done.stderr
+    assert "grammarc.cli.commands.check" in done.stderr
     assert not re.search(r"\| +(torch|grammarc_runtime)\b", done.stderr)

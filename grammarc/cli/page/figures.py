@@ -9,7 +9,7 @@ from typing import Any
 
 import grammarc
 from grammarc.cli.records import Record
-from grammarc.cli.records.tally import Tally, answers, fate, matches
+from grammarc.cli.records.tally import Tally, answers, matches, outcome_of
 
 
 class Figures:
@@ -18,7 +18,7 @@ class Figures:
         self.jobs: list[Mapping[str, Any]] = []
         self.converted_at: Counter[int] = Counter()  # step -> outputs that nudging made valid there
         self.longest_nudging = 0
-        self.first_g: Counter[tuple[float, str]] = Counter()  # (g, fate) of the outputs that were invalid at first
+        self.first_g: Counter[tuple[float, str]] = Counter()  # (g, outcome) of the outputs that were invalid at first
         self.broken: Counter[str] = Counter()
         self.examples: list[dict[str, Any]] = []
         for result in results:
@@ -30,19 +30,24 @@ class Figures:
         job = line.get("job")
         if job and job not in self.jobs:
             self.jobs.append(job)
-        kind = fate(line)
-        example = {"index": line["index"], "fate": kind, "input": fields.get("input", ""), "targets": answers(target)}
+        outcome = outcome_of(line)
+        example = {
+            "index": line["index"],
+            "outcome": outcome,
+            "input": fields.get("input", ""),
+            "targets": answers(target),
+        }
         example["fields"] = _other_fields(line["record"], example["input"], target)
         self.examples.append(example)
-        if kind == "failed":
+        if outcome == "failed":
             example["error"] = line["error"]
             return
         broken = list(dict.fromkeys(" ".join(text.split()) for text in line["initial_broken"]))
         self.broken.update(broken)
         if line["initial_g"]:
-            self.first_g[line["initial_g"], kind] += 1
+            self.first_g[line["initial_g"], outcome] += 1
             self.longest_nudging = max(self.longest_nudging, line["steps"])
-        if kind == "nudged":
+        if outcome == "nudged":
             self.converted_at[line["steps"]] += 1
         example |= {key: line[key] for key in ("output", "g", "steps", "initial_g", "over_length")}
         example |= {"broken": broken, "trace": [[step["step"], step["output"], step["g"]] for step in line["trace"]]}

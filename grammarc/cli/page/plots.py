@@ -6,11 +6,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from grammarc.cli.records.tally import FATES
+from grammarc.cli.records.tally import OUTCOMES
 
 _WIDTH, _HEIGHT = 520, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 50, 504, 12, 206
-_BARS = 20
+_BARS = 20  # at most; narrower ones are hard to point at
+_FEWEST_BARS = 6
+_PERCENTILE_SHOWN = 95  # larger values of g share the last bar
+_STEP_TICKS, _COUNT_TICKS, _G_TICKS = 8, 5, 10  # the most labels that fit on each axis
 
 
 def _round_step(span: float, most: int) -> float:
@@ -44,7 +47,7 @@ def _y(share: float) -> float:
 
 def conversion(converted_at: Mapping[int, int], invalid: int, longest: int) -> str:
     """The share of the `invalid` outputs that nudging had converted by each step."""
-    tick = max(1, int(_round_step(max(longest, 1), 8)))
+    tick = max(1, int(_round_step(max(longest, 1), _STEP_TICKS)))
     end = (longest // tick + 1) * tick
     path, dots, so_far = f"M{_x(0)} {_y(0)}", [], 0
     for step, count in sorted(converted_at.items()):
@@ -60,18 +63,18 @@ def conversion(converted_at: Mapping[int, int], invalid: int, longest: int) -> s
     return _frame("Conversion against steps", across, up, "nudging steps", marks)
 
 
-def spread(first_g: Mapping[tuple[float, str], int]) -> str:
-    """A histogram of the first outputs' g, stacked by fate. The last bar gathers a long tail."""
+def histogram(first_g: Mapping[tuple[float, str], int]) -> str:
+    """A histogram of the first outputs' g, stacked by outcome. The last bar gathers a long tail."""
     whole = all(g == int(g) for g, _ in first_g)
     values = sorted(g for (g, _), count in first_g.items() for _ in range(count))
-    width = _round_step(max(values[len(values) * 95 // 100], 1e-9), _BARS - 1)
+    width = _round_step(max(values[len(values) * _PERCENTILE_SHOWN // 100], 1e-9), _BARS - 1)
     width = max(width, 1) if whole else width
     bars: Counter[tuple[int, str]] = Counter()
-    for (g, kind), count in first_g.items():
-        bars[min(max(math.ceil(round(g / width, 9)), 1), _BARS), kind] += count
-    count = max(6, *(bar for bar, _ in bars))
-    tallest = max(sum(bars[bar, kind] for kind in FATES) for bar in range(1, count + 1))
-    tick = max(1, int(_round_step(tallest, 5)))
+    for (g, outcome), count in first_g.items():
+        bars[min(max(math.ceil(round(g / width, 9)), 1), _BARS), outcome] += count
+    count = max(_FEWEST_BARS, *(bar for bar, _ in bars))
+    tallest = max(sum(bars[bar, outcome] for outcome in OUTCOMES) for bar in range(1, count + 1))
+    tick = max(1, int(_round_step(tallest, _COUNT_TICKS)))
     top = math.ceil(tallest / tick) * tick
     marks, across = [], []
     for bar in range(1, count + 1):
@@ -80,14 +83,16 @@ def spread(first_g: Mapping[tuple[float, str], int]) -> str:
         span = short if whole and width == 1 else f"{low + whole:g} to {high:g}"
         if bar == _BARS:
             short, span = f"&gt;{low:g}", f"over {low:g}"
-        if (count - bar) % math.ceil(count / 10) == 0:
+        if (count - bar) % math.ceil(count / _G_TICKS) == 0:
             across.append(((bar - 0.5) / count, short))
         below = 0
-        for kind, label in FATES.items():
-            if size := bars[bar, kind]:
+        for outcome, label in OUTCOMES.items():
+            if size := bars[bar, outcome]:
                 left, right = _x((bar - 0.9) / count), _x((bar - 0.1) / count)
                 shape = f"M{left} {_y(below / top)}V{_y((below + size) / top)}H{right}V{_y(below / top)}Z"
-                marks.append(f'<path class="bar {kind}" d="{shape}"><title>g {span}: {size:,} {label}</title></path>')
+                marks.append(
+                    f'<path class="bar {outcome}" d="{shape}"><title>g {span}: {size:,} {label}</title></path>'
+                )
                 below += size
     up = [(level / top, f"{level:,}") for level in range(0, top + 1, tick)]
     return _frame("The spread of g", across, up, "g of the first output", "".join(marks))

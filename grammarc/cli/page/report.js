@@ -3,8 +3,8 @@
 
 const PAGE = 50;
 const byId = (id) => document.getElementById(id);
-const { fates, examples } = JSON.parse(byId("data").textContent);
-const [search, fate, match, order] = ["search", "fate", "match", "order"].map(byId);
+const { outcomes, examples } = JSON.parse(byId("data").textContent);
+const [search, outcome, match, order] = ["search", "outcome", "match", "order"].map(byId);
 const rules = [...document.querySelectorAll(".rule")];
 const number = (value) => value.toLocaleString("en");
 let rule = null;
@@ -39,10 +39,10 @@ function changed(was, now) {
 }
 
 function trace(example) {
-  const ending = { masked: "mask", repaired: "repair" }[example.fate];
-  const rows = example.trace.map(([step, output, g], place, steps) => {
-    const label = ending && place === steps.length - 1 ? ending : number(step);
-    const text = changed(place ? steps[place - 1][1] : output, output);
+  const ending = { masked: "mask", repaired: "repair" }[example.outcome];
+  const rows = example.trace.map(([step, output, g], index, steps) => {
+    const label = ending && index === steps.length - 1 ? ending : number(step);
+    const text = changed(index ? steps[index - 1][1] : output, output);
     return make("tr", "", make("td", "", label), make("td", "", number(g)), make("td", "text", ...text));
   });
   const table = make("table", "", make("tr", "", ...["step", "g", "output"].map((name) => make("th", "", name))));
@@ -67,7 +67,7 @@ function status(example) {
   if (example.steps) notes.push(`${number(example.steps)} step${example.steps === 1 ? "" : "s"}`);
   if (example.over_length) notes.push("over length");
   if ("right" in example) notes.push(example.right ? "right" : "wrong");
-  const badge = make("span", `badge ${example.fate}`, fates[example.fate]);
+  const badge = make("span", `badge ${example.outcome}`, outcomes[example.outcome]);
   return make("div", "status", badge, make("small", "", notes.join(" · ")));
 }
 
@@ -95,14 +95,14 @@ function filter() {
   const query = search.value.toLowerCase();
   shown = examples.filter(
     (example) =>
-      (!fate.value || example.fate === fate.value) &&
+      (!outcome.value || example.outcome === outcome.value) &&
       (!match.value || String(example.right) === match.value) &&
       (rule === null || example.broken?.includes(rule)) &&
       (!query || searchable(example).includes(query)),
   );
   if (order.value) shown.sort((a, b) => (b[order.value] ?? 0) - (a[order.value] ?? 0));
   for (const button of rules) button.setAttribute("aria-pressed", button.firstChild.textContent === rule);
-  byId("clear").hidden = !(query || fate.value || match.value || rule !== null);
+  byId("clear").hidden = !(query || outcome.value || match.value || rule !== null);
   show(0);
 }
 
@@ -111,12 +111,12 @@ function turn(by) {
   if (byId("examples").getBoundingClientRect().top < 0) byId("examples").scrollIntoView();
 }
 
-for (const [kind, label] of Object.entries(fates)) {
-  const count = examples.filter((example) => example.fate === kind).length;
-  if (count) fate.add(new Option(`${label[0].toUpperCase()}${label.slice(1)} (${number(count)})`, kind));
+for (const [name, label] of Object.entries(outcomes)) {
+  const count = examples.filter((example) => example.outcome === name).length;
+  if (count) outcome.add(new Option(`${label[0].toUpperCase()}${label.slice(1)} (${number(count)})`, name));
 }
 match.hidden = !examples.some((example) => "right" in example);
-for (const control of [search, fate, match, order]) control.addEventListener("input", filter);
+for (const control of [search, outcome, match, order]) control.addEventListener("input", filter);
 for (const button of rules) {
   button.addEventListener("click", () => {
     rule = button.firstChild.textContent === rule ? null : button.firstChild.textContent;
@@ -125,7 +125,7 @@ for (const button of rules) {
   });
 }
 byId("clear").addEventListener("click", () => {
-  search.value = fate.value = match.value = "";
+  search.value = outcome.value = match.value = "";
   rule = null;
   filter();
 });

@@ -16,6 +16,8 @@ from grammarc.cli.records.record import Row
 _COMMENT = re.compile(r"# [^\t]*=|# [^\t ]+ [^\t]+$|-DOCSTART-")
 _SPACE = re.compile(r"\s")
 _SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
+_REGULAR_SHARE = 0.9  # of the lines must have one number of columns; prose varies far more
+_CONLLU_COLUMNS = 10
 
 
 def _columns(line: str, tabs: bool) -> list[str]:
@@ -32,7 +34,7 @@ def _token_lines(head: Sequence[str]) -> tuple[list[list[str]], bool]:
 def looks_like_conll(head: Sequence[str]) -> bool:
     rows, tabs = _token_lines(head)
     widths = Counter(map(len, rows)).most_common(1)
-    if len(rows) < 2 or widths[0][0] < 2 or widths[0][1] < 0.9 * len(rows):
+    if len(rows) < 2 or widths[0][0] < 2 or widths[0][1] < _REGULAR_SHARE * len(rows):
         return False
     if tabs and any(not line.strip() for line in head[1:-1]) and not any(" " in row[0] for row in rows):
         return True
@@ -43,10 +45,10 @@ def conll_rows(lines: Iterable[str], head: Sequence[str]) -> Iterator[Row]:
     sample, tabs = _token_lines(head)
     width = Counter(map(len, sample)).most_common(1)[0][0] if sample else 1
     numbered = width > 2 and all(re.fullmatch(r"\d+([-.]\d+)?", row[0]) for row in sample if len(row) == width)
-    token, tag = (1, 3 if width == 10 else 2) if numbered else (0, width - 1)
+    token, tag = (1, 3 if width == _CONLLU_COLUMNS else 2) if numbered else (0, width - 1)
     for filled, group in groupby(enumerate(lines, 1), key=lambda pair: bool(pair[1].strip())):
         rows = [(number, _columns(line, tabs), line) for number, line in group] if filled else []
-        rows = [row for row in rows if not _is_remark(row[1], row[2], width, numbered)]
+        rows = [row for row in rows if not _is_comment(row[1], row[2], width, numbered)]
         if not rows:
             continue
         for number, cells, line in rows:
@@ -62,7 +64,7 @@ def conll_rows(lines: Iterable[str], head: Sequence[str]) -> Iterator[Row]:
             yield Row(rows[0][0], sentence)
 
 
-def _is_remark(cells: list[str], line: str, width: int, numbered: bool) -> bool:
+def _is_comment(cells: list[str], line: str, width: int, numbered: bool) -> bool:
     """A comment, a document mark, or CoNLL-U's line for a range of tokens. A token may itself start with `#`."""
     if numbered:
         return line.startswith("#") or bool(re.fullmatch(r"\d+[-.]\d+", cells[0]))

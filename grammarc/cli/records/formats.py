@@ -19,9 +19,11 @@ FORMATS = ("jsonl", "json", "csv", "tsv", "conll", "text")
 _BY_EXTENSION = {name: name for name in FORMATS} | {"ndjson": "jsonl", "tab": "tsv"}
 _BY_EXTENSION |= dict.fromkeys(("conllu", "iob", "iob2", "bio"), "conll")
 _FENCE = re.compile(r"```\w*\s*$")  # pasted from Markdown
-_JSON_REMARK = re.compile(r"\s*(```|//|#)")
-_HEAD_LINES = 200
-_TITLE_LINES = 30
+_JSON_COMMENT = re.compile(r"\s*(```|//|#)")
+_HEAD_LINES = 200  # several CoNLL sentences
+_HEAD_CHARACTERS = 100_000  # searched for JSON keys; a whole array may be on one line
+_TITLE_LINES = 30  # the longest preamble above a table's header
+_OPENING_LINES = 3  # enough for a pretty-printed array to reach its first key
 _BINARY = ("xlsx", "xls", "ods", "parquet", "arrow", "gz", "bz2", "xz", "zip", "pkl", "pt")
 
 
@@ -43,9 +45,9 @@ def rows(lines: Iterator[str], name: str, wanted: Wanted, format: str | None) ->
         return iter(())
     found = named or _guess(head, name, wanted)
     if found in ("jsonl", "json") or (found != "text" and _FENCE.match(head[0])):
-        remark = _JSON_REMARK if found in ("jsonl", "json") else _FENCE
-        head = ["\n" if remark.match(line) else line for line in head]
-        lines = ("\n" if remark.match(line) else line for line in lines)
+        comment = _JSON_COMMENT if found in ("jsonl", "json") else _FENCE
+        head = ["\n" if comment.match(line) else line for line in head]
+        lines = ("\n" if comment.match(line) else line for line in lines)
     if not any(line.strip() for line in head):
         return iter(())
     lines = chain(head, lines)
@@ -94,7 +96,7 @@ def _spans_lines(head: list[str]) -> bool:
     first, *others = (line.strip() for line in head if line.strip())
     if first.startswith("["):
         return not others or parse(0, first).error is not None
-    whole = [isinstance(parse(0, line).value, dict) for line in (first, *others[:3])]
+    whole = [isinstance(parse(0, line).value, dict) for line in (first, *others[:_OPENING_LINES])]
     return first.startswith("{") and not whole[0] and (first == "{" or (bool(others) and not any(whole)))
 
 
@@ -102,8 +104,8 @@ def _guess(head: list[str], name: str, wanted: Wanted) -> str:
     filled = [line.strip() for line in head if line.strip()]
     if any(_is_record(line, wanted) for line in filled if line.startswith("{")):
         return "jsonl"
-    if re.match(r'\[\s*\{\s*"|\{\s*"', "".join(filled[:3])):
-        keys = re.findall(r'"([^"\\]{1,100})"\s*:', "".join(filled)[:100_000])
+    if re.match(r'\[\s*\{\s*"|\{\s*"', "".join(filled[:_OPENING_LINES])):
+        keys = re.findall(r'"([^"\\]{1,100})"\s*:', "".join(filled)[:_HEAD_CHARACTERS])
         # Lines of JSON are likely enough as outputs to check, and unlikely as inputs.
         if wanted.matches(keys) or wanted.required[0] != "output" or wanted.renamed:
             return "json"

@@ -1,4 +1,8 @@
-"""JSON Lines, and JSON arrays read one element at a time."""
+"""JSON Lines, and JSON arrays read one element at a time.
+
+`json` parses every value. We only find where an array's elements end, because a streaming parser stops for good at the
+first mistake, and here a bad element must cost no other.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,7 @@ from grammarc.cli.records.record import Row
 
 # A string cannot span lines, so an unclosed one ends with its line and spoils no more than its own element.
 _TOKEN = re.compile(r'"(?:[^"\\\r\n]++|\\.)*+"?|[][{},]')
+_UNCLOSED_KEPT = 200  # characters kept of a record that never closes, which may be the rest of the file
 
 
 def _finite(text: str) -> float | None:
@@ -38,7 +43,7 @@ def json_lines(lines: Iterable[str]) -> Iterator[Row]:
 def json_values(lines: Iterable[str]) -> Iterator[Row]:
     """The elements of top-level arrays, and top-level objects, however they are spread over lines."""
     parts: list[str] = []
-    depth = floor = start = number = 0  # floor is 1 inside a top-level array
+    depth = outer = start = number = 0  # `outer` is the depth between records: 1 inside a top-level array
 
     def keep(text: str) -> None:
         nonlocal start
@@ -55,24 +60,28 @@ def json_values(lines: Iterable[str]) -> Iterator[Row]:
         done = 0
         for token in _TOKEN.finditer(line):
             mark = token[0]
-            if depth == floor and (mark == "," or mark == "[]"[floor]):
+            if depth == outer and (mark == "," or mark == "[]"[outer]):
                 keep(line[done : token.start()])
                 done = token.end()
                 yield from finish()
                 if mark != ",":
-                    depth = floor = 1 - floor
+                    depth = outer = 1 - outer
             elif mark in "[{":
                 depth += 1
-            elif mark in "]}" and depth > floor:
+            elif mark in "]}" and depth > outer:
                 depth -= 1
-                if depth == floor:
+                if depth == outer:
                     keep(line[done : token.end()])
                     done = token.end()
                     yield from finish()
         keep(line[done:])
-    if depth > floor:
-        yield Row(start, "".join(parts)[:200], "a bracket of this record never closes, so nothing after it can be read")
+    if depth > outer:
+        yield Row(
+            start,
+            "".join(parts)[:_UNCLOSED_KEPT],
+            "a bracket of this record never closes, so nothing after it can be read",
+        )
         return
     yield from finish()
-    if floor:
+    if outer:
         yield Row(number, None, "the JSON array never closes; the file may have been cut short")

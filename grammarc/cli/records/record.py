@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from grammarc.errors import InputError, did_you_mean
 
+_NAMES_SHOWN, _NAME_WIDTH = 12, 40  # keep a message short where a line of prose was taken for a header
+
 
 class Row(NamedTuple):
     """What a format's parser yields: the value that starts on `line`, or why there is none."""
@@ -40,9 +42,9 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def listed(names: Iterable[str], most: int = 12) -> str:
-    shown = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names]
-    return ", ".join(shown[:most] + ["…"] * (len(shown) > most)) or "none"
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(name if len(name) <= _NAME_WIDTH else name[:_NAME_WIDTH] + "…") for name in names]
+    return ", ".join(shown[:_NAMES_SHOWN] + ["…"] * (len(shown) > _NAMES_SHOWN)) or "none"
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
+from grammarc.cli.escaping import json_line
 from grammarc.cli.records.record import Record
 from grammarc.errors import InputError
 
@@ -25,17 +25,14 @@ _RESULT: dict[str, Any] = {
 _RESULT |= {"initial_output": str, "initial_g": int | float, "initial_broken": list, "over_length": bool, "trace": list}
 
 
-def result_line(record: Record, outcome: Mapping[str, Any] | None, job: Mapping[str, Any]) -> dict[str, Any]:
-    """`outcome` is the result's fields, or an `error`, or None for a record that could not be read."""
-    fields = {"error": record.error} if outcome is None else outcome
+def result_line(record: Record, result: Mapping[str, Any] | None, job: Mapping[str, Any]) -> dict[str, Any]:
+    """`result` is the result's fields, or an `error`, or None for a record that could not be read."""
+    fields = {"error": record.error} if result is None else result
     return {"format": VERSION, "index": record.index, "record": record.raw, **fields, "job": job}
 
 
 def encode(line: Mapping[str, Any]) -> bytes:
-    text = json.dumps(line, ensure_ascii=False)
-    for separator in "\x85\u2028\u2029":  # some readers take these for line ends
-        text = text.replace(separator, f"\\u{ord(separator):04x}")
-    return f"{text}\n".encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
+    return f"{json_line(line)}\n".encode()
 
 
 def is_result(value: Any) -> bool:

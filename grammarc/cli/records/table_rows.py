@@ -1,4 +1,8 @@
-"""CSV and TSV. Every cell stays text."""
+"""CSV and TSV, split by `csv`. Every cell stays text.
+
+The delimiter is the one under which a line names the wanted fields. That also finds the header below a title. A sniffer
+judges by the cells instead, and is misled by the brackets, quotes and separators that outputs are full of.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +48,7 @@ def find_header(head: Sequence[str], wanted: Wanted, usual: str) -> Header | Non
 
 def _numbered_header(head: Sequence[str], wanted: Wanted, usual: str) -> Header:
     first = next(line for line in head if line.strip())
-    delimiter = max(dict.fromkeys(usual + _DELIMITERS), key=lambda d: (d == usual == "\t" and d in first, d in first))
+    delimiter = next((each for each in usual + _DELIMITERS if each in first), usual)
     names = _cells(first, delimiter)
     name = wanted.required[0]
     if not wanted.source(name).isdecimal():

@@ -10,7 +10,7 @@ from typing import Any
 import grammarc
 from grammarc.spec.tree import Unit
 
-FATES = {
+OUTCOMES = {
     "first": "valid at first",
     "nudged": "converted by nudging",
     "masked": "masked",
@@ -21,8 +21,8 @@ FATES = {
 _BY_METHOD = {"paper": "nudged", "nudge": "nudged", "mask": "masked"}
 
 
-def fate(line: Mapping[str, Any]) -> str:
-    """What became of a record: a key of `FATES`."""
+def outcome_of(line: Mapping[str, Any]) -> str:
+    """What became of a record: a key of `OUTCOMES`."""
     if "error" in line:
         return "failed"
     if not line["valid"]:
@@ -41,7 +41,7 @@ def matches(output: str, target: Any, unit: Unit) -> bool:
 
 @dataclass
 class Tally:
-    fates: Counter[str] = field(default_factory=Counter)
+    outcomes: Counter[str] = field(default_factory=Counter)
     over_length: int = 0
     with_target: int = 0
     right_at_first: int = 0
@@ -49,15 +49,15 @@ class Tally:
 
     @property
     def total(self) -> int:
-        return self.fates.total()
+        return self.outcomes.total()
 
     @property
     def valid(self) -> int:
-        return self.total - self.fates["invalid"] - self.fates["failed"]
+        return self.total - self.outcomes["invalid"] - self.outcomes["failed"]
 
     def add(self, line: Mapping[str, Any], target: Any) -> None:
         """A record that failed counts as a wrong answer."""
-        self.fates[fate(line)] += 1
+        self.outcomes[outcome_of(line)] += 1
         self.with_target += bool(answers(target))
         if "error" not in line:
             self.over_length += bool(line["over_length"])

@@ -13,7 +13,7 @@ from grammarc.errors import Position, SpecError
 from grammarc.limits import Limits
 from grammarc.spec.tree import Node, children
 
-_MOST_DIGITS = 18
+_MOST_DIGITS = 18  # every such number fits in 64 bits
 
 
 @dataclass(frozen=True)

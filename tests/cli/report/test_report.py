@@ -81,7 +81,7 @@ def test_filters_differences_and_traces(show):
     assert listed(page) == [0, 1, 2, 3, 4, 5]
     page.click(".rule >> nth=1")
     assert listed(page) == [2, 4]
-    page.select_option("#fate", "nudged")
+    page.select_option("#outcome", "nudged")
     assert listed(page) == [2]
     page.click("#clear")
     page.select_option("#match", "false")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
+import sys
 from typing import Annotated
 
 import typer
 
 from grammarc.cli import options
-from grammarc.cli.console import out, say, visible
+from grammarc.cli.console import say
+from grammarc.cli.escaping import json_line, visible
 from grammarc.cli.loading import load_spec, one_example
 
 
@@ -27,9 +28,9 @@ def sample(
     escaped = False
     for output in constraint.bind_example(example).sample(count, seed=seed):
         if as_json:
-            print(json.dumps(example | {"output": output}, ensure_ascii=False))
+            print(json_line(example | {"output": output}))
             continue
-        line = visible(output) if out.is_terminal or output.splitlines() != [output] else output
+        line = visible(output) if sys.stdout.isatty() or output.splitlines() != [output] else output
         escaped |= line != output
         print(line)
     if escaped:

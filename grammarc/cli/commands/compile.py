@@ -11,6 +11,7 @@ import typer
 
 from grammarc.cli import options
 from grammarc.cli.console import say
+from grammarc.cli.escaping import visible_lines
 from grammarc.cli.files import check_suffix, write_whole
 from grammarc.cli.loading import load_spec
 from grammarc.errors import InputError
@@ -32,7 +33,7 @@ def compile_spec(
         _check_module_path(out, source)
         write_whole(out, source)
         say(f"wrote {out}")
-    print(constraint.summary())
+    print(visible_lines(constraint.summary()))
 
 
 def _check_module_path(path: Path, source: str) -> None:

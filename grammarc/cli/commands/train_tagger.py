@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from grammarc_runtime.energy.features import Features
     from grammarc_runtime.energy.networks import Form
 
+_TAGS_SHOWN = 8
 _FIELDS = ("input", "target")
 _TRAIN = "CoNLL columns, or records with words in `input` and as many tags in `target`."
 _FORM = "stacked, shared or separated (joint training); baseline (two steps); blstm (no energy)."
@@ -98,7 +99,7 @@ def train_tagger(
         )
     best = kept[0]
     if unknown := sorted({tag for example in development for tag in example["target"].split()} - {*best.tagger.tags}):
-        warn(f"{dev} has tags that the training sentences lack: {' '.join(unknown[:8])}")
+        warn(f"{dev} has tags that the training sentences lack: {' '.join(unknown[:_TAGS_SHOWN])}")
     say(
         f"trained on {counted(len(training), 'sentence')}; "
         f"kept epoch {best.number} (dev {best.metric} {best.score:.2f}) in {output}"

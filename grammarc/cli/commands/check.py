@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +12,8 @@ from rich.text import Text
 
 import grammarc
 from grammarc.cli import options
-from grammarc.cli.console import counted, out, say, track, visible
+from grammarc.cli.console import counted, out, say, track
+from grammarc.cli.escaping import json_line, visible
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.loading import load_records, load_spec, one_example
 from grammarc.cli.marks import marked
@@ -107,9 +107,9 @@ class _Checker:
 
     def _show(self, where: str, output: str | list[str], repair: Repair[Any], broken: Iterable[str]) -> None:
         unit = self.constraint.output_unit
-        place = f"{visible(where)}: " if where else ""
+        prefix = f"{visible(where)}: " if where else ""
         if not repair.cost:
-            out.print(Text.assemble(place, ("valid", "green"), ", g = 0"))
+            out.print(Text.assemble(prefix, ("valid", "green"), ", g = 0"))
             return
         count = f"g = {repair.cost}"
         if not repair.exact:
@@ -118,8 +118,8 @@ class _Checker:
         rows = [("edits", marked(output, repair.edits, unit)), ("repair", marked(repaired, (), unit))]
         rows += [("breaks", Text(visible(" ".join(line.split())))) for line in broken]
         lines = [Text.assemble((f"  {label:<8}", "dim"), text) for label, text in rows]
-        out.print(Text("\n").join([Text.assemble(place, ("invalid", "red"), ", ", count), *lines]))
+        out.print(Text("\n").join([Text.assemble(prefix, ("invalid", "red"), ", ", count), *lines]))
 
 
 def _print_json(**line: Any) -> None:
-    print(json.dumps(line, ensure_ascii=False), flush=True)
+    print(json_line(line), flush=True)

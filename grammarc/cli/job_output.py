@@ -19,7 +19,7 @@ from grammarc.errors import InputError
 if TYPE_CHECKING:
     from grammarc_runtime.jobs import Job
 
-_DIGITS = 16
+_DIGEST_LENGTH = 16  # hex digits: enough to tell two jobs apart, and short enough to repeat on every line
 
 
 def is_file(data: str) -> bool:
@@ -39,7 +39,7 @@ def describe_job(job: Job, data: str | None, **given: Mapping[str, Any]) -> dict
         "spec": job.constraint.name,
         "model": job.model,
         "data": data,
-        **{f"{part}_digest": digest[:_DIGITS] for part, digest in digests.items() if digest},
+        **{f"{part}_digest": digest[:_DIGEST_LENGTH] for part, digest in digests.items() if digest},
         "options": chosen,
         **{part: values for part, values in given.items() if values},
     }
@@ -73,8 +73,8 @@ class Output:
         with redirect_stdout(sys.stderr):
             yield
 
-    def write(self, record: Record, outcome: Mapping[str, Any] | None) -> dict[str, Any]:
-        line = result_line(record, outcome, self.job)
+    def write(self, record: Record, result: Mapping[str, Any] | None) -> dict[str, Any]:
+        line = result_line(record, result, self.job)
         if self.file:
             self.file.write(line)
         else:

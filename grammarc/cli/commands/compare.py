@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 from contextlib import ExitStack
 from typing import Annotated
 
@@ -11,6 +10,7 @@ import typer
 
 from grammarc.cli import options
 from grammarc.cli.console import counted, progress, say, warn
+from grammarc.cli.escaping import json_line, visible_lines
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.loading import load_records, load_spec
 
@@ -82,8 +82,8 @@ def compare(
     if as_json:
         sizes = {"examples": comparison.examples, "initially_invalid": comparison.initially_invalid}
         for row in comparison.rows:
-            print(json.dumps({"format": FORMAT, **dataclasses.asdict(row), "metric": metric, **sizes}))
+            print(json_line({"format": FORMAT, **dataclasses.asdict(row), "metric": metric, **sizes}))
     else:
-        print(comparison)
+        print(visible_lines(str(comparison)))
     if comparison.examples < len(records) or comparison.errors:
         raise typer.Exit(SOME_INVALID)

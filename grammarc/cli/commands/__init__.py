@@ -1,0 +1,1 @@
+"""One file for each command. `grammarc/cli/app.py` lists them."""

@@ -1,0 +1,197 @@
+"""`grammarc run`: enforce a spec on a model's outputs."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.text import Text
+from typer import Option
+
+from grammarc.cli import options
+from grammarc.cli.console import counted, err, progress, say
+from grammarc.cli.escaping import visible_lines
+from grammarc.cli.failure import SOME_INVALID
+from grammarc.cli.job_output import Output, describe_job, is_file
+from grammarc.cli.loading import limits_given, load_records, load_spec, one_example, pairs
+from grammarc.cli.marks import marked
+from grammarc.cli.records import Record
+from grammarc.cli.records.tally import OUTCOMES, Tally, outcome_of
+from grammarc.errors import InputError
+
+if TYPE_CHECKING:
+    from grammarc_runtime.jobs import Cluster, Worker
+
+_FAILURES_SHOWN = 20  # a screenful; the result file has the rest
+
+_Method = Annotated[str, Option(metavar="NAME", help="none, paper, nudge, repair, mask or auto.")]
+_Weights = Annotated[
+    list[str] | None,
+    Option(metavar="GROUP", help="What to nudge: all, encoder, decoder, attention, output, or a pattern. Repeatable."),
+]
+_G = Annotated[
+    str | None,
+    Option("--g", metavar="FILE.py:NAME", help="Your own function of (input, output), in place of the compiled count."),
+]
+_Soft = Annotated[
+    str | None, Option(metavar="ENERGY", help="An energy to lower among valid outputs: a model, or FILE.py:NAME.")
+]
+_Out = Annotated[
+    Path | None, Option("--output", "-o", metavar="OUT.jsonl", help="Write results here, not to standard output.")
+]
+_Workers = Annotated[int | None, Option(min=1, metavar="N", help="Run N copies of the model, on Ray Data.")]
+_Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, or auto.")]
+
+
+def run(
+    spec: options.Spec,
+    model: options.Model,
+    data: options.OptionalData = None,
+    input: Annotated[str | None, Option(metavar="TEXT", help="Run one example, and show its trace.")] = None,
+    out: _Out = None,
+    method: _Method = "auto",
+    prompt: options.Prompt = None,
+    weights: _Weights = None,
+    beams: options.Beams = 1,
+    max_steps: options.MaxSteps = 100,
+    max_length: options.MaxLength = 256,
+    g: _G = None,
+    soft: _Soft = None,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="The most time to spend on one example.")] = None,
+    batch_size: Annotated[int | None, Option(min=1, metavar="N", help="How many examples to take at once.")] = None,
+    device: options.Device = "cpu",
+    dtype: Annotated[str | None, Option(metavar="NAME", help="float32, bfloat16 or float16.")] = None,
+    param: options.Param = None,
+    field: options.Field = None,
+    format: options.DataFormat = None,
+    limit: options.Limit = None,
+    resume: Annotated[bool, Option("--resume", help="Finish the job whose results are in OUT.jsonl.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace OUT.jsonl if it exists.")] = False,
+    workers: _Workers = None,
+    ray: _Ray = None,
+    maxima: options.Max = None,
+) -> None:
+    """Run a model on DATA, and make its outputs obey SPEC."""
+    if (data is None) == (input is None):
+        raise InputError("give either DATA or --input TEXT")
+    for_data = {"--field": field, "--format": format, "--limit": limit, "--resume": resume}
+    for flag, value in (for_data | {"--workers": workers, "--ray": ray}).items():
+        if value and data is None:
+            raise InputError(f"{flag} goes with DATA, not with --input")
+    if timeout is not None and not 0 < timeout < float("inf"):
+        raise InputError(f"--timeout must be a positive number of seconds, not {timeout}")
+    constraint = load_spec(spec, maxima)
+    reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
+    if data is None:
+        example = one_example(constraint, input, param, prompt)
+        constraint.bind_example(example)  # fails before the model takes its time to load
+    else:
+        records = load_records(data, constraint, **reading)
+    with Output(out, data, resume=resume, force=force) as output:
+        from grammarc_runtime.jobs import Cluster, Job, Worker
+
+        settings: dict[str, Any] = {"method": method, "prompt": prompt, "weights": weights or "all", "beams": beams}
+        settings |= {"max_steps": max_steps, "max_length": max_length, "g": g, "soft": soft, "timeout": timeout}
+        job = Job(
+            constraint=constraint, model=model, options=settings, device=device, dtype=dtype, batch_size=batch_size
+        )
+        with output.reserved():
+            runner = Cluster(job, workers, ray) if ray or (workers or 1) > 1 else Worker(job)
+        output.job = describe_job(
+            job, data, fields=pairs("--field", field), params=pairs("--param", param), limits=limits_given(maxima)
+        )
+        if data is None:
+            assert isinstance(runner, Worker)
+            all_valid = _run_example(runner, example, output)
+        else:
+            total = sum(1 for _ in load_records(data, constraint, **reading)) if is_file(data) else limit
+            all_valid = _run_records(runner, records, total, output)
+    if not all_valid:
+        raise typer.Exit(SOME_INVALID)
+
+
+def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> bool:
+    """The trace goes to standard error, and the final output alone to standard output."""
+    from rich.table import Column, Table
+
+    constraint = worker.job.constraint
+    language = constraint.bind_example(example)
+    with output.reserved():
+        result = worker.enforce([example])[0].to_dict()
+    if output.file:
+        output.write(Record(0, "", example), result)
+    outcome = outcome_of(result)
+    table = Table(Column("step", justify="right"), Column("output", overflow="fold"), box=None, pad_edge=False)
+    table.add_column("g", justify="right")
+    for number, step in enumerate(result["trace"], 1):
+        last = number == len(result["trace"])
+        label = result["method"] if last and outcome in ("masked", "repaired") else str(step["step"])
+        text = marked(step["output"], language.repair(step["output"]).edits, constraint.output_unit)
+        table.add_row(label, text, Text(f"{step['g']:g}", "red" if step["g"] else "green"))
+    err.print(table, soft_wrap=False)
+    for line in result["initial_broken"]:
+        say(" ".join(line.split()), "the first output broke: ", "dim")
+    steps = f" after {counted(result['steps'], 'step')}" if result["steps"] else ""
+    say(OUTCOMES[outcome] + steps + (", past --max-length" if result["over_length"] else ""))
+    if result["initial_g"] and (hint := constraint.hint(result["initial_output"])):
+        say(hint, "hint: ", "bold cyan")
+    print(visible_lines(result["output"]) if sys.stdout.isatty() else result["output"])
+    return bool(result["valid"])
+
+
+def _run_records(runner: Worker | Cluster, records: Iterator[Record], total: int | None, output: Output) -> bool:
+    """Whether every record has a valid output."""
+    from grammarc_runtime.jobs import chunked
+
+    started = time.monotonic()
+    constraint, size = runner.job.constraint, runner.job.chunk_size
+    tally = Tally()
+    hint = None
+    unfinished: list[Record] = []  # a chunk cut short is run again whole, to give what an unbroken run gives
+    for line, record in output.finished(records):
+        tally.add(line, record.fields.get("target"))
+        unfinished = [*unfinished, record] if tally.total % size else []
+    if kept := tally.total:
+        say(f"resuming after {counted(kept, 'result')}")
+    following = next(records, None)
+    remaining = chain(unfinished, [following], records) if following else ()
+
+    with progress("running", total, kept) as advance, output.reserved():
+
+        def emit(record: Record, result: dict[str, Any] | None) -> None:
+            nonlocal hint
+            if record.index < kept:
+                return
+            line = output.write(record, result)
+            tally.add(line, record.fields.get("target"))
+            if "error" in line and tally.outcomes["failed"] <= _FAILURES_SHOWN:
+                say(f"{record.where}: {line['error']}", "failed: ", "bold red")
+            elif line.get("initial_g") and hint is None and tally.total <= kept + size:
+                hint = constraint.hint(line["initial_output"])
+            advance(note=f"{tally.valid:,} valid")
+
+        runner.run(chunked(((record, None if record.error else record.fields) for record in remaining), size), emit)
+    _summarise(tally, time.monotonic() - started)
+    if hint:
+        say(hint, "hint: ", "bold cyan")
+    return tally.valid == tally.total
+
+
+def _summarise(tally: Tally, seconds: float) -> None:
+    say(f"{tally.valid:,} of {counted(tally.total, 'record')} valid, in {seconds:.1f} s")
+    width = len(f"{tally.total:,}")
+    for outcome, label in OUTCOMES.items():
+        if tally.outcomes[outcome] or outcome not in ("invalid", "failed"):
+            say(f"  {tally.outcomes[outcome]:>{width},} {label}")
+    if tally.outcomes["failed"] > _FAILURES_SHOWN:
+        say("each failed record's cause is in the `error` of its result")
+    if tally.over_length:
+        say(f"{counted(tally.over_length, 'output')} went past --max-length to be valid")
+    if tally.with_target:
+        before, after = tally.right_at_first / tally.with_target, tally.right / tally.with_target
+        say(f"exact match with {counted(tally.with_target, 'target')}: {before:.1%} at first, {after:.1%} now")

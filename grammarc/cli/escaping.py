@@ -1,0 +1,28 @@
+"""Keeps users' text from driving a terminal: whatever a command prints of it goes through one of these."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # and the bidirectional overrides
+
+
+def visible(text: str) -> str:
+    """`text` on one line, with each unprintable character spelled out."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def visible_lines(text: str) -> str:
+    return "\n".join(map(visible, text.split("\n")))
+
+
+def json_line(value: Any, separators: tuple[str, str] | None = None) -> str:
+    """JSON with each unprintable character escaped. `json` alone leaves DEL, C1 controls and line separators raw."""
+    text = json.dumps(value, ensure_ascii=False, separators=separators)
+    return text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
+def html_without_controls(html: str) -> str:
+    return _CONTROLS.sub(lambda control: f"&#{ord(control[0])};", html)
