@@ -1,4 +1,4 @@
-"""Runs of a method on an example's test set, saved under runs/<task>/results so that only new ones cost time.
+"""Runs of a method on an example's test set, saved under runs/<task>/results until the code, model or data changes.
 
 Times are CPU seconds on one thread.
 """
@@ -13,12 +13,14 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
 
 import grammarc
 import grammarc_runtime as rt
+from benchmarks.provenance import digest
 from examples.common.task import RUNS, Task
 from grammarc_runtime.compare.metrics import named_metric
 from grammarc_runtime.compare.running import attempt
@@ -45,7 +47,7 @@ class Bench:
             sys.exit(f"run examples/{name}/run.py first: it prepares the data and trains the model")
         self.records = self.task.records(split)
         self.constraint = grammarc.load(self.task.spec)
-        self._folder = RUNS / name / "results" / split
+        self._folder = RUNS / name / "results" / digest(self.task.path(split), Path(self.task.model_name)) / split
         self._redo = set(redo)
 
         order = random.Random(0).sample(range(len(self.records)), len(self.records))

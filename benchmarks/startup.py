@@ -1,22 +1,25 @@
 """How long a short `grammarc check` takes, beside another checkout: python benchmarks/startup.py OTHER [RUNS]
 
-Each run is a new process, with Numba's cache warm. The checkouts take turns, and times are medians of CPU time."""
+Each run is a new process, with Python's bytecode and Numba's kernels cached, as after an installation. The checkouts
+take turns, and times are medians of CPU time."""
 
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from statistics import median
 
 CHECK = ["check", "shift_reduce", "--input", "the ball is red", "--output", "ssrr!sr!rr!rr!"]
 
 
-def cpu_seconds(checkout: Path) -> float:
+def cpu_seconds(checkout: Path, bytecode: str) -> float:
+    settings = {"PYTHONPATH": str(checkout), "PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
     before = os.times()
     done = subprocess.run(
         [sys.executable, "-m", "grammarc.cli", *CHECK],
         cwd=checkout,
-        env=os.environ | {"PYTHONPATH": str(checkout), "OMP_NUM_THREADS": "1"},
+        env=os.environ | settings | {"OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
     )
@@ -28,7 +31,8 @@ def cpu_seconds(checkout: Path) -> float:
 
 def main(other: Path, runs: int) -> None:
     checkouts = Path(__file__).resolve().parents[1], other.resolve()
-    _warm_up, *rounds = [[cpu_seconds(checkout) for checkout in checkouts] for _ in range(runs + 1)]
+    with tempfile.TemporaryDirectory() as bytecode:
+        _warm_up, *rounds = [[cpu_seconds(checkout, bytecode) for checkout in checkouts] for _ in range(runs + 1)]
     here, there = map(median, zip(*rounds, strict=True))
     print(f"this checkout {here:.2f} s, {other} {there:.2f} s: ratio {here / there:.2f}")
 

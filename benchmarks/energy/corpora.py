@@ -16,11 +16,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from benchmarks.provenance import digest
 from grammarc_runtime.energy.encoder import EncoderFeatures
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("GRAMMARC_SHARED", ROOT.parent / "shared")) / "data"
-RUNS = ROOT / "runs" / "energy"
+RUNS = ROOT / "runs" / "energy" / digest(DATA / "ner", DATA / "twitter-pos")
 ENCODER = "FacebookAI/roberta-base"
 TASKS = ("pos", "ner")
 

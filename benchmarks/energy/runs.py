@@ -1,4 +1,4 @@
-"""Trains one tagger and measures it. Each run is kept under runs/energy, and is not repeated."""
+"""Trains one tagger and measures it. Each run is kept under runs/energy, and repeated once the code changes."""
 
 from __future__ import annotations
 
