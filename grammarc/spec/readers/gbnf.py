@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 from pathlib import Path
 
-from lark import Lark, Token, v_args
+from lark import Token, v_args
 
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.spec import tree
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.operators import Operators
-from grammarc.spec.syntax.source import Source, check_nesting
+from grammarc.spec.syntax.source import Source, check_nesting, lalr_parser
 from grammarc.spec.tree import Expr, Origin, Ref, Require, Rule, Spec
 
 _CHARACTER = r"\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|\\.|."
@@ -22,13 +21,8 @@ _MEMBERS = re.compile(f"({_CHARACTER})(?:-({_CHARACTER}))?", re.S)
 _CONTROLS = dict(zip("abefnrtv0", "\a\b\x1b\f\n\r\t\v\0", strict=True))
 
 
-@cache
-def _lark() -> Lark:
-    return Lark(Path(__file__).with_suffix(".lark").read_text(encoding="utf-8"), parser="lalr")
-
-
 def read(source: Source) -> Module:
-    rules = _Rules(source).build(source.parse(_lark(), _explain))
+    rules = _Rules(source).build(source.parse(lalr_parser(Path(__file__).with_suffix(".lark")), _explain))
     check_nesting(rules, source.limits, source.name)
     heads: dict[str, Rule] = {}
     for rule in rules:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import cache_from_source
+from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token, Tree
 from lark.exceptions import UnexpectedInput, UnexpectedToken
+from lark.lark import PostLex
 
 from grammarc.errors import Position, SpecError
 from grammarc.limits import Limits
@@ -43,6 +47,13 @@ class Source:
         if len(token) > _MOST_DIGITS:
             raise SpecError(f"this number has more than {_MOST_DIGITS} digits", self.at(token))
         return int(token)
+
+
+@cache
+def lalr_parser(grammar: Path, postlex: type[PostLex] | None = None) -> Lark:
+    """The parser for one of our own `.lark` files. Lark keeps its tables beside our bytecode, if it can write there."""
+    tables = Path(cache_from_source(grammar)).with_suffix(".lalr")
+    return Lark(grammar.read_text(encoding="utf-8"), parser="lalr", postlex=postlex and postlex(), cache=str(tables))
 
 
 def check_nesting(roots: Iterable[Node], limits: Limits, name: str) -> None:

@@ -9,15 +9,14 @@ import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from lark import Lark, Token, Tree
+from lark import Token, Tree
 
 from grammarc.errors import Position, SpecError, did_you_mean
-from grammarc.spec.syntax.source import Source
+from grammarc.spec.syntax.source import Source, lalr_parser
 from grammarc.spec.tree import Origin
 
 
@@ -35,11 +34,6 @@ class Definition:
     params: tuple[str, ...]
     bodies: tuple[Body, ...]  # alternatives; none after `%declare`
     at: Position
-
-
-@cache
-def _lark() -> Lark:
-    return Lark(Path(__file__).with_name("syntax.lark").read_text(encoding="utf-8"), parser="lalr")
 
 
 def _explain(text: str, offset: int) -> str:
@@ -74,7 +68,7 @@ class Definitions:
         return self.by_name[name]
 
     def _load(self, source: Source, folder: str, rename: Callable[[str], str]) -> None:
-        statements: list[Any] = source.parse(_lark(), _explain).children
+        statements: list[Any] = source.parse(lalr_parser(Path(__file__).with_name("syntax.lark")), _explain).children
         imports: dict[str, dict[Any, str]] = {}  # for each path, the names to bring and their aliases
         for statement in statements:
             if statement.data in ("import_one", "import_many"):
