@@ -53,3 +53,10 @@ def test_compile_writes_a_module_and_replaces_only_its_own(tmp_path):
         assert status == 2
         assert cause in err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine = 1\n"]
+
+
+@pytest.mark.parametrize("command", ["run", "check", "compile", "sample", "compare", "report", "train tagger"])
+def test_every_command_has_help(command):
+    status, out, _ = cli(*command.split(), "--help")
+    assert status == 0
+    assert out.startswith(f"Usage: grammarc {command} ")

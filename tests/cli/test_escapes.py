@@ -8,7 +8,8 @@ import pytest
 from tests.cli import harness
 from tests.cli.harness import AZBZ_MODEL, cli
 
-CONTROLS = "\x1b\x07\x9b\x7f\u202e"
+TERMINAL_CODES = "\x1b\x07\x9b\x7f"
+CONTROLS = TERMINAL_CODES + "\u202e"
 TEXT = f"a{CONTROLS}b"
 
 
@@ -40,6 +41,8 @@ MODEL = ["--model", AZBZ_MODEL, "--method", "repair"]
         ["check", "spec.cfg", "data.jsonl"],
         ["check", "spec.cfg", "data.jsonl", "--json"],
         ["check", "spec.cfg", TEXT],
+        ["compile", "spec.cfg", TERMINAL_CODES],
+        ["check", f"--{TERMINAL_CODES}"],
         ["sample", "spec.cfg"],
         ["sample", "spec.cfg", "--json"],
         ["run", "spec.cfg", "--input", "az", *MODEL],
