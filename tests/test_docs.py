@@ -24,7 +24,7 @@ from tests.spec.syntax.tables import check
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-RUN = ["../README", "tutorial", "spec-reference", "readers", "python-api", "enforcing", "own-model"]
+RUN = ["../README", "tutorial", "spec-reference", "readers", "python-api", "limits", "enforcing", "own-model"]
 
 
 def run_spec(text):
@@ -81,9 +81,13 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 
 def test_the_pages_list_all_that_there_is():
-    reference, readers = ((DOCS / page).read_text(encoding="utf-8") for page in ("spec-reference.md", "readers.md"))
+    reference, readers, limits = (
+        (DOCS / f"{page}.md").read_text(encoding="utf-8") for page in ("spec-reference", "readers", "limits")
+    )
     assert [name for name in shipped() if f"../specs/{name}.cfg" not in reference] == []
-    assert [name for name in [*REFUSED, *FORMATS] if f"`{name}`" not in readers] == []
+    assert [name for name in FORMATS if f"`{name}`" not in readers] == []
+    assert [name for name in REFUSED if f"`{name}`" not in limits] == []
+    assert [name for name, most in vars(grammarc.Limits()).items() if f"| `{name}` | {most:,} |" not in limits] == []
 
 
 def anchors(page):
