@@ -2,6 +2,8 @@
 
 import runpy
 
+import pytest
+
 from tests.cli.harness import cli
 
 
