@@ -17,18 +17,21 @@ import random
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
 
 import grammarc
 import grammarc_runtime as rt
+from grammarc_runtime.decoders.decoder import TokenDecoder
+from grammarc_runtime.decoders.repairs import Repairs
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example
-from grammarc_runtime.nudging.deltas import SwappedDeltas
 from grammarc_runtime.nudging.gradient import slopes
 from grammarc_runtime.nudging.rules import NudgeRule
-from grammarc_runtime.options import fill_prompt
+from grammarc_runtime.nudging.step import Slope
+from grammarc_runtime.request import RequestReader
 
 MAX_STEPS = 15
 
@@ -62,34 +65,33 @@ class Workload:
 
 def plain_loop(work: Workload, record: Any) -> tuple[bool, int]:
     """Copy the model; decode afresh (with the model's cache) and take a full step, until valid. Gives the steps too."""
-    constraint, rule = work.constraint, NudgeRule()
+    constraint = work.constraint
     vocabulary = work.model.vocabulary(constraint.output_unit)
-    runner = Runner(work.model, vocabulary, SwappedDeltas([]), rt.default_batch_size(work.model))  # scores repairs
+    runner = Runner(work.model, vocabulary, rt.default_batch_size(work.model))  # scores repairs
+    rule = NudgeRule(runner, Repairs(TokenDecoder(runner, beams=1)))
     model = copy.deepcopy(work.model, {id(part): part for part in _fixed_parts(work.model)})
     weights = [weight.requires_grad_() for weight in model.module.eval().parameters()]
-    text, prompt = fill_prompt(work.task.prompt, record)
-    source = model.encode(prompt, constraint.input_unit)
-    example = Example(0, text, prompt, constraint.bind_example(record), source, work.task.max_length, 0)
+    example = Example(RequestReader(constraint, "input", work.task.prompt, work.task.max_length).read(record))
+    source, _, room = runner.source(example)
+    norms = []
     while True:
         with torch.no_grad():
             state, tokens = model.start([source]), [vocabulary.bos]
-            while len(tokens) <= example.room and not (len(tokens) > 1 and tokens[-1] in vocabulary.stops):
+            while len(tokens) <= room and not (len(tokens) > 1 and tokens[-1] in vocabulary.stops):
                 logits, state = model.advance(state, torch.tensor([tokens[-1:]]))
                 tokens.append(int(logits[0, 0].argmax()))
             example.move_to(runner.output(tokens[1:], "nudge"))
-            if not example.steps:
-                example.initial = example.output
-            if not example.g(example.output.text) or example.steps == MAX_STEPS:
-                return not example.g(example.output.text), example.steps
-            [objective] = rule.objectives(runner, [example])
+            if example.valid or example.steps == MAX_STEPS:
+                return example.valid, example.steps
+            [objective] = rule.objectives([example])
         reads, targets, real = runner.forced(objective.outputs)
         logits = model.advance(model.select(model.start([source]), torch.zeros(len(reads)).long()), reads)[0]
         values, slope = slopes(logits.detach(), targets, real, torch.tensor([objective.odds] * len(reads)))
         signs = torch.tensor(objective.weights)
         gradients = torch.autograd.grad(logits, weights, slope * signs[:, None, None], materialize_grads=True)
         with torch.no_grad():
-            squared_norm = float(sum(gradient.flatten() @ gradient.flatten() for gradient in gradients))
-            rate = rule.rate(example, float(values @ signs), squared_norm**0.5)
+            norms.append(float(sum(gradient.flatten() @ gradient.flatten() for gradient in gradients)) ** 0.5)
+            rate = rule.rate(example, Slope(float(values @ signs), norms[-1], fmean(norms)))
             for weight, gradient in zip(weights, gradients, strict=True):
                 weight.sub_(gradient, alpha=rate)
         example.steps += 1

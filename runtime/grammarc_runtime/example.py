@@ -1,76 +1,39 @@
-"""One input on its way through `enforce`."""
+"""A request, and the answer to it so far. What a method needs to remember beyond that, it keeps for itself."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from torch import Tensor
-
-from grammarc import GrammarcError, InputError, Language
+from grammarc_runtime.request import Request
 from grammarc_runtime.result import Step
-
-Scorer = Callable[[str, str], float]
-"""A function of (input, output)."""
 
 
 class Output(NamedTuple):
     text: str
-    tokens: tuple[int, ...]  # with the end token, unless the output was cut off
+    tokens: tuple[int, ...] = ()
+    """With the end token, unless the output was cut off. Empty under a back end that shows no tokens."""
     method: str = "none"
+    decoded: bool = True
+    """Whether the model chose the tokens. If not, they are the tokenizer's spelling of the text."""
 
 
-@dataclass(eq=False)
 class Example:
-    index: int
-    input: str
-    prompt: str
-    language: Language
-    source: Any
-    room: int  # the most output tokens
-    seconds: float  # left of its timeout
-    own_g: Scorer | None = None
-    initial: Output = Output("", ())  # noqa: RUF009
-    output: Output = Output("", ())  # noqa: RUF009
-    steps: int = 0
-    trace: list[Step] = field(default_factory=list)
-    earlier: deque[tuple[int, ...]] = field(default_factory=lambda: deque(maxlen=8))  # the latest outputs' tokens
-    delta: Tensor | None = None
-    norms: list[float] = field(default_factory=list)  # of the gradients so far
-    error: GrammarcError | None = None
-    repairs: dict[str, tuple[float, Output]] = field(default_factory=dict)  # each text's best repair, with log Ψ
-    _counts: dict[str, float] = field(default_factory=dict)
+    def __init__(self, request: Request, timeout: float = math.inf) -> None:
+        self.request = request
+        self.seconds_left = timeout
+        self.steps = 0  # weight steps taken
+        self.initial = self.output = Output("")  # plain decoding's output, and the answer so far
+        self.trace: list[Step] = []
 
-    def g(self, text: str) -> float:
-        if text not in self._counts:
-            if self.own_g is None:
-                self._counts[text] = self.language.distance(text)
-            else:
-                count = number(self.own_g(self.input, text), "g")
-                if not 0 <= count < math.inf:
-                    raise InputError(f"g must return a finite number that is at least 0, not {count}")
-                self._counts[text] = count
-        return self._counts[text]
-
-    def accepts(self, text: str) -> bool:
-        return self.language.accepts(text) if self.own_g is None else self.g(text) == 0
+    @property
+    def valid(self) -> bool:
+        return self.request.g(self.output.text) == 0
 
     def move_to(self, output: Output) -> None:
         """Make `output` the answer so far."""
+        if not self.trace:
+            self.initial = output
         if not self.trace or output.text != self.output.text:
-            self.trace.append(Step(self.steps, output.text, self.g(output.text)))
+            self.trace.append(Step(self.steps, output.text, self.request.g(output.text)))
         self.output = output
-        self.earlier.append(output.tokens)
-
-
-def number(value: Any, name: str) -> float:
-    """What a user's function returned, as a plain number."""
-    if getattr(value, "shape", None) in ((), (1,)):
-        value = value.item()
-    if not isinstance(value, Real) or math.isnan(value):
-        raise InputError(f"{name} must return a number, not {value!r}")
-    return int(value) if isinstance(value, int) else float(value)

@@ -1,13 +1,14 @@
-"""Checks on `enforce`'s arguments, and the prompt template."""
+"""Checks on the arguments that users pass and the numbers that their functions return, and the prompt template."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
-from grammarc import InputError
+from grammarc import Constraint, InputError
 
 Record = str | Mapping[str, Any]
 
@@ -18,6 +19,21 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
     return int(value)
+
+
+def check_constraint(constraint: object) -> None:
+    if not isinstance(constraint, Constraint):
+        kind = type(constraint).__name__
+        raise InputError(f"constraint must come from grammarc.load or grammarc.compile; it is a {kind}")
+
+
+def returned_number(value: Any, name: str) -> float:
+    """What the user's function `name` returned, as a plain number."""
+    if getattr(value, "shape", None) in ((), (1,)):
+        value = value.item()
+    if not isinstance(value, Real) or math.isnan(value):
+        raise InputError(f"{name} must return a number, not {value!r}")
+    return int(value) if isinstance(value, int) else float(value)
 
 
 def first_line(error: BaseException) -> str:
@@ -40,7 +56,7 @@ def prompt_fields(prompt: str) -> list[str]:
     return list(dict.fromkeys(filter(None, _template(prompt).findall(prompt))))
 
 
-def fill_prompt(prompt: str | None, record: Record) -> tuple[str, str]:
+def fill_prompt(prompt: str | None, record: Record, *, needs_input: bool = True) -> tuple[str, str]:
     """A record's input, and the text that the model reads.
 
     In `prompt`, `{name}` is a field. Other braces stand for themselves, so JSON needs no escaping; a prompt with `{{`
@@ -49,7 +65,7 @@ def fill_prompt(prompt: str | None, record: Record) -> tuple[str, str]:
     if not isinstance(record, str | Mapping):
         raise InputError(f"an input must be a text or a record with an 'input' field, not a {type(record).__name__}")
     fields = {"input": record} if isinstance(record, str) else record
-    text = fields.get("input", None if prompt is None else "")
+    text = fields.get("input", None if needs_input and prompt is None else "")
     if not isinstance(text, str):
         found = f"it is {text!r}" if "input" in fields else f"its fields are {', '.join(map(str, fields)) or 'none'}"
         raise InputError(f"the record needs a text in its 'input' field; {found}")

@@ -9,6 +9,8 @@ from torch import nn
 
 import grammarc
 import grammarc_runtime as rt
+from grammarc_runtime.example import Example
+from grammarc_runtime.request import RequestReader
 
 SPECIALS = ["<pad>", "<s>", "</s>"]
 AZBZ_MODEL = Path(__file__).parents[2] / "examples" / "azbz" / "model"
@@ -17,6 +19,11 @@ LIST = 'L -> "[" V ("," V)* "]"\nV -> [0-9] | L'
 
 def chars(rules):
     return grammarc.compile(f"%input chars\n%output chars\n{rules}")
+
+
+def example_of(text, max_length):
+    """An example that any output satisfies."""
+    return Example(RequestReader(chars("require .*"), "input", None, max_length).read(text))
 
 
 class Table(nn.Module):

@@ -1,1 +1,1 @@
-"""Adapters that put one small protocol in front of any model."""
+"""Back ends: models, by what they can do. See `capabilities`."""

@@ -33,8 +33,6 @@ def _fork(value: Any) -> Any:
 
 
 class _Transformer(Model):
-    _reads_in_parallel = True
-
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model)
         self._net = model
@@ -49,6 +47,10 @@ class _Transformer(Model):
         self._stops = list(dict.fromkeys(token for token in ends if token is not None))
         if not self._stops:
             raise InputError("neither the model nor its tokenizer names an end-of-text token (eos_token_id)")
+
+    @property
+    def reads_in_parallel(self) -> bool:
+        return True
 
     @cached_property
     def _pieces(self) -> list[bytes]:

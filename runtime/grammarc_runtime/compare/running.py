@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grammarc import Constraint, GrammarcError, InputError
-from grammarc_runtime.backends.model import Model
+from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.compare.metrics import Metric, named_metric
 from grammarc_runtime.compare.scoring import Outcome, Row, summarize, targets_of
 from grammarc_runtime.compare.table import as_text
@@ -39,7 +39,7 @@ class Comparison:
 
 
 def compare(
-    model: Model,
+    model: Backend,
     constraint: Constraint,
     examples: Iterable[str | Mapping[str, Any]],
     methods: Sequence[str] = DEFAULT_METHODS,
@@ -103,7 +103,7 @@ def method_options(label: str) -> dict[str, Any]:
 
 
 def attempt(
-    model: Model,
+    model: Backend,
     constraint: Constraint,
     examples: Sequence[Mapping[str, Any]],
     indices: Sequence[int],

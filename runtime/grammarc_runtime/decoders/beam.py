@@ -3,6 +3,8 @@
 A hypothesis scores the sum of its tokens' log-probabilities, end token included. The mask does not renormalise them,
 so a prefix that forces an unlikely ending pays for it. Scores only fall, so the search drops whatever is below the
 finished outputs that it must return. Tokens are checked lazily, likeliest first.
+
+Of a mask, the search uses only `start`, `step`, `allowed`, and whether a state is `valid`.
 """
 
 from __future__ import annotations
@@ -15,65 +17,77 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from grammarc_runtime.decoders.mask import Mask, Place
-from grammarc_runtime.decoders.runner import Runner, finite
+from grammarc_runtime.decoders.cursor import Cursor, finite
+from grammarc_runtime.decoders.mask import Mask, MaskState
+from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example
 
 LIKELIEST = 32
 """Tokens tried one by one, before the mask lists all that are viable."""
 ROUNDING = 1e-4
+"""Costs closer than this are equal: they are sums of float32 terms, whose rounding depends on the batch."""
 
 
 class Hypothesis(NamedTuple):
     cost: float  # −log-probability
     tokens: tuple[int, ...]
-    place: Place | None
+    state: MaskState | None
 
 
 def beam_search(
-    runner: Runner, examples: Sequence[Example], width: int, masks: Sequence[Mask] | None = None, within: float = 0.0
+    runner: Runner,
+    examples: Sequence[Example],
+    cursor: Cursor,
+    width: int,
+    masks: Sequence[Mask] | None = None,
+    margin: float = 0.0,
 ) -> list[Search]:
-    """Search under each example's own weights, for up to `width` outputs that are `within` some nats of the best."""
-    vocabulary = runner.vocabulary
+    """Search from each example's row of `cursor`, for up to `width` outputs within `margin` nats of the best."""
     searches = [
-        Search(masks[index] if masks else None, example.room, vocabulary.stops, width, within)
+        Search(masks[index] if masks else None, runner.room(example), runner.vocabulary.stops, width, margin)
         for index, example in enumerate(examples)
     ]
-    going, cursor, stride = searches, runner.open(examples), 1
-    reads = [vocabulary.bos] * len(examples)
+    going, rows_each = searches, 1  # every search that goes on has the same number of rows
+    tokens = [runner.vocabulary.bos] * len(examples)
     while going:
-        scores = finite(cursor.advance(torch.tensor(reads, device=runner.device)[:, None])[:, 0]).log_softmax(-1)
+        scores = finite(cursor.advance(torch.tensor(tokens, device=runner.device)[:, None])[:, 0]).log_softmax(-1)
         best = scores.topk(min(scores.shape[1], max(LIKELIEST, 2 * width)))
         top = list(zip(best.values.tolist(), best.indices.tolist(), strict=True))
-        parents = [search.extend(scores, top, index * stride) for index, search in enumerate(going)]
+        parents = [search.extend(scores, top, index * rows_each) for index, search in enumerate(going)]
+
         kept = [index for index, rows in enumerate(parents) if rows]
-        going, stride = [going[index] for index in kept], max(map(len, parents))
-        rows = [row for index in kept for row in _filled(parents[index], stride)]
-        reads = [token for search in going for token in _filled([live.tokens[-1] for live in search.live], stride)]
+        going, rows_each = [going[index] for index in kept], max(map(len, parents))
+        rows = [row for index in kept for row in _padded(parents[index], rows_each)]
+        tokens = [token for search in going for token in _padded([live.tokens[-1] for live in search.live], rows_each)]
         if going and rows != list(range(len(scores))):
             cursor = cursor.select(rows, kept)
     return searches
 
 
-def _filled(items: list[int], size: int) -> list[int]:
+def _padded(items: list[int], size: int) -> list[int]:
+    """`items`, with the first repeated up to `size`."""
     return items + items[:1] * (size - len(items))
 
 
 class Search:
     """One example's search. `finished` holds its outputs, best first."""
 
-    def __init__(self, mask: Mask | None, room: int, stops: Sequence[int], width: int, within: float) -> None:
-        self._mask, self._room, self._stops, self._width, self._within = mask, room, stops, width, within
+    def __init__(self, mask: Mask | None, room: int, stops: Sequence[int], width: int, margin: float) -> None:
+        self._mask, self._room, self._stops, self._width, self._margin = mask, room, stops, width, margin
         self.live = [Hypothesis(0.0, (), mask.start if mask else None)]
         self.finished: list[Hypothesis] = []
         self.dropped = math.inf  # the least cost of a hypothesis that the beam had no room for
 
     @property
+    def best(self) -> Hypothesis:
+        return self.finished[0]
+
+    @property
     def exhaustive(self) -> bool:
         """Whether the best output is known to be the likeliest of all: what was dropped was already less likely."""
-        return self.finished[0].cost <= self.dropped
+        return self.best.cost <= self.dropped
 
-    def may_have_rivals(self, cost: float) -> bool:
+    def may_have_runner_up(self, cost: float) -> bool:
         """Whether an output other than the best could cost less than `cost`."""
         return min([self.dropped, *(other.cost for other in self.finished[1:])]) < cost - ROUNDING
 
@@ -86,29 +100,32 @@ class Search:
             if cost >= self._bound() or (is_full and (self._width == 1 or cost >= self.dropped)):
                 self.dropped = min(self.dropped, cost)
                 break
-            old, place = earlier[row - first_row], None
+            old, state = earlier[row - first_row], None
             ends = token in self._stops
-            if self._mask and old.place:
-                place = old.place if ends else self._mask.step(old.place, token)
-                if place is None or (ends and not place.valid):
+            if self._mask and old.state:
+                state = old.state if ends else self._mask.step(old.state, token)
+                if state is None or (ends and not state.valid):
                     continue
             if is_full:
                 self.dropped = cost
                 break
-            new = Hypothesis(cost, (*old.tokens, token), place)
-            if ends or (place is None and len(new.tokens) >= self._room):
-                self.finished = sorted([*self.finished, new], key=lambda done: done.cost)[: self._width]
-                self.finished = [done for done in self.finished if done.cost <= self.finished[0].cost + self._within]
-                continue
-            self.live.append(new)
-            parents.append(row)
+            new = Hypothesis(cost, (*old.tokens, token), state)
+            if ends or (state is None and len(new.tokens) >= self._room):
+                self._add_finished(new)
+            else:
+                self.live.append(new)
+                parents.append(row)
         return parents
+
+    def _add_finished(self, new: Hypothesis) -> None:
+        ranked = sorted([*self.finished, new], key=lambda done: done.cost)[: self._width]
+        self.finished = [done for done in ranked if done.cost <= ranked[0].cost + self._margin]
 
     def _bound(self) -> float:
         """The cost from which a hypothesis is of no use."""
         if len(self.finished) == self._width:
             return self.finished[-1].cost
-        return self.finished[0].cost + self._within if self.finished else math.inf
+        return self.best.cost + self._margin if self.finished else math.inf
 
     def _options(
         self, old: Hypothesis, row: int, scores: Tensor, values: list[float], tokens: list[int]
@@ -116,7 +133,7 @@ class Search:
         """(cost, row, token) for the tokens that might follow `old`, cheapest first."""
         for value, token in zip(values, tokens, strict=True):
             yield old.cost - value, row, token
-        if self._mask and old.place and len(tokens) < scores.shape[1]:
-            rest = sorted(set(self._mask.allowed(old.place)).difference(tokens))
+        if self._mask and old.state and len(tokens) < scores.shape[1]:
+            rest = sorted(set(self._mask.allowed(old.state)).difference(tokens))
             for value, token in sorted(zip((-scores[row, rest]).tolist(), rest, strict=True)):
                 yield old.cost + value, row, token

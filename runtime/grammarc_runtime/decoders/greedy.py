@@ -10,82 +10,93 @@ from collections.abc import Sequence
 
 import torch
 
-from grammarc_runtime.decoders.runner import Cursor, Runner
+from grammarc_runtime.decoders.cursor import Cursor
+from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example
 
-GUESSED_TOKENS = 48
+DRAFT_TOKENS = 48
 """A pass over this many tokens, in all rows together, takes a transformer little longer than one token does."""
-LEAST_GUESS = 6
+SHORTEST_DRAFT = 6
+"""With fewer tokens than this for each row, a draft saves less than its pass costs."""
+ENDED_SHARE = 0.25
+"""Dropping rows copies the state, so it waits until this share of them has ended."""
+
+Tokens = Sequence[int]
 
 
 class _Row:
     """One example's tokens so far."""
 
-    def __init__(self, example: Example, stops: Sequence[int]) -> None:
-        self.example, self._stops = example, stops
+    def __init__(self, room: int, stops: Tokens, earlier: Sequence[Tokens]) -> None:
+        self.room, self._stops, self._earlier = room, stops, earlier
         self.tokens: list[int] = []
-        self.ended = example.room <= 0
+        self.ended = room <= 0
 
     def add(self, token: int) -> None:
         self.tokens.append(token)
-        self.ended = token in self._stops or len(self.tokens) >= self.example.room
+        self.ended = token in self._stops or len(self.tokens) >= self.room
 
-    def guess(self) -> Sequence[int]:
-        """What followed, in an earlier output of this example, the longest match of the last tokens."""
-        best: tuple[int, Sequence[int]] = 0, ()
-        for earlier in reversed(self.example.earlier):
+    def draft(self, length: int) -> Tokens:
+        """The tokens so far and a guess at the next, up to `length` in all."""
+        return () if self.ended else [*self.tokens, *self._guess()][: min(length, self.room - 1)]
+
+    def _guess(self) -> Tokens:
+        """What followed, in an earlier output, the longest match of the last tokens."""
+        longest = 0
+        guess: Tokens = ()
+        for earlier in reversed(self._earlier):
             for end in range(1, len(earlier)):
                 length, most = 0, min(end, len(self.tokens))
                 while length < most and earlier[end - 1 - length] == self.tokens[-1 - length]:
                     length += 1
-                if length > best[0]:
-                    best = length, earlier[end:]
-        return best[1]
+                if length > longest:
+                    longest, guess = length, earlier[end:]
+        return guess
 
 
-def greedy(runner: Runner, examples: Sequence[Example], *, redo: bool = False) -> list[list[int]]:
-    """Each example's tokens under its own weights.
+def greedy(
+    runner: Runner, examples: Sequence[Example], cursor: Cursor, earlier: Sequence[Sequence[Tokens]] | None = None
+) -> list[list[int]]:
+    """Each example's tokens, from its row of `cursor`.
 
-    With `redo`, the present outputs are the first drafts. Those that still hold are not decoded at all, and the others
-    only from their first change. Where few rows are left, earlier outputs supply further drafts.
+    `earlier` has each example's earlier outputs, of which the last is the first draft. One that still holds is not
+    decoded at all, and another only from its first change. Where few rows are left, the rest supply further drafts.
     """
-    cursor, read = runner.open(examples), 0  # the cursor has read this many tokens, bos included
-    rows = every_row = [_Row(example, runner.vocabulary.stops) for example in examples]
-    if redo:
-        _check(runner, cursor, read, rows, [example.output.tokens[:-1] for example in examples])
-    while going := [place for place, row in enumerate(rows) if not row.ended]:
-        if 4 * len(going) <= 3 * len(rows):  # dropping rows copies the state, so it waits until it pays
-            cursor, rows = cursor.select(going, going), [rows[place] for place in going]
-        sure = min(len(row.tokens) for row in rows if not row.ended)
-        for _, logits in cursor.blocks(_reads(runner, [row.tokens for row in rows], read, sure + 1)):
-            choices = logits[:, -1].argmax(-1).tolist()
-        read = sure + 1
-        for row, choice in zip(rows, choices, strict=True):
-            if not row.ended and len(row.tokens) == sure:
-                row.add(choice)
-        ahead = GUESSED_TOKENS // len(rows)
-        if redo and runner.model._reads_in_parallel and ahead >= LEAST_GUESS:
-            drafts = [
-                () if row.ended else [*row.tokens, *row.guess()][: min(sure + ahead, row.example.room - 1)]
-                for row in rows
-            ]
+    rows = every_row = [
+        _Row(runner.room(example), runner.vocabulary.stops, earlier[index] if earlier else ())
+        for index, example in enumerate(examples)
+    ]
+    read = 0  # the tokens that the cursor has read, bos included
+    if earlier:
+        _follow_drafts(runner, cursor, read, rows, [outputs[-1][:-1] for outputs in earlier])
+    while going := [index for index, row in enumerate(rows) if not row.ended]:
+        if len(rows) - len(going) >= ENDED_SHARE * len(rows):
+            cursor, rows = cursor.select(going, going), [rows[index] for index in going]
+        shortest = _extend_shortest(runner, cursor, read, rows)
+        read = shortest + 1
+        ahead = DRAFT_TOKENS // len(rows)
+        if earlier and runner.backend.reads_in_parallel and ahead >= SHORTEST_DRAFT:
+            drafts = [row.draft(shortest + ahead) for row in rows]
             if any(len(draft) > len(row.tokens) for draft, row in zip(drafts, rows, strict=True)):
-                _check(runner, cursor, read, rows, drafts)
+                _follow_drafts(runner, cursor, read, rows, drafts)
     return [row.tokens for row in every_row]
 
 
-def _reads(runner: Runner, rows: Sequence[Sequence[int]], start: int, end: int) -> torch.Tensor:
-    """Positions `start` to `end` of each row, counting bos as position 0, padded to that width."""
-    lead, pad = [runner.vocabulary.bos] * (start == 0), runner.vocabulary.pad
-    width = end - start
-    parts = [[*lead, *tokens[max(start - 1, 0) : end - 1], *[pad] * width][:width] for tokens in rows]
-    return torch.tensor(parts, dtype=torch.long, device=runner.device)
+def _extend_shortest(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row]) -> int:
+    """Move the cursor to the end of the shortest unfinished rows, and add a token to those. Gives their old length."""
+    shortest = min(len(row.tokens) for row in rows if not row.ended)
+    for _, logits in cursor.blocks(_columns(runner, [row.tokens for row in rows], read, shortest + 1)):
+        choices = logits[:, -1].argmax(-1).tolist()
+    for row, choice in zip(rows, choices, strict=True):
+        if not row.ended and len(row.tokens) == shortest:
+            row.add(choice)
+    return shortest
 
 
-def _check(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row], drafts: Sequence[Sequence[int]]) -> None:
+def _follow_drafts(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row], drafts: Sequence[Tokens]) -> None:
     """Extend each row as far as the model agrees with its draft, and by one token more. `cursor` stays where it is."""
-    drafts = [draft[: max(row.example.room - 1, 0)] for draft, row in zip(drafts, rows, strict=True)]
-    blocks = cursor.select(range(len(rows))).blocks(_reads(runner, drafts, read, max(map(len, drafts)) + 1))
+    drafts = [draft[: max(row.room - 1, 0)] for draft, row in zip(drafts, rows, strict=True)]
+    blocks = cursor.select(range(len(rows))).blocks(_columns(runner, drafts, read, max(map(len, drafts)) + 1))
     choices = torch.cat([logits.argmax(-1) for _, logits in blocks], dim=1).tolist()
     for row, draft, chosen in zip(rows, drafts, choices, strict=True):
         for position in range(len(row.tokens), len(draft) + 1):
@@ -94,3 +105,11 @@ def _check(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row], draf
             row.add(chosen[position - read])
             if position < len(draft) and row.tokens[-1] != draft[position]:
                 break
+
+
+def _columns(runner: Runner, rows: Sequence[Tokens], start: int, end: int) -> torch.Tensor:
+    """Positions `start` to `end` of each row, counting bos as position 0, padded to that width."""
+    lead, pad = [runner.vocabulary.bos] * (start == 0), runner.vocabulary.pad
+    width = end - start
+    parts = [[*lead, *tokens[max(start - 1, 0) : end - 1], *[pad] * width][:width] for tokens in rows]
+    return torch.tensor(parts, dtype=torch.long, device=runner.device)

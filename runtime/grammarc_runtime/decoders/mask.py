@@ -1,7 +1,7 @@
 """Which tokens leave a valid output within reach, in the tokens that remain.
 
 A token is allowed when the text so far still begins a valid output, and a known ending can be written in the room
-that is left. Each place carries such an ending as its `plan`, so decoding never runs into a dead end. The endings
+that is left. Each state carries such an ending as its `plan`, so decoding never runs into a dead end. The endings
 tried are the one with the fewest symbols and the rest of the plan; where a longer text would take fewer tokens, the
 mask can thus bar a token near the cap that a full search would allow. With one token for each symbol it is exact.
 """
@@ -17,19 +17,19 @@ from grammarc_runtime.backends.vocabulary import Vocabulary
 SEARCHED_TOKENS = 20_000
 """Where the shortest text does not fit, this many tokens are tried in search of a text that does."""
 
-Spot = tuple[Prefix, bytes]
+BytePrefix = tuple[Prefix, bytes]
 """The whole characters written so far, and the first bytes of the next."""
 
 
-class Place(NamedTuple):
-    spot: Spot
+class MaskState(NamedTuple):
+    position: BytePrefix
     plan: bytes
     room: int
     first: bool = False  # nothing is written yet, and the tokenizer's leading space is still to come
 
     @property
     def valid(self) -> bool:
-        return self.spot[0].valid and not self.spot[1]
+        return self.position[0].valid and not self.position[1]
 
 
 class Mask:
@@ -37,39 +37,39 @@ class Mask:
 
     def __init__(self, language: Language, vocabulary: Vocabulary, room: int) -> None:
         self._vocabulary = vocabulary
-        self._endings: dict[Spot, bytes] = {}
+        self._endings: dict[BytePrefix, bytes] = {}
         self._fits: dict[tuple[bytes, int], bool] = {}
-        self._viable: dict[tuple[Spot, bool], dict[Spot, list[int]]] = {}
+        self._viable: dict[tuple[BytePrefix, bool], dict[BytePrefix, list[int]]] = {}
         try:
-            spot = (language.prefix(vocabulary.alphabet()), b"")
-            plan = self._first_plan(spot, room)
+            position = (language.prefix(vocabulary.alphabet()), b"")
+            plan = self._first_plan(position, room)
         except EmptyLanguageError:
             plan = None
         if plan is None:
             raise InputError(_why_not(language, vocabulary, room))
-        self.start = Place(spot, plan, room, vocabulary.strips_space)
+        self.start = MaskState(position, plan, room, vocabulary.strips_space)
 
-    def step(self, place: Place, token: int) -> Place | None:
-        """The place after `token`, or None where it is barred. End tokens are for the caller: see `Place.valid`."""
+    def step(self, state: MaskState, token: int) -> MaskState | None:
+        """The state after `token`, or None where it is barred. End tokens are for the caller: see `MaskState.valid`."""
         piece = self._vocabulary.pieces[token]
-        if not piece or not place.room:
+        if not piece or not state.room:
             return None
-        spot = _feed(place.spot, piece.removeprefix(b" ") if place.first else piece)
-        if spot is None:
+        position = _feed(state.position, piece.removeprefix(b" ") if state.first else piece)
+        if position is None:
             return None
-        room = place.room - 1
-        if self._within(ending := self._ending(spot), room):
-            return Place(spot, ending, room)
-        if place.plan.startswith(piece) and self._within(rest := place.plan[len(piece) :], room):
-            return Place(spot, rest, room)
+        room = state.room - 1
+        if self._within(ending := self._ending(position), room):
+            return MaskState(position, ending, room)
+        if state.plan.startswith(piece) and self._within(rest := state.plan[len(piece) :], room):
+            return MaskState(position, rest, room)
         return None
 
-    def viable(self, spot: Spot, first: bool) -> dict[Spot, list[int]]:
+    def viable(self, position: BytePrefix, first: bool) -> dict[BytePrefix, list[int]]:
         """The tokens that keep to the language, whatever the room, by where they lead. One walk of the token trie."""
-        if (spot, first) not in self._viable:
+        if (position, first) not in self._viable:
             branches, tokens = self._vocabulary.branches, self._vocabulary.tokens
-            found: dict[Spot, list[int]] = {}
-            stack = [(b"", spot)]
+            found: dict[BytePrefix, list[int]] = {}
+            stack = [(b"", position)]
             while stack:
                 stem, here = stack.pop()
                 if stem in tokens:
@@ -79,36 +79,36 @@ class Mask:
                     there = here if first and longer == b" " else _feed(here, longer[-1:])
                     if there is not None:
                         stack.append((longer, there))
-            self._viable[spot, first] = found
-        return self._viable[spot, first]
+            self._viable[position, first] = found
+        return self._viable[position, first]
 
-    def allowed(self, place: Place) -> list[int]:
+    def allowed(self, state: MaskState) -> list[int]:
         """Every token that may come next, end tokens included."""
-        allowed = list(self._vocabulary.stops) if place.valid else []
-        if place.room:
-            for spot, tokens in self.viable(place.spot, place.first).items():
-                if self._within(self._ending(spot), place.room - 1):
+        allowed = list(self._vocabulary.stops) if state.valid else []
+        if state.room:
+            for position, tokens in self.viable(state.position, state.first).items():
+                if self._within(self._ending(position), state.room - 1):
                     allowed += tokens
                 else:
-                    planned = [token for token in tokens if place.plan.startswith(self._vocabulary.pieces[token])]
-                    allowed += [token for token in planned if self.step(place, token)]
+                    planned = [token for token in tokens if state.plan.startswith(self._vocabulary.pieces[token])]
+                    allowed += [token for token in planned if self.step(state, token)]
         return allowed
 
-    def _ending(self, spot: Spot) -> bytes:
-        if spot not in self._endings:
-            prefix, partial = spot
+    def _ending(self, position: BytePrefix) -> bytes:
+        if position not in self._endings:
+            prefix, partial = position
             character = (_character_from(prefix, partial) or "") if partial else ""
             after = prefix.extend(character) if character else prefix
             assert after is not None
-            self._endings[spot] = self._vocabulary.written(character + after.completion())[len(partial) :]
-        return self._endings[spot]
+            self._endings[position] = self._vocabulary.written(character + after.completion())[len(partial) :]
+        return self._endings[position]
 
     def _within(self, ending: bytes, room: int) -> bool:
         if (ending, room) not in self._fits:
             self._fits[ending, room] = self._vocabulary.fits(ending, room)
         return self._fits[ending, room]
 
-    def _first_plan(self, start: Spot, room: int) -> bytes | None:
+    def _first_plan(self, start: BytePrefix, room: int) -> bytes | None:
         """Any valid output that fits: the shortest text if it does, else what a breadth-first search finds."""
         vocabulary, ending = self._vocabulary, self._ending(start)
         if vocabulary.strips_space and self._within(b" " + ending, room):
@@ -119,24 +119,24 @@ class Mask:
         for used in range(1, room + 1):
             earlier, level = level, {}
             for here, written in earlier.items():
-                for spot, tokens in self.viable(here, vocabulary.strips_space and used == 1).items():
+                for position, tokens in self.viable(here, vocabulary.strips_space and used == 1).items():
                     if (tried := tried + len(tokens)) > SEARCHED_TOKENS and used > 1:
                         return None
-                    if spot not in seen:
-                        seen.add(spot)
-                        level[spot] = written + vocabulary.pieces[tokens[0]]
-                        if self._within(self._ending(spot), room - used):
-                            return level[spot] + self._ending(spot)
+                    if position not in seen:
+                        seen.add(position)
+                        level[position] = written + vocabulary.pieces[tokens[0]]
+                        if self._within(self._ending(position), room - used):
+                            return level[position] + self._ending(position)
         return None
 
 
-def _feed(spot: Spot, data: bytes) -> Spot | None:
-    data = spot[1] + data
+def _feed(position: BytePrefix, data: bytes) -> BytePrefix | None:
+    data = position[1] + data
     try:
         text, used = codecs.utf_8_decode(data, "strict", False)
     except UnicodeDecodeError:
         return None
-    prefix = spot[0].extend(text) if text else spot[0]
+    prefix = position[0].extend(text) if text else position[0]
     partial = data[used:]
     if prefix is None or (partial and _character_from(prefix, partial) is None):
         return None

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from grammarc import Constraint, InputError
 from grammarc_runtime.backends.model import Model
-from grammarc_runtime.decoders.mask import Mask, Place
+from grammarc_runtime.decoders.mask import Mask, MaskState
 from grammarc_runtime.options import as_inputs, whole_number
 
 
@@ -29,7 +29,7 @@ class MaskProcessor:
         self._masks = [Mask(constraint.bind_example(record), self._vocabulary, room) for record in as_inputs(inputs)]
         self._prompt = torch.empty(0, 0)
         self._width = -1
-        self._places: dict[tuple[int, tuple[int, ...]], Place | None] = {}
+        self._states: dict[tuple[int, tuple[int, ...]], MaskState | None] = {}
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         """`input_ids` is [B, T] and `scores` is [B, V]; each input owns an equal, consecutive share of the rows."""
@@ -39,23 +39,23 @@ class MaskProcessor:
         if not (goes_on and torch.equal(input_ids[:, : self._prompt.shape[1]], self._prompt)):
             self._prompt = input_ids.clone()
         self._width = input_ids.shape[1]
-        earlier, self._places = self._places, {}
+        earlier, self._states = self._states, {}
         allowed = torch.zeros_like(scores, dtype=torch.bool)
         for row, tokens in enumerate(input_ids[:, self._prompt.shape[1] :].tolist()):
             index = row * len(self._masks) // len(input_ids)
             mask = self._masks[index]
-            place = self._after(mask, earlier[index, tuple(tokens[:-1])], tokens[-1]) if tokens else mask.start
-            self._places[index, tuple(tokens)] = place
+            state = self._after(mask, earlier[index, tuple(tokens[:-1])], tokens[-1]) if tokens else mask.start
+            self._states[index, tuple(tokens)] = state
             possible = scores[row].isfinite().nonzero()[:, 0]
             if len(possible) == 1 and not self._vocabulary.pieces[int(possible)]:  # a forced first or last token
                 allowed[row, possible] = True
             else:
-                allowed[row, list(self._vocabulary.stops) if place is None else mask.allowed(place)] = True
+                allowed[row, list(self._vocabulary.stops) if state is None else mask.allowed(state)] = True
         floor = torch.finfo(torch.float16).min  # the spec outranks processors that bar all that it allows
         hopeless = ~(allowed & scores.isfinite()).any(1, keepdim=True)
         return scores.masked_fill(hopeless, floor).masked_fill(~allowed, -torch.inf)
 
-    def _after(self, mask: Mask, place: Place | None, token: int) -> Place | None:
-        if place is None or token in self._vocabulary.stops:
+    def _after(self, mask: Mask, state: MaskState | None, token: int) -> MaskState | None:
+        if state is None or token in self._vocabulary.stops:
             return None
-        return mask.step(place, token) if self._vocabulary.pieces[token] else place
+        return mask.step(state, token) if self._vocabulary.pieces[token] else state

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from grammarc import Constraint, InputError
-from grammarc_runtime.options import Record, as_inputs
+from grammarc_runtime.options import Record, as_inputs, check_constraint
 
 Reduction = Literal["mean", "sum", "none"]
 
@@ -31,11 +31,6 @@ class ConstraintLoss(nn.Module):
         if self.reduction != "none":
             values = values.sum() / (max(len(values), 1) if self.reduction == "mean" else 1)
         return values.to(like.dtype).to(like.device)
-
-
-def check_constraint(constraint: object) -> None:
-    if not isinstance(constraint, Constraint):
-        raise InputError(f"constraint must come from grammarc.load or grammarc.compile, not be {constraint!r:.60}")
 
 
 def check_tensor(name: str, value: object, axes: str) -> None:

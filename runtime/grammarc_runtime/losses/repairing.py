@@ -11,14 +11,15 @@ from torch import Tensor
 
 import grammarc
 from grammarc import Constraint, InputError
-from grammarc_runtime.backends.model import Model, pad_rows
+from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses.base import ConstraintLoss, Reduction, widened
-from grammarc_runtime.options import Record, as_inputs, fill_prompt, whole_number
-
-_METHODS = ("repair", "mask", "auto")
+from grammarc_runtime.methods import REGISTRY
+from grammarc_runtime.options import Record, as_inputs, whole_number
+from grammarc_runtime.request import RequestReader
 
 
 class RepairLoss(ConstraintLoss):
@@ -38,33 +39,38 @@ class RepairLoss(ConstraintLoss):
         reduction: Reduction = "mean",
     ) -> None:
         super().__init__(constraint, reduction)
-        if method not in _METHODS:
-            raise InputError(f"RepairLoss needs a method that is always valid ({', '.join(_METHODS)}), not {method!r}")
+        usable = [name for name, known in REGISTRY.items() if known.always_valid]
+        if method not in usable:
+            raise InputError(f"RepairLoss needs a method that is always valid ({', '.join(usable)}), not {method!r}")
         self.method = method
         self.prompt = prompt
         self.max_length = whole_number("max_length", max_length, least=1)
         self.only_invalid = only_invalid
 
-    def forward(self, model: Model, inputs: Iterable[Record]) -> Tensor:
+    def forward(self, model: GivesGradients, inputs: Iterable[Record]) -> Tensor:
         """The model decodes in evaluation mode, and then scores the targets in the mode that it was given in."""
+        if not isinstance(model, GivesGradients):
+            raise InputError(f"RepairLoss needs a model that can give gradients, which {type(model).__name__} cannot")
         records = as_inputs(inputs)
         results = enforce(model, self.constraint, records, self.method, self.prompt, max_length=self.max_length)
         rows = [row for row, result in enumerate(results) if result.initial_g or not self.only_invalid]
         weights = [parameter for parameter in model.module.parameters() if parameter.is_floating_point()]
         like = weights[0] if weights else torch.zeros(0, device=model.device)
         # With no row to learn from, `backward` must still work.
-        anchor = next((weight for weight in weights if weight.requires_grad), like).flatten()[:0].sum()
-        losses = widened(anchor).to(model.device).repeat(len(records))
+        zero = next((weight for weight in weights if weight.requires_grad), like).flatten()[:0].sum()
+        losses = widened(zero).to(model.device).repeat(len(records))
         if rows:
-            unit = self.constraint.input_unit
-            sources = [model.encode(fill_prompt(self.prompt, records[row])[1], unit) for row in rows]
+            reader = RequestReader(self.constraint, model.input_field, self.prompt, self.max_length)
+            sources = [model.encode_request(reader.read(records[row])) for row in rows]
             vocabulary = model.vocabulary(self.constraint.output_unit)
             found = _cross_entropy(model, vocabulary, sources, [results[row].output for row in rows])
             losses = losses.index_add(0, torch.tensor(rows, device=model.device), found.to(losses.dtype))
         return self._reduce(losses, like)
 
 
-def _cross_entropy(model: Model, vocabulary: Vocabulary, sources: Sequence[Any], texts: Sequence[str]) -> Tensor:
+def _cross_entropy(
+    model: GivesGradients, vocabulary: Vocabulary, sources: Sequence[Any], texts: Sequence[str]
+) -> Tensor:
     """−log Ψ of each text, [B]; 0, with a warning, where the model cannot write it."""
     device, state = model.device, model.start(sources)
     openings: list[list[int]] = [[] for _ in sources]
@@ -87,14 +93,13 @@ def _cross_entropy(model: Model, vocabulary: Vocabulary, sources: Sequence[Any],
     scores = logits.clamp(min=torch.finfo(logits.dtype).min).log_softmax(-1)
     written = scores.gather(2, reads.roll(-1, dims=1)[..., None])[..., 0]
     ended = scores[..., list(vocabulary.stops)].logsumexp(-1)
-    ahead = torch.tensor([len(row) for row in rows], device=device)[:, None] - torch.arange(
-        len(reads[0]), device=device
-    )
+    lengths = torch.tensor([len(row) for row in rows], device=device)
+    ahead = lengths[:, None] - torch.arange(reads.shape[1], device=device)  # the tokens still to come
     counted = (ahead >= 0) & torch.tensor(usable, device=device)[:, None]
     return -torch.where(ahead == 0, ended, written).masked_fill(~counted, 0).sum(1)
 
 
-def _can_write(model: Model, vocabulary: Vocabulary, source: Any, text: str, tokens: Sequence[int]) -> bool:
+def _can_write(model: GivesGradients, vocabulary: Vocabulary, source: Any, text: str, tokens: Sequence[int]) -> bool:
     room = model.room(source, len(tokens))
     fits = len(tokens) == room if isinstance(model, Tagger) else len(tokens) <= room
     unit: Any = vocabulary.unit

@@ -18,8 +18,8 @@ from torch.autograd.function import once_differentiable
 
 import grammarc
 from grammarc import Constraint, EmptyLanguageError, GrammarcError, InputError, Lattice
-from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_constraint, check_tensor
-from grammarc_runtime.options import Record, whole_number
+from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_tensor
+from grammarc_runtime.options import Record, check_constraint, whole_number
 
 Lengths = Tensor | Iterable[int]
 

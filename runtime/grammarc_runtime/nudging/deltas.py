@@ -1,8 +1,8 @@
 """Per-example changes to the weights, kept beside the model so that its own weights are never written.
 
 An example's delta is one flat float32 vector of P numbers; a batch of N examples is [N, P]. `SwappedDeltas` stands
-W + Δ in for each parameter, which serves any module, one example at a time. `layers.LayerDeltas` lets examples share
-a batch.
+W + Δ in for each parameter, which serves any module, one example at a time. `LayerDeltas` lets examples share a
+batch.
 """
 
 from __future__ import annotations
@@ -12,12 +12,14 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from grammarc_runtime.nudging.weights import Slot
+
+T = TypeVar("T")
 
 Run = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Runs the model under a delta; returns its logits, and the gradient of some function with respect to them."""
@@ -49,7 +51,7 @@ def borrowed(module: nn.Module) -> Iterator[None]:
 
 
 class Deltas(ABC):
-    """The layout of a delta, and the way that the model comes to feel it."""
+    """The layout of a delta, and the way that it is applied to the model."""
 
     shares_batch: bool
 
@@ -63,8 +65,8 @@ class Deltas(ABC):
             if len(parts) > len(self._shapes):
                 self._shapes.append(torch.Size(shape(slot)))
         self.size = sum(shape.numel() for shape in self._shapes)
-        self.used = False
-        """Set whenever a nudged weight may have taken part in a computation."""
+        self.changes_start = True
+        """Whether a delta may change the model's `start`. If not, encoder states are computed once."""
 
     def split(self, delta: Tensor) -> list[Tensor]:
         """Views [N, *shape] of `delta` [N, P], one for each parameter."""
@@ -75,8 +77,12 @@ class Deltas(ABC):
     def installed(self) -> Iterator[None]:
         yield
 
+    def watch_start(self, start: Callable[[Sequence[Any]], T], sources: Sequence[Any]) -> T:
+        """Call `start` under the original weights, and learn `changes_start` from that where it can be seen."""
+        return start(sources)
+
     @abstractmethod
-    def call(self, parts: list[Tensor] | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, parts: list[Tensor], function: Callable[..., T], *arguments: Any) -> T:
         """Call `function` under a split delta. Each of its N examples owns an equal, consecutive share of the rows."""
 
     @abstractmethod
@@ -92,10 +98,7 @@ class SwappedDeltas(Deltas):
         self._base = {slot: slot.parameter for slot in slots}
         self._last: tuple[list[Tensor], dict[Slot, Tensor]] | None = None
 
-    def call(self, parts: list[Tensor] | None, function: Callable[..., Any], *arguments: Any) -> Any:
-        self.used = True
-        if parts is None:
-            return function(*arguments)
+    def call(self, parts: list[Tensor], function: Callable[..., T], *arguments: Any) -> T:
         if self._last is None or self._last[0] is not parts:
             moved = {
                 slot: (base + parts[self._part[slot]].view(base.shape).to(base.device)).to(base.dtype)

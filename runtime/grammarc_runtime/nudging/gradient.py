@@ -15,8 +15,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from grammarc_runtime.decoders.runner import IMPOSSIBLE, Runner, finite
+from grammarc_runtime.decoders.cursor import IMPOSSIBLE, finite
 from grammarc_runtime.example import Example
+from grammarc_runtime.nudging.nudger import Nudger
 
 
 class Objective(NamedTuple):
@@ -27,16 +28,16 @@ class Objective(NamedTuple):
     odds: bool = False
 
 
-def gradients(runner: Runner, examples: Sequence[Example], objectives: Sequence[Objective]) -> tuple[Tensor, Tensor]:
+def gradients(nudger: Nudger, examples: Sequence[Example], objectives: Sequence[Objective]) -> tuple[Tensor, Tensor]:
     """The objectives' values [N] and gradients [N, P] at the examples' deltas. All must have the same K."""
-    count = len(objectives[0].outputs)
+    runner, count = nudger.runner, len(objectives[0].outputs)
     reads, targets, real = runner.forced([output for objective in objectives for output in objective.outputs])
-    weights = torch.tensor([w for objective in objectives for w in objective.weights], device=runner.device).float()
+    weights = torch.tensor([objective.weights for objective in objectives], device=runner.device).flatten().float()
     odds = torch.tensor([objective.odds for objective in objectives], device=runner.device).repeat_interleave(count)
     values = []
 
     def run(delta: Tensor) -> tuple[Tensor, Tensor]:
-        cursor = runner.open(examples, delta=delta)
+        cursor = nudger.open_at(examples, delta)
         if count > 1:
             cursor = cursor.select([row // count for row in range(len(reads))])
         logits = cursor.advance(reads)
@@ -44,19 +45,20 @@ def gradients(runner: Runner, examples: Sequence[Example], objectives: Sequence[
         values.append((value * weights).view(-1, count).sum(1))
         return logits, slope.mul_(weights[:, None, None])
 
-    gradient = runner.deltas.gradient(runner.stacked(examples), run)
+    gradient = nudger.deltas.gradient(nudger.stacked(examples), run)
     return values[0], gradient
 
 
 def slopes(logits: Tensor, targets: Tensor, real: Tensor, odds: Tensor) -> tuple[Tensor, Tensor]:
     """Each row's log Ψ, or its log-odds where `odds` [B] says so, and the gradient [B, T, V] of that at the logits."""
-    slope, index = finite(logits), targets[..., None]
-    chosen = slope.gather(2, index)
-    runner_up = slope.scatter_(2, index, 2 * IMPOSSIBLE).amax(2, keepdim=True)
-    others = slope.sub_(runner_up).exp_().sum(2, keepdim=True)
-    margin = (chosen - runner_up - others.log())[..., 0]
-    log_p = logsigmoid(margin) * real
-    log_rest = logsigmoid(-margin).masked_fill(~real, -torch.inf)
-    divisor = torch.where(odds, (log_p.cumsum(1) - log_p + log_rest).logsumexp(1), 0.0)
-    scale = (log_rest - divisor[:, None]).exp()[..., None]
-    return log_p.sum(1) - divisor, slope.mul_(-scale / others).scatter_(2, index, scale)
+    work, index = finite(logits), targets[..., None]  # `work` is the one tensor of this size, and is overwritten
+    chosen = work.gather(2, index)
+    runner_up = work.scatter_(2, index, 2 * IMPOSSIBLE).amax(2, keepdim=True)
+    others = work.sub_(runner_up).exp_().sum(2, keepdim=True)  # q = work / others
+    token_odds = (chosen - runner_up - others.log())[..., 0]  # log p − log(1 − p)
+    log_p = logsigmoid(token_odds) * real
+    log_not_p = logsigmoid(-token_odds).masked_fill(~real, -torch.inf)
+    log_not_psi = (log_p.cumsum(1) - log_p + log_not_p).logsumexp(1)
+    log_divisor = torch.where(odds, log_not_psi, 0.0)
+    scale = (log_not_p - log_divisor[:, None]).exp()[..., None]
+    return log_p.sum(1) - log_divisor, work.mul_(-scale / others).scatter_(2, index, scale)

@@ -16,22 +16,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from grammarc_runtime.nudging.deltas import Deltas, Run, backward
+from grammarc_runtime.nudging.deltas import Deltas, Run, T, backward
 from grammarc_runtime.nudging.weights import Slot
 
 FULL_SIZE = 100_000
 """A delta of up to this many numbers is full. Beyond it, the rank is halved until the delta is this small."""
 LEAST_RANK = 8
+"""The usual rank of a low-rank adapter. The lower the rank, the noisier the estimate of the step."""
 
 
 class LayerDeltas(Deltas):
     shares_batch = True
 
     def __init__(self, slots: Sequence[Slot]) -> None:
-        matrices = {id(slot.parameter): slot.parameter.shape for slot in slots if slot.parameter.ndim == 2}.values()
-        rank = max((columns for _, columns in matrices), default=0)
-        while rank > LEAST_RANK and sum(rows * min(columns, rank) for rows, columns in matrices) > FULL_SIZE:
-            rank = max(LEAST_RANK, rank // 2)
+        rank = _rank(slots)
 
         def shape(slot: Slot) -> Sequence[int]:
             rows, *columns = slot.parameter.shape
@@ -47,6 +45,7 @@ class LayerDeltas(Deltas):
                 self._bases[part] = (basis / rank**0.5).to(weight.device)
         self._parts: list[Tensor] | None = None
         self._tape: _Tape | None = None
+        self._hook_ran = False
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -56,7 +55,13 @@ class LayerDeltas(Deltas):
                 hooks.enter_context(layer.register_forward_hook(partial(self._adjust, weight, bias), prepend=True))
             yield
 
-    def call(self, parts: list[Tensor] | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    def watch_start(self, start: Callable[[Sequence[Any]], T], sources: Sequence[Any]) -> T:
+        self._hook_ran = False
+        state = start(sources)
+        self.changes_start = self._hook_ran
+        return state
+
+    def call(self, parts: list[Tensor], function: Callable[..., T], *arguments: Any) -> T:
         self._parts = parts
         try:
             return function(*arguments)
@@ -67,46 +72,61 @@ class LayerDeltas(Deltas):
         gradient = torch.zeros_like(delta)
         tape = self._tape = _Tape(self.split(gradient))
         try:
-            backward(run, delta, tape.anchor)
+            backward(run, delta, tape.leaf)
         finally:
             self._tape = None
-        tape.settle()
+        tape.flush()
         return gradient
 
     def _adjust(
         self, weight: int | None, bias: int | None, layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor
     ) -> Tensor | None:
         """Add each example's share to a layer's output."""
-        self.used = True
+        self._hook_ran = True
         parts, tape = self._parts, self._tape
         if parts is None:
             return None
         count, shape, dtype, device = parts[0].shape[0], output.shape, output.dtype, output.device
         result = _grouped(output, count)
         if tape is not None and not result.requires_grad:
-            result = result + tape.anchor
+            result = result + tape.leaf
         if bias is not None:
             result = result + parts[bias].to(device)
         if weight is not None:
             factor, basis = parts[weight].to(device), self._bases.get(weight)
-            if isinstance(layer, nn.Linear):
-                read = _grouped(inputs[0], count)
-                read = read if basis is None else nn.functional.linear(read, basis)
-                result, record = torch.baddbmm(result, read, factor), _Tape.linear
-            else:
-                if isinstance(layer, nn.Embedding):
-                    read = inputs[0].reshape(count, 1, -1).long().expand(-1, factor.shape[1], -1)
-                    change, record = factor.gather(2, read).mT, _Tape.embedding
-                else:  # GPT-2's Conv1D, a linear layer that stores W as [in, out]
-                    read = _grouped(inputs[0], count)
-                    change, record = read @ factor.mT, _Tape.transposed
-                result = result + (change if basis is None else change @ basis)
+            result, read, record = _add_weight_change(layer, inputs[0], result, factor, basis)
             if tape is not None:
                 result.register_hook(partial(record, tape, weight, read.detach(), basis))  # type: ignore[no-untyped-call]
         if tape is not None and bias is not None:
             result.register_hook(partial(tape.bias, bias))  # type: ignore[no-untyped-call]
         result = result if result.shape == shape else result.view(shape)
         return result if result.dtype == dtype else result.to(dtype)
+
+
+def _rank(slots: Sequence[Slot]) -> int:
+    matrices = {id(slot.parameter): slot.parameter.shape for slot in slots if slot.parameter.ndim == 2}.values()
+    rank = max((columns for _, columns in matrices), default=0)
+    while rank > LEAST_RANK and sum(rows * min(columns, rank) for rows, columns in matrices) > FULL_SIZE:
+        rank = max(LEAST_RANK, rank // 2)
+    return rank
+
+
+def _add_weight_change(
+    layer: nn.Module, given: Tensor, result: Tensor, factor: Tensor, basis: Tensor | None
+) -> tuple[Tensor, Tensor, Callable[..., None]]:
+    """`result` plus what FᵀA makes of the layer's input; also what F read, and the tape's method for this layer."""
+    count = result.shape[0]
+    if isinstance(layer, nn.Linear):
+        read = _grouped(given, count)
+        read = read if basis is None else nn.functional.linear(read, basis)
+        return torch.baddbmm(result, read, factor), read, _Tape.linear
+    if isinstance(layer, nn.Embedding):
+        read = given.reshape(count, 1, -1).long().expand(-1, factor.shape[1], -1)
+        change, record = factor.gather(2, read).mT, _Tape.embedding
+    else:  # GPT-2's Conv1D, a linear layer that stores W as [in, out]
+        read = _grouped(given, count)
+        change, record = read @ factor.mT, _Tape.transposed
+    return result + (change if basis is None else change @ basis), read, record
 
 
 def _grouped(vectors: Tensor, count: int) -> Tensor:
@@ -125,7 +145,7 @@ class _Tape:
     def __init__(self, parts: list[Tensor]) -> None:
         self._parts = parts
         self._steps: defaultdict[int, list[tuple[Tensor, Tensor]]] = defaultdict(list)
-        self.anchor = parts[0].new_zeros(()).requires_grad_()
+        self.leaf = parts[0].new_zeros(()).requires_grad_()  # a zero, added to outputs so that autograd visits them
 
     def linear(self, part: int, read: Tensor, basis: Tensor | None, gradient: Tensor) -> None:
         if gradient.shape[1] <= 2:  # one position of one or two outputs
@@ -143,7 +163,7 @@ class _Tape:
     def bias(self, part: int, gradient: Tensor) -> None:
         self._add(part, gradient.sum(1, keepdim=True))
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         for part, steps in self._steps.items():
             reads, gradients = (torch.cat(side, dim=1) for side in zip(*steps, strict=True))
             self._add(part, reads.mT @ gradients)

@@ -2,91 +2,60 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
 from grammarc_runtime.decoders.beam import beam_search
 from grammarc_runtime.decoders.greedy import greedy
-from grammarc_runtime.decoders.runner import Runner, source_length
 from grammarc_runtime.example import Example
-from grammarc_runtime.nudging.gradient import Objective, gradients
+from grammarc_runtime.nudging.nudger import Nudger
 from grammarc_runtime.nudging.rules import Rule
+from grammarc_runtime.nudging.step import take_step
 
-Rate = Callable[[Example, float, float], float]
-
-
-def decode(runner: Runner, examples: Sequence[Example], beams: int, method: str) -> None:
-    """Move each example to the output that its weights now give."""
-
-    def work(batch: list[Example]) -> list[None]:
-        if beams == 1:
-            found: Sequence[Sequence[int]] = greedy(runner, batch, redo=method != "none")
-        else:
-            found = [search.finished[0].tokens for search in beam_search(runner, batch, beams)]
-        for example, tokens in zip(batch, found, strict=True):
-            if not example.trace or tuple(tokens) != example.output.tokens:
-                example.move_to(runner.output(tokens, method))
-        return [None] * len(batch)
-
-    runner.each(examples, work)
-
-
-def descend(runner: Runner, objectives: dict[Example, Objective], rate: Rate) -> list[Example]:
-    """Take one step for each example. Returns those that moved; the others have no usable gradient."""
-
-    def work(batch: list[Example]) -> list[bool]:
-        values, gradient = gradients(runner, batch, [objectives[example] for example in batch])
-        moved = []
-        for example, value, norm, row in zip(
-            batch, values.tolist(), gradient.norm(dim=1).tolist(), gradient, strict=True
-        ):
-            moved.append(0 < norm < math.inf)
-            if moved[-1]:
-                change = row * -rate(example, value, norm)
-                example.delta = change if example.delta is None else change.add_(example.delta)
-                example.steps += 1
-        return moved
-
-    def tokens(example: Example) -> int:
-        outputs = objectives[example].outputs
-        return source_length(example) + len(outputs) * max(1, *map(len, outputs))
-
-    stuck = set()
-    for count in sorted({len(objective.outputs) for objective in objectives.values()}):
-        alike = [example for example, objective in objectives.items() if len(objective.outputs) == count]
-        moved = runner.each(alike, work, kept_tokens=tokens)
-        stuck |= {example for example, did in zip(alike, moved, strict=True) if not did}
-    return [example for example in objectives if example not in stuck]
+DRAFTS = 8
+"""Earlier outputs that are kept as drafts. Each guess searches them all, so they are few."""
 
 
 def nudge(
-    runner: Runner,
+    nudger: Nudger,
     examples: Sequence[Example],
     rule: Rule,
     beams: int,
     max_steps: int,
-    done: Callable[[list[Example]], None] | None = None,
+    done: Callable[[list[Example]], None],
 ) -> None:
     """Nudge until each output is valid, or its steps or time run out. One that ends makes room for the next.
 
-    `done` sees examples as they end, while they still have their deltas.
+    `done` sees examples as they end.
     """
 
     def unfinished(example: Example) -> bool:
-        return example.steps < max_steps and example.seconds > 0 and example.g(example.output.text) > 0
+        return example.steps < max_steps and example.seconds_left > 0 and not example.valid
 
-    waiting = deque(sorted(examples, key=source_length))
+    waiting = deque(sorted(examples, key=nudger.runner.length))
     pool: list[Example] = []
     while waiting or pool:
-        pool += [waiting.popleft() for _ in range(min(len(waiting), runner.batch_size - len(pool)))]
-        going = [example for example in pool if unfinished(example) and example.output.tokens and runner.deltas.size]
-        going = descend(runner, dict(zip(going, rule.objectives(runner, going), strict=True)), rule.rate)
-        decode(runner, going, beams, rule.method)
-        going = list(filter(unfinished, going))
-        ended = [example for example in pool if example not in going]
-        if done and ended:
+        while waiting and len(pool) < nudger.runner.batch_size:
+            pool.append(waiting.popleft())
+        going = [example for example in pool if unfinished(example) and example.output.tokens and nudger.deltas.size]
+        moved = take_step(nudger, dict(zip(going, rule.objectives(going), strict=True)), rule.rate)
+        nudger.each(moved, lambda batch: _decode_again(nudger, batch, beams, rule.method))
+        going = list(filter(unfinished, moved))
+        if ended := [example for example in pool if example not in going]:
             done(ended)
-        for example in ended:
-            example.delta = None
+            nudger.reset(ended)
         pool = going
+
+
+def _decode_again(nudger: Nudger, batch: list[Example], beams: int, method: str) -> list[Example]:
+    """Move each example to the output that its weights now give."""
+    runner, states = nudger.runner, [nudger.state(example) for example in batch]
+    if beams == 1:
+        found = list(map(tuple, greedy(runner, batch, nudger.open(batch), [state.earlier for state in states])))
+    else:
+        found = [search.best.tokens for search in beam_search(runner, batch, nudger.open(batch), beams)]
+    for example, state, tokens in zip(batch, states, found, strict=True):
+        if tokens != example.output.tokens:
+            example.move_to(runner.output(tokens, method))
+            state.earlier = [*state.earlier, tokens][-DRAFTS:]
+    return batch

@@ -9,85 +9,86 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
 from typing import Protocol
 
 import grammarc
+from grammarc_runtime.decoders.repairs import Repairs
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.decoders.scoring import best_repairs
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.nudging.gradient import Objective
+from grammarc_runtime.nudging.step import Slope
 
 PAPER_RATE = 0.05
-FLATTEST = 0.5
+
+FREE_STEPS = 10
+"""Steps in which the model leaves y for whatever it likes next. After them, the repair steers."""
+STEERED_STEPS = 30
+"""After this many steps the goal is the likeliest repair so far, since one that moves with y can lead in circles."""
+LEAST_NATS = 1.0
+"""The least δ: each step divides the odds by e or more."""
+EXCESS_SHARE = 0.25
+"""δ grows by this share of f, where f is positive: the nats that must go before the output can change."""
+MOST_EXCESS = 40.0
+"""f counts up to this many nats, since a longer step leaves the range in which the gradient holds."""
+FLATTEST_SHARE = 0.5
+"""A gradient below this share of the example's mean would give a step long enough to wreck the weights."""
 
 
 class Rule(Protocol):
-    @property
-    def method(self) -> str: ...
+    method: str
+    """The name that its outputs carry."""
 
-    def objectives(self, runner: Runner, examples: Sequence[Example]) -> list[Objective]: ...
+    def objectives(self, examples: Sequence[Example]) -> list[Objective]: ...
 
-    def rate(self, example: Example, value: float, norm: float) -> float:
+    def rate(self, example: Example, slope: Slope) -> float:
         """The multiple of the objective's gradient to take from the weights."""
 
 
-def rate_for(example: Example, nats: float, norm: float) -> float:
-    """The rate at which a step lowers its objective by `nats`, to first order.
-
-    Where the gradient has become much flatter than it was for this example, such a step would be long enough to wreck
-    the weights, so it is cut short.
-    """
-    example.norms.append(norm)
-    return nats / (norm * max(norm, FLATTEST * fmean(example.norms)))
+def rate_for(nats: float, slope: Slope) -> float:
+    """The rate at which a step lowers its objective by `nats`, to first order; less where the slope has gone flat."""
+    return nats / (slope.norm * max(slope.norm, FLATTEST_SHARE * slope.mean_norm))
 
 
 class PaperRule:
     method = "paper"
 
-    def objectives(self, runner: Runner, examples: Sequence[Example]) -> list[Objective]:
+    def objectives(self, examples: Sequence[Example]) -> list[Objective]:
         return [Objective([example.output.tokens], [1.0]) for example in examples]
 
-    def rate(self, example: Example, value: float, norm: float) -> float:
-        g, constraint = example.g(example.output.text), example.language.constraint
-        if example.own_g is None:
-            length = len(grammarc.split(example.input, constraint.input_unit))
-            g /= max(1, length + len(grammarc.split(example.output.text, constraint.output_unit)))
-        return PAPER_RATE * g * math.exp(value)  # ∇Ψ = Ψ ∇ log Ψ
+    def rate(self, example: Example, slope: Slope) -> float:
+        request, text = example.request, example.output.text
+        g, constraint = request.g(text), request.language.constraint
+        if request.own_g is None:
+            symbols = grammarc.split(request.input, constraint.input_unit), grammarc.split(text, constraint.output_unit)
+            g /= max(1, sum(map(len, symbols)))
+        return PAPER_RATE * g * math.exp(slope.value)  # ∇Ψ = Ψ ∇ log Ψ
 
 
-@dataclass(frozen=True)
 class NudgeRule:
-    free_steps: int = 10
-    """Steps before the repair steers."""
-    nats: float = 1.0
-    """The least δ."""
-    share: float = 0.25
-    """δ grows by this share of f, where f is positive: the nats that must go before the output can change."""
-    steered_steps: int = 30
-    """Steps before the likeliest repair so far becomes the goal."""
-
     method = "nudge"
 
-    def objectives(self, runner: Runner, examples: Sequence[Example]) -> list[Objective]:
-        steered = [example for example in examples if self.free_steps <= example.steps < self.steered_steps]
-        best_repairs(runner, steered)
-        return [self._objective(runner, example) for example in examples]
+    def __init__(self, runner: Runner, repairs: Repairs) -> None:
+        self._runner, self._repairs = runner, repairs
 
-    def _objective(self, runner: Runner, example: Example) -> Objective:
-        def reachable(repair: Output) -> bool:
-            written = runner.vocabulary.decode(repair.tokens)
-            return len(repair.tokens) <= example.room + 1 and example.accepts(written)
+    def objectives(self, examples: Sequence[Example]) -> list[Objective]:
+        steered = [example for example in examples if FREE_STEPS <= example.steps < STEERED_STEPS]
+        repairs = {example: best.output for example, best in zip(steered, self._repairs.best(steered), strict=True)}
+        return [self._objective(example, repairs.get(example)) for example in examples]
 
+    def rate(self, example: Example, slope: Slope) -> float:
+        excess = min(max(slope.value, 0.0), MOST_EXCESS)
+        return rate_for(LEAST_NATS + EXCESS_SHARE * excess, slope)
+
+    def _objective(self, example: Example, repair: Output | None) -> Objective:
         tokens = example.output.tokens
-        if example.steps >= self.steered_steps:
-            for _, repair in sorted(example.repairs.values(), reverse=True):
-                if reachable(repair):
-                    return Objective([repair.tokens], [-1.0], odds=True)
-        elif example.steps >= self.free_steps and reachable(repair := example.repairs[example.output.text][1]):
+        if repair is not None and self._can_write(example, repair):
             return Objective([tokens, repair.tokens], [1.0, -1.0])
+        if example.steps >= STEERED_STEPS:
+            for _, goal in sorted(self._repairs.found(example).values(), reverse=True):
+                if self._can_write(example, goal):
+                    return Objective([goal.tokens], [-1.0], odds=True)
         return Objective([tokens], [1.0], odds=True)
 
-    def rate(self, example: Example, value: float, norm: float) -> float:
-        return rate_for(example, self.nats + self.share * min(max(value, 0.0), 40.0), norm)
+    def _can_write(self, example: Example, repair: Output) -> bool:
+        written = self._runner.vocabulary.decode(repair.tokens)
+        return len(repair.tokens) <= self._runner.room(example) + 1 and example.request.accepts(written)

@@ -7,92 +7,106 @@ ranks are used, so the energy needs no gradient and no particular scale.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from grammarc_runtime.backends.model import Model
 from grammarc_runtime.decoders.beam import beam_search
+from grammarc_runtime.decoders.cursor import IMPOSSIBLE
 from grammarc_runtime.decoders.mask import Mask
-from grammarc_runtime.decoders.runner import IMPOSSIBLE, Cursor, Runner
+from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoders.scoring import forced_scores
-from grammarc_runtime.example import Example, Output, Scorer, number
-from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
+from grammarc_runtime.example import Example, Output
+from grammarc_runtime.nudging.deltas import borrowed
 from grammarc_runtime.nudging.gradient import Objective
-from grammarc_runtime.nudging.loop import descend
+from grammarc_runtime.nudging.nudger import Nudger
 from grammarc_runtime.nudging.rules import rate_for
+from grammarc_runtime.nudging.step import take_step
+from grammarc_runtime.options import returned_number
+from grammarc_runtime.request import Scorer
 
 CANDIDATES = 6
+"""Valid outputs that a round ranks. Each is a row of the beam and of the backward pass."""
 PATIENCE = 6
 """Steps without a lower energy, after which an example is done."""
-NATS = 3.0
+STEP_NATS = 3.0
+"""How far a step moves the worse candidates from the better. A longer step than `nudge`'s, to bring in new ones."""
+ANY_POSSIBLE = -IMPOSSIBLE / 2
+"""A margin, in nats, that takes in every output but those that the model rules out."""
 
 
 class _Descent:
     """One example's search."""
 
-    def __init__(self, example: Example, energy: Scorer) -> None:
-        self.example, self._energy = example, energy
-        self._known: dict[str, float] = {}
+    def __init__(self, example: Example, room: int, energy: Scorer) -> None:
+        self._example, self._room, self._scorer = example, room, energy
+        self._energies: dict[str, float] = {}
         self._improved_at = example.steps
 
-    def energy(self, output: Output) -> float:
-        if output.text not in self._known:
-            self._known[output.text] = number(self._energy(self.example.input, output.text), "soft")
-        return self._known[output.text]
-
-    def weigh(self, candidates: list[Output]) -> Objective | None:
+    def next_objective(self, candidates: list[Output]) -> Objective | None:
         """Keep the best candidate so far, and say what to descend next, if anything."""
-        example = self.example
-        valid = [output for output in (example.output, *candidates) if example.accepts(output.text)]
-        if valid and (best := min(valid, key=self.energy)) is not example.output:
+        example = self._example
+        valid = [output for output in (example.output, *candidates) if example.request.accepts(output.text)]
+        if valid and (best := min(valid, key=self._energy)) is not example.output:
             example.move_to(best)
             self._improved_at = example.steps
-        if valid and all(example.output.text != output.text for output in candidates):
-            candidates = [*candidates[:-1], example.output] if len(candidates) > 1 else candidates
         if example.steps - self._improved_at >= PATIENCE or len(candidates) < 2:
             return None
-        energies = list(map(self.energy, candidates))
+        if valid and all(example.output.text != output.text for output in candidates):
+            candidates = [*candidates[:-1], example.output]
+        return self._by_rank(candidates)
+
+    def _by_rank(self, candidates: list[Output]) -> Objective:
+        energies = list(map(self._energy, candidates))
         ranks = [sum((mine > other) - (mine < other) for other in energies) for mine in energies]
         if not any(ranks):  # a plateau: move off it
             return Objective([output.tokens for output in candidates], [1 / len(candidates)] * len(candidates))
-        total = sum(map(abs, ranks)) / 2
-        return Objective([output.tokens[: example.room + 1] for output in candidates], [r / total for r in ranks])
+        total = sum(rank for rank in ranks if rank > 0)
+        return Objective([output.tokens[: self._room + 1] for output in candidates], [rank / total for rank in ranks])
+
+    def _energy(self, output: Output) -> float:
+        if output.text not in self._energies:
+            energy = self._scorer(self._example.request.input, output.text)
+            self._energies[output.text] = returned_number(energy, "soft")
+        return self._energies[output.text]
 
 
-def soften(runner: Runner, masks: dict[Example, Mask], energy: Scorer, beams: int, max_steps: int) -> None:
+def soften(nudger: Nudger, masks: Mapping[Example, Mask], energy: Scorer, beams: int, max_steps: int) -> None:
     """Move each example to the valid output of lowest energy that nudging reaches."""
-    descents = {example: _Descent(example, energy) for example in masks}
-    width = max(beams, CANDIDATES)
+    runner, width = nudger.runner, max(beams, CANDIDATES)
+    descents = {example: _Descent(example, runner.room(example), energy) for example in masks}
 
-    def look(batch: list[Example]) -> list[Objective | None]:
-        searches = beam_search(runner, batch, width, [masks[example] for example in batch], within=-IMPOSSIBLE / 2)
-        return [
-            descents[example].weigh(
-                [runner.output(one.tokens, "mask" if example.delta is None else "nudge") for one in search.finished]
-            )
-            for example, search in zip(batch, searches, strict=True)
-        ]
+    def next_objectives(batch: list[Example]) -> list[Objective | None]:
+        own_masks = [masks[example] for example in batch]
+        searches = beam_search(runner, batch, nudger.open(batch), width, own_masks, ANY_POSSIBLE)
+        objectives = []
+        for example, search in zip(batch, searches, strict=True):
+            method = "nudge" if nudger.has_moved(example) else "mask"
+            candidates = [runner.output(found.tokens, method) for found in search.finished]
+            objectives.append(descents[example].next_objective(candidates))
+        return objectives
 
     examples = list(masks)
     for first in range(0, len(examples), runner.batch_size):
         pool = going = examples[first : first + runner.batch_size]
-        while going := [example for example in going if example.seconds > 0]:
+        while going := [example for example in going if example.seconds_left > 0]:
             objectives = {
                 example: objective
-                for example, objective in zip(going, runner.each(going, look), strict=True)
-                if objective and example.steps < max_steps and runner.deltas.size
+                for example, objective in zip(going, nudger.each(going, next_objectives), strict=True)
+                if objective and example.steps < max_steps and nudger.deltas.size
             }
-            going = descend(runner, objectives, lambda example, value, norm: rate_for(example, NATS, norm))
-        for example in pool:
-            example.delta = None
+            going = take_step(nudger, objectives, lambda example, slope: rate_for(STEP_NATS, slope))
+        nudger.reset(pool)
 
 
 def language_model_energy(model: Model, input_unit: str, output_unit: str) -> Scorer:
     """A model as an energy: its mean negative log-probability for each token of the output, given the input."""
-    runner = Runner(model, model.vocabulary(output_unit), SwappedDeltas([]), batch_size=1)
+    runner = Runner(model, model.vocabulary(output_unit), batch_size=1)
 
     def energy(text: str, output: str) -> float:
         tokens = (*runner.vocabulary.encode(output), runner.vocabulary.stops[0])
         source = model.encode(text, input_unit)
         tokens = tokens[: model.room(source, len(tokens)) + 1]
         with borrowed(model.module):
-            return -forced_scores(runner, Cursor(runner, model.start([source]), None), [tokens])[0] / len(tokens)
+            return -forced_scores(runner, runner.cursor(model.start([source])), [tokens])[0] / len(tokens)
 
     return energy

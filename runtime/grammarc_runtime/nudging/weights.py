@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from torch import Tensor, nn
 
 from grammarc import InputError
-from grammarc_runtime.backends.model import Model
+from grammarc_runtime.backends.capabilities import GivesGradients
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Slot:
         return parameter
 
 
-def select_weights(model: Model, weights: str | Sequence[str]) -> tuple[list[Slot], bool]:
+def select_weights(model: GivesGradients, weights: str | Sequence[str]) -> tuple[list[Slot], bool]:
     """The slots that `weights` names, and whether examples that nudge them can share a batch.
 
     They can when each choice reaches some of the model's batched layers; its other matches (norms) then stay put.
@@ -47,7 +47,7 @@ def select_weights(model: Model, weights: str | Sequence[str]) -> tuple[list[Slo
     return [slot for slot in dict.fromkeys(slots.values()) if slot in chosen], shared
 
 
-def _matches(model: Model, choice: str, slots: dict[str, Slot]) -> list[Slot]:
+def _matches(model: GivesGradients, choice: str, slots: dict[str, Slot]) -> list[Slot]:
     groups = {"all": ["*"], **model.groups()}
     patterns = groups.get(choice, [choice, f"{choice}.*", f"*.{choice}", f"*.{choice}.*"])
     found = [slot for name, slot in slots.items() if any(fnmatchcase(name, pattern) for pattern in patterns)]

@@ -8,9 +8,8 @@ import torch
 import grammarc_runtime as rt
 from grammarc_runtime.decoders.greedy import greedy
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.example import Example, Output
-from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
-from tests.runtime.small_models import AZBZ_MODEL, chars, gru, tiny_transformer
+from grammarc_runtime.nudging.deltas import borrowed
+from tests.runtime.small_models import AZBZ_MODEL, example_of, gru, tiny_transformer
 
 MODELS = {
     "uncached": lambda: gru("abz"),
@@ -21,9 +20,9 @@ MODELS = {
 
 
 def one_token_at_a_time(model, example):
-    vocabulary = model.vocabulary("chars")
-    state, tokens = model.start([example.source]), [vocabulary.bos]
-    while len(tokens) <= example.room and not set(tokens[1:]) & set(vocabulary.stops):
+    vocabulary, source = model.vocabulary("chars"), model.encode(example.request.input, "chars")
+    state, tokens = model.start([source]), [vocabulary.bos]
+    while len(tokens) <= model.room(source, example.request.max_length) and not set(tokens[1:]) & set(vocabulary.stops):
         logits, state = model.advance(state, torch.tensor([tokens[-1:]]))
         tokens.append(int(logits[0, 0].argmax()))
     return tokens[1:]
@@ -39,29 +38,23 @@ def damaged(rng, tokens):
 
 @pytest.mark.parametrize("kind", MODELS)
 def test_any_drafts_give_the_plain_result(kind):
-    rng, model, language = random.Random(0), MODELS[kind](), chars("require .*").bind()
+    rng, model = random.Random(0), MODELS[kind]()
     with borrowed(model.module):
         for count in (1, 1, 2, 3, 5, 12):
-            runner = Runner(model, model.vocabulary("chars"), SwappedDeltas([]), 16)
+            runner = Runner(model, model.vocabulary("chars"), 16)
             texts = ["".join(rng.choices(["az", "bz"], k=rng.randint(1, 5))) for _ in range(count)]
-            sources = [model.encode(text, "chars") for text in texts]
-            rooms = [model.room(source, rng.choice([1, 7, 30])) for source in sources]
-            examples = [Example(0, "", "", language, *pair, 0) for pair in zip(sources, rooms, strict=True)]
+            examples = [example_of(text, rng.choice([1, 7, 30])) for text in texts]
             expected = [one_token_at_a_time(model, example) for example in examples]
-            assert greedy(runner, examples) == expected
-            for example, tokens in zip(examples, expected, strict=True):
-                for _ in range(3):
-                    example.move_to(Output("", damaged(rng, tokens)))
-            assert greedy(runner, examples, redo=True) == expected
+            assert greedy(runner, examples, runner.open(examples)) == expected
+            drafts = [[damaged(rng, tokens) for _ in range(3)] for tokens in expected]
+            assert greedy(runner, examples, runner.open(examples), drafts) == expected
 
 
 def test_a_good_draft_saves_passes():
-    model, language, calls = MODELS["decoder"](), chars("require .*").bind(), []
-    example = Example(0, "", "", language, model.encode("az", "chars"), 20, 0)
+    model, example, calls = MODELS["decoder"](), example_of("az", 20), []
     with borrowed(model.module):
         tokens = one_token_at_a_time(model, example)
-        example.move_to(Output("", (3, *tokens)))
         model.module.register_forward_hook(lambda *_: calls.append(1))
-        runner = Runner(model, model.vocabulary("chars"), SwappedDeltas([]), 16)
-        assert greedy(runner, [example], redo=True) == [tokens]
+        runner = Runner(model, model.vocabulary("chars"), 16)
+        assert greedy(runner, [example], runner.open([example]), [[(3, *tokens)]]) == [tokens]
     assert len(calls) < len(tokens) / 2

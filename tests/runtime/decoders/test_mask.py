@@ -23,10 +23,10 @@ def reachable(mask, vocabulary):
     """Every token sequence that the mask lets through; it must have no dead end."""
     found, stack = set(), [((), mask.start)]
     while stack:
-        tokens, place = stack.pop()
-        allowed = mask.allowed(place)
+        tokens, state = stack.pop()
+        allowed = mask.allowed(state)
         assert allowed
-        stepped = {token: mask.step(place, token) for token in range(1, len(vocabulary.pieces))}
+        stepped = {token: mask.step(state, token) for token in range(1, len(vocabulary.pieces))}
         assert set(allowed) - {0} == {token for token, after in stepped.items() if after}
         found |= {tokens} if 0 in allowed else set()
         stack += [((*tokens, token), after) for token, after in stepped.items() if after]
@@ -75,10 +75,10 @@ def test_a_character_of_several_tokens():
     model, constraint = rt.from_transformers(net, tokenizer), chars('S -> "🦊" | "雪"')
     mask = Mask(constraint.bind(), model.vocabulary("chars"), 4)
     for character, is_valid in (("🦊", True), ("雪", True), ("🦉", False)):
-        place, tokens = mask.start, tokenizer.encode(character)
+        state, tokens = mask.start, tokenizer.encode(character)
         for token in tokens:
-            place = place and mask.step(place, token)
-        assert len(tokens) > 1 and bool(place and place.valid) == is_valid
+            state = state and mask.step(state, token)
+        assert len(tokens) > 1 and bool(state and state.valid) == is_valid
     assert constraint.bind().distance("🦉") == 1
     for result in rt.enforce(model, constraint, ["a", "b c"], "mask", max_length=4):
         assert result.output in ("🦊", "雪")

@@ -7,12 +7,12 @@ import torch
 
 import grammarc_runtime as rt
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.example import Example
 from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.gradient import Objective, gradients
 from grammarc_runtime.nudging.layer_deltas import LayerDeltas
+from grammarc_runtime.nudging.nudger import Nudger
 from grammarc_runtime.nudging.weights import select_weights
-from tests.runtime.small_models import AZBZ_MODEL, gru, tiny_transformer
+from tests.runtime.small_models import AZBZ_MODEL, example_of, gru, tiny_transformer
 
 MODELS = {
     "gru": lambda: gru("abz"),
@@ -45,27 +45,28 @@ def by_autograd(model, names, deltas, delta, source, objective):
 def test_each_example_gets_the_gradient_at_its_own_weights(kind, weights):
     model, generator = MODELS[kind](), torch.Generator().manual_seed(0)
     names = {layer: name for name, layer in model.module.named_modules()}
-    examples = [Example(0, text, text, None, model.encode(text, "chars"), 9, 9) for text in ("azbzaz", "bz")]
+    examples = [example_of(text, 9) for text in ("azbzaz", "bz")]
     single = [Objective([[3, 2, 1]], [1.0], odds=True), Objective([[3]], [2.0])]
     double = [Objective([[1, 2], [3, 3, 3, 2]], [1.0, -1.0]), Objective([[2, 2, 2], [1]], [0.5, -1.0])]
     with borrowed(model.module):
         slots, shared = select_weights(model, weights)
         assert shared == (kind != "gru")
         deltas = LayerDeltas(slots) if shared else SwappedDeltas(slots)
-        runner = Runner(model, model.vocabulary("chars"), deltas, 4)
+        nudger = Nudger(Runner(model, model.vocabulary("chars"), 4), deltas)
         for example in examples:
-            example.delta = 0.02 * torch.randn(deltas.size, generator=generator)
+            nudger.state(example).delta = 0.02 * torch.randn(deltas.size, generator=generator)
         with deltas.installed():
             found = [
                 (example, objective, value, gradient)
                 for objectives in (single, double)
                 for part in ([slice(2)] if shared else [slice(1), slice(1, 2)])
                 for example, objective, value, gradient in zip(
-                    examples[part], objectives[part], *gradients(runner, examples[part], objectives[part]), strict=True
+                    examples[part], objectives[part], *gradients(nudger, examples[part], objectives[part]), strict=True
                 )
             ]
     for example, objective, value, gradient in found:
-        true_value, true_gradient = by_autograd(model, names, deltas, example.delta, example.source, objective)
+        delta, source = nudger.state(example).delta, model.encode(example.request.input, "chars")
+        true_value, true_gradient = by_autograd(model, names, deltas, delta, source, objective)
         assert value.item() == pytest.approx(true_value, abs=1e-3)
         assert (gradient - true_gradient).norm() < 1e-3 * true_gradient.norm()
 

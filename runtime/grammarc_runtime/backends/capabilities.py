@@ -1,0 +1,110 @@
+"""What a back end can do. It subclasses each capability that it has, and a method names those that it needs.
+
+Whatever steps token by token can also generate and score text, as the decoders do both for it.
+Shapes: B rows, T output positions, V output tokens.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.request import Request
+
+
+class Backend:
+    input_field = "input"
+    """The field that every record must have. Under another, such as "audio", the text in `input` is optional."""
+
+
+class GeneratesText(Backend, ABC):
+    @abstractmethod
+    def generate_text(self, requests: Sequence[Request]) -> Sequence[str]:
+        """An output for each request."""
+
+
+class ScoresText(Backend, ABC):
+    @abstractmethod
+    def score_text(self, request: Request, outputs: Sequence[str]) -> Sequence[float]:
+        """The log-probability of each output."""
+
+
+class StepsTokens(Backend, ABC):
+    @property
+    def device(self) -> torch.device:
+        return torch.device("cpu")
+
+    @property
+    def reads_in_parallel(self) -> bool:
+        """Whether `advance` takes about as long for a few tokens as for one."""
+        return False
+
+    @abstractmethod
+    def encode_request(self, request: Request) -> Any:
+        """One source, in the form that `start` takes. Where sources have a `len`, like ones share a batch."""
+
+    @abstractmethod
+    def vocabulary(self, unit: str) -> Vocabulary:
+        """The output tokens. `unit` is the spec's `%output`."""
+
+    @abstractmethod
+    def start(self, sources: Sequence[Any]) -> Any:
+        """The state before any output token, with one row for each source."""
+
+    @abstractmethod
+    def advance(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
+        """Read `tokens` [B, T]; return the logits [B, T, V] after each, and the new state. May overwrite `state`."""
+
+    def select(self, state: Any, rows: Tensor) -> Any:
+        """A new state made of `rows`, which may repeat. `state` stays usable.
+
+        This default serves tensors with the batch on axis 0, and tuples, lists and dicts of them.
+        """
+        if isinstance(state, Tensor):
+            return state.index_select(0, rows)
+        if isinstance(state, dict):
+            return {key: self.select(part, rows) for key, part in state.items()}
+        if isinstance(state, tuple | list):
+            parts = [self.select(part, rows) for part in state]
+            return getattr(type(state), "_make", type(state))(parts)  # a named tuple has `_make`
+        return state
+
+    def room(self, source: Any, max_length: int) -> int:
+        """The most output tokens for this source, for models that have a limit of their own."""
+        return max_length
+
+
+class GivesGradients(StepsTokens):
+    """`start` and `advance` are differentiable in the weights of `module`."""
+
+    module: nn.Module
+
+    @abstractmethod
+    def groups(self) -> Mapping[str, Sequence[str]]:
+        """The patterns over parameter names that each `weights=` group stands for."""
+
+    def batched_layers(self) -> Sequence[nn.Module]:
+        """The linear and embedding layers that are always called, as `layer(x)`, with the batch on axis 0 of `x`.
+
+        Examples that nudge these layers share a batch. Without any, all weights move, one example at a time.
+        """
+        return []
+
+
+CAPABILITIES: Mapping[type[Backend], str] = {
+    GeneratesText: "generate text",
+    ScoresText: "score text",
+    StepsTokens: "step token by token",
+    GivesGradients: "give gradients",
+}
+"""Each capability, in the words of a message."""
+
+
+def can(backend: object, capability: type[Backend]) -> bool:
+    done_by_decoders = capability in (GeneratesText, ScoresText) and isinstance(backend, StepsTokens)
+    return done_by_decoders or isinstance(backend, capability)

@@ -1,0 +1,122 @@
+"""Plain decoding and scoring of whole outputs: what methods can ask of any back end, whether or not it shows tokens."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+
+from grammarc import InputError
+from grammarc_runtime.backends.capabilities import GeneratesText, ScoresText
+from grammarc_runtime.decoders.beam import beam_search
+from grammarc_runtime.decoders.greedy import greedy
+from grammarc_runtime.decoders.runner import Runner, run_batches
+from grammarc_runtime.decoders.scoring import Suggest, log_probabilities, suggestions
+from grammarc_runtime.example import Example, Output
+from grammarc_runtime.options import returned_number
+
+
+class Decoder(ABC):
+    unit: str
+    """What the outputs' symbols are: "chars" or "words"."""
+
+    @abstractmethod
+    def prepare(self, example: Example) -> None:
+        """Raises where the back end cannot read this example, so that the fault is not taken for a whole batch's."""
+
+    @abstractmethod
+    def batches(self, examples: Iterable[Example]) -> list[list[Example]]: ...
+
+    @abstractmethod
+    def generate(self, batch: list[Example]) -> list[Output]:
+        """The back end's own answers, with no regard for the spec."""
+
+    @abstractmethod
+    def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
+        """log Ψ of each example's outputs, under the original weights. They all tie where the back end cannot say."""
+
+    @abstractmethod
+    def spell(self, example: Example, text: str, method: str) -> Output:
+        """A text that the model did not write, as an output of `method`."""
+
+    @abstractmethod
+    def too_long(self, example: Example, output: Output) -> bool:
+        """Whether `output` is known to take more than `max_length` tokens."""
+
+    @abstractmethod
+    def suggestions(self, batch: Sequence[Example]) -> Sequence[Suggest | None]:
+        """For each present output, what the model would rather write at each position, if that is known."""
+
+
+class TextDecoder(Decoder):
+    def __init__(self, backend: GeneratesText, unit: str, batch_size: int) -> None:
+        self._backend, self.unit, self._batch_size = backend, unit, batch_size
+
+    def prepare(self, example: Example) -> None:
+        """The back end is given the request as it is."""
+
+    def batches(self, examples: Iterable[Example]) -> list[list[Example]]:
+        examples = list(examples)
+        return [examples[first : first + self._batch_size] for first in range(0, len(examples), self._batch_size)]
+
+    def generate(self, batch: list[Example]) -> list[Output]:
+        texts = self._backend.generate_text([example.request for example in batch])
+        if isinstance(texts, str) or len(texts) != len(batch) or not all(isinstance(text, str) for text in texts):
+            raise InputError(f"generate_text must return a text for each of {len(batch)} requests, not {texts!r:.60}")
+        return [Output(text) for text in texts]
+
+    def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
+        return {example: self._score(example, [output.text for output in own]) for example, own in outputs.items()}
+
+    def _score(self, example: Example, texts: list[str]) -> list[float]:
+        if not isinstance(self._backend, ScoresText):
+            return [0.0] * len(texts)
+        scores = [returned_number(score, "score_text") for score in self._backend.score_text(example.request, texts)]
+        if len(scores) != len(texts):
+            raise InputError(f"score_text must return a number for each of {len(texts)} outputs, not {len(scores)}")
+        return scores
+
+    def spell(self, example: Example, text: str, method: str) -> Output:
+        return Output(text, (), method, decoded=False)
+
+    def too_long(self, example: Example, output: Output) -> bool:
+        return False
+
+    def suggestions(self, batch: Sequence[Example]) -> Sequence[Suggest | None]:
+        return [None] * len(batch)
+
+
+class TokenDecoder(Decoder):
+    def __init__(self, runner: Runner, beams: int) -> None:
+        self._runner, self._vocabulary, self._beams = runner, runner.vocabulary, beams
+        self.unit = runner.vocabulary.unit
+
+    def prepare(self, example: Example) -> None:
+        self._runner.source(example)
+
+    def batches(self, examples: Iterable[Example]) -> list[list[Example]]:
+        return self._runner.batches(examples)
+
+    def generate(self, batch: list[Example]) -> list[Output]:
+        runner = self._runner
+        if self._beams == 1:
+            return [runner.output(tokens, "none") for tokens in greedy(runner, batch, runner.open(batch))]
+        searches = beam_search(runner, batch, runner.open(batch), self._beams)
+        return [runner.output(search.best.tokens, "none") for search in searches]
+
+    def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
+        return run_batches(self.batches(outputs), lambda batch: log_probabilities(self._runner, batch, outputs))
+
+    def spell(self, example: Example, text: str, method: str) -> Output:
+        """In the tokens that the model would write it in, and with the end token that the model used."""
+        tokens = self._vocabulary.encode(text, example.initial.tokens)
+        ending = [token for token in example.initial.tokens[-1:] if token in self._vocabulary.stops]
+        return Output(text, (*tokens, *(ending or self._vocabulary.stops[:1])), method, decoded=False)
+
+    def too_long(self, example: Example, output: Output) -> bool:
+        vocabulary, room = self._vocabulary, self._runner.room(example)
+        if sum(token not in vocabulary.stops for token in output.tokens) <= room:
+            return False
+        return output.decoded or not vocabulary.fits(vocabulary.written(output.text), room)  # in some other spelling
+
+    def suggestions(self, batch: Sequence[Example]) -> Sequence[Suggest | None]:
+        return suggestions(self._runner, batch)

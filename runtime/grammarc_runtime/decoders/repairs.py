@@ -1,0 +1,48 @@
+"""Of an output's least-cost repairs, the one that the model likes best."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from grammarc_runtime.decoders.decoder import Decoder
+from grammarc_runtime.decoders.runner import run_batches
+from grammarc_runtime.example import Example, Output
+
+TIES = 16
+"""Least-cost repairs that the model chooses among. Each costs a teacher-forced pass."""
+
+
+class Scored(NamedTuple):
+    log_probability: float
+    output: Output
+
+
+class Repairs:
+    """Remembers what it finds, as nudging comes back to the same outputs."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
+        self._found: WeakKeyDictionary[Example, dict[str, Scored]] = WeakKeyDictionary()
+
+    def best(self, examples: Sequence[Example]) -> list[Scored]:
+        """For each example's present output, the likeliest of its least-cost repairs, from those that fit if any do."""
+        new = [example for example in examples if example.output.text not in self.found(example)]
+        ties = run_batches(self._decoder.batches(new), self._ties)
+        for example, scores in self._decoder.score(ties).items():
+            scored = map(Scored, scores, ties[example])
+            self.found(example)[example.output.text] = max(scored, key=lambda repair: repair.log_probability)
+        return [self.found(example)[example.output.text] for example in examples]
+
+    def found(self, example: Example) -> dict[str, Scored]:
+        """The best repair of each of this example's outputs so far, by the output's text."""
+        return self._found.setdefault(example, {})
+
+    def _ties(self, batch: list[Example]) -> list[list[Output]]:
+        decoder, ties = self._decoder, []
+        for example, prefer in zip(batch, decoder.suggestions(batch), strict=True):
+            repairs = example.request.language.repairs(example.output.text, TIES, prefer)
+            outputs = [decoder.spell(example, str(repair.output), "repair") for repair in repairs]
+            ties.append([output for output in outputs if not decoder.too_long(example, output)] or outputs)
+        return ties

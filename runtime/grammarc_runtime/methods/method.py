@@ -1,0 +1,27 @@
+"""What a method is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from grammarc_runtime.backends.capabilities import CAPABILITIES, Backend, can
+from grammarc_runtime.example import Example
+from grammarc_runtime.methods.context import Context
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    run: Callable[[Context, Sequence[Example]], None]
+    """Takes the examples whose plain output is invalid, and moves each to its answer."""
+    needs: tuple[type[Backend], ...] = ()
+    """The capabilities that it cannot do without, besides generating text."""
+    always_valid: bool = False
+    """Whether it ends in a valid output or an error. Only such a method can supply a training target."""
+    takes_soft: bool = False
+    """Whether `soft=` may go on from its answers."""
+
+    def lacking_in(self, backend: Backend) -> list[str]:
+        """What it needs and `backend` cannot do, in words."""
+        return [CAPABILITIES[need] for need in self.needs if not can(backend, need)]

@@ -1,0 +1,7 @@
+"""`none`: plain decoding's output stands."""
+
+from __future__ import annotations
+
+from grammarc_runtime.methods.method import Method
+
+NONE = Method("none", lambda context, examples: None)

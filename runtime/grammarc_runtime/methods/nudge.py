@@ -1,0 +1,21 @@
+"""`nudge`: step each example's own weights until plain decoding is valid."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.example import Example
+from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.method import Method
+from grammarc_runtime.nudging.loop import nudge
+from grammarc_runtime.nudging.rules import NudgeRule
+
+
+def nudge_until_valid(context: Context, examples: Sequence[Example]) -> None:
+    session = context.session
+    rule = NudgeRule(session.runner, session.repairs)
+    nudge(session.nudger, examples, rule, context.beams, context.max_steps, context.finish)
+
+
+NUDGE = Method("nudge", nudge_until_valid, needs=(GivesGradients,), takes_soft=True)

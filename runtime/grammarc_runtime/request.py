@@ -1,0 +1,72 @@
+"""What is asked for one input: the part of the work that no method changes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from grammarc import Constraint, InputError, Language
+from grammarc_runtime.options import Record, fill_prompt, returned_number
+
+Scorer = Callable[[str, str], float]
+"""A function of (input, output)."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Request:
+    record: Mapping[str, Any]
+    """Every field, as it was given. A lone text is the field `input`."""
+    input: str
+    """What the spec reads."""
+    prompt: str
+    """What a model of text reads."""
+    language: Language
+    """The valid outputs."""
+    max_length: int
+    """The most model tokens in the output."""
+    own_g: Scorer | None = None
+    """The user's replacement for the compiled count."""
+    _counts: dict[str, float] = field(default_factory=dict, init=False, repr=False)
+
+    def g(self, output: str) -> float:
+        """How far `output` is from valid. Each text is counted once."""
+        if output not in self._counts:
+            self._counts[output] = self._count(output)
+        return self._counts[output]
+
+    def accepts(self, output: str) -> bool:
+        return self.language.accepts(output) if self.own_g is None else self.g(output) == 0
+
+    def _count(self, output: str) -> float:
+        if self.own_g is None:
+            return self.language.distance(output)
+        count = returned_number(self.own_g(self.input, output), "g")
+        if not 0 <= count < math.inf:
+            raise InputError(f"g must return a finite number that is at least 0, not {count}")
+        return count
+
+
+@dataclass(frozen=True)
+class RequestReader:
+    """Makes the request of each record, under one call's arguments."""
+
+    constraint: Constraint
+    input_field: str
+    """The field that the back end reads."""
+    prompt: str | None
+    max_length: int
+    own_g: Scorer | None = None
+
+    def read(self, record: Record) -> Request:
+        reads_text = self.input_field == "input"
+        text, prompt = fill_prompt(self.prompt, record, needs_input=reads_text)
+        fields = {"input": record} if isinstance(record, str) else record
+        if not reads_text and fields.get(self.input_field) is None:
+            found = ", ".join(map(str, fields)) or "none"
+            raise InputError(f"the model reads the field {self.input_field!r}; the record's fields are {found}")
+        language = self.constraint.bind_example(record)
+        return Request(
+            record=fields, input=text, prompt=prompt, language=language, max_length=self.max_length, own_g=self.own_g
+        )
