@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -16,9 +17,11 @@ from torch.nn import functional
 
 from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.training.batches import length_batches, rate_schedule
+from grammarc_runtime.training.loop import Updater, fit
 
 Pair = tuple[list[int], list[int]]  # the tokens that the model reads, and those that it must write
-IGNORED = -100
+IGNORED = -100  # the label that torch's cross-entropy skips
+STEPS_PER_LINE = 10
 
 
 def finetune(
@@ -38,7 +41,7 @@ def finetune(
     rng = random.Random(0)
     has_encoder = AutoConfig.from_pretrained(name).is_encoder_decoder
     loader: Any = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
-    model = loader.from_pretrained(name, dtype=torch.float32).train()
+    model = loader.from_pretrained(name, dtype=torch.float32)
     model.get_input_embeddings().requires_grad_(False)
     model.get_output_embeddings().requires_grad_(False)
     tokenizer: Any = AutoTokenizer.from_pretrained(name)
@@ -51,20 +54,19 @@ def finetune(
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, lr=rate, betas=(0.9, 0.98), fused=True)
     steps = epochs * math.ceil(len(pairs) / batch_size)
-    schedule = rate_schedule(optimizer, steps)
+    updater = Updater(optimizer, rate_schedule(optimizer, steps), max_norm=1.0)
     losses = []
-    for _ in range(epochs):
-        for batch in length_batches(lengths, batch_size, rng):
-            loss = batch_loss(model, [pairs[index] for index in batch], tokenizer.pad_token_id)
-            loss.backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(weights, 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
-            schedule.step()
-            losses.append(loss.item())
-            if len(losses) % 10 == 0:
-                recent, spent = sum(losses[-10:]) / 10, time.process_time()
-                print(f"step {len(losses)}/{steps}  loss {recent:.4f}  {spent:.0f} s of CPU", file=sys.stderr)
+
+    def loss_of(batch: list[int]) -> Tensor:
+        return batch_loss(model, [pairs[index] for index in batch], tokenizer.pad_token_id)
+
+    def show(batch: list[int], loss: float) -> None:
+        losses.append(loss)
+        if len(losses) % STEPS_PER_LINE == 0:
+            recent, spent = fmean(losses[-STEPS_PER_LINE:]), time.process_time()
+            print(f"step {len(losses)}/{steps}  loss {recent:.4f}  {spent:.0f} s of CPU", file=sys.stderr)
+
+    fit(model, updater, lambda: length_batches(lengths, batch_size, rng), loss_of, epochs=epochs, after_step=show)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 

@@ -20,11 +20,13 @@ from grammarc.cli.records import read_records
 from grammarc_runtime.energy import EncoderFeatures
 from grammarc_runtime.energy.scores import score
 from grammarc_runtime.losses import SemanticLoss
+from grammarc_runtime.training.loop import Updater, fit
 
 ENCODER = "FacebookAI/roberta-base"
 STEPS = 600
 LABELLED_BATCH, UNLABELLED_BATCH = 16, 32
 WEIGHT = 0.15
+IGNORED = -100  # the label that torch's cross-entropy skips
 COLUMNS = ("Invalid sentences %", "Entity F1", "Tag accuracy %", "Entity F1 with `best_valid`")
 ARMS = ("labels alone", "labels + `SemanticLoss`")
 
@@ -59,21 +61,22 @@ def train(labelled: list[Sentence], unlabelled: list[Sentence], tags: list[str],
     net = Tagger(labelled[0].vectors.shape[1], len(tags))
     semantic = SemanticLoss(grammarc.load("bio"), tags, reduction="sum")
     optimiser = torch.optim.AdamW(net.parameters(), lr=2e-3, weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
+    updater = Updater(optimiser, torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps))
     labelled_order, unlabelled_order = random.Random(0), random.Random(0)
-    for step in range(steps):
+
+    def loss_at(step: int) -> Tensor:
+        """Each step draws its own batches, and the semantic loss weighs more as the steps go by."""
         batch = labelled_order.choices(labelled, k=LABELLED_BATCH)
         gold = [torch.tensor([tags.index(tag) for tag in sentence.tags]) for sentence in batch]
-        loss = nn.functional.cross_entropy(net(batch).transpose(1, 2), pad_sequence(gold, True, -100))
-        if weight:
-            batch = unlabelled_order.choices(unlabelled, k=UNLABELLED_BATCH)
-            total = semantic(net(batch), [sentence.record for sentence in batch], lengths(batch))
-            loss = loss + weight * step / steps * total / sum(lengths(batch))
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-    return net.eval()
+        loss = nn.functional.cross_entropy(net(batch).transpose(1, 2), pad_sequence(gold, True, IGNORED))
+        if not weight:
+            return loss
+        batch = unlabelled_order.choices(unlabelled, k=UNLABELLED_BATCH)
+        total = semantic(net(batch), [sentence.record for sentence in batch], lengths(batch))
+        return loss + weight * step / steps * total / sum(lengths(batch))
+
+    fit(net, updater, lambda: range(steps), loss_at)
+    return net
 
 
 @torch.no_grad()

@@ -1,4 +1,4 @@
-"""One training step on one batch, for each way to train.
+"""The stages of training: what each updates, and its loss on one batch.
 
 Departures from the authors' code: the inner steps all use the batch of the energy's step, and the energy's step
 reuses the answers of the last of them. The energy's BLSTM thus runs once a batch, and no network runs just for it.
@@ -7,37 +7,31 @@ reuses the answers of the last of them. The energy's BLSTM thus runs once a batc
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from grammarc import InputError
 from grammarc_runtime.energy.batches import Batch
 from grammarc_runtime.energy.objective import Guess, cross_entropy, energy_loss, inference_loss
 from grammarc_runtime.energy.settings import Settings
 from grammarc_runtime.energy.tagger import Parts
 from grammarc_runtime.training.batches import rate_schedule
+from grammarc_runtime.training.loop import Updater
 
-Penalty = Callable[[Tensor], Tensor | float]  # the spec's term of the energy: logits [B, T, L] to [B]
-
-_CLIP = 5.0
-_TUNING_RATE = 0.01  # of the learning rate
+_MAX_NORM = 5.0  # the usual clipping for BLSTM taggers, whose loss is summed over a sentence's words
+_TUNING_RATE = 0.01  # of the learning rate: A starts as a trained network
 
 
-class _Adam:
-    def __init__(self, module: nn.Module, rate: float, steps: int) -> None:
-        self.parameters = list(module.parameters())
-        self.optimiser = torch.optim.Adam(self.parameters, rate, fused=True)
-        self.schedule = rate_schedule(self.optimiser, steps)
+class Labelled(NamedTuple):
+    batch: Batch
+    gold: Tensor  # one-hot [B, T, L]
+    penalty: Callable[[Tensor], Tensor | float]  # the spec's term of the energy: logits [B, T, L] to [B]
 
-    def descend(self, loss: Tensor) -> None:
-        if not loss.isfinite():
-            raise InputError("training diverged: the loss is no longer finite; try a lower learning rate")
-        torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self.parameters, _CLIP, foreach=True)
-        self.optimiser.step()
-        self.optimiser.zero_grad()
-        self.schedule.step()
+
+def _adam(module: nn.Module, rate: float, steps: int) -> Updater:
+    optimizer = torch.optim.Adam(module.parameters(), rate, fused=True)
+    return Updater(optimizer, rate_schedule(optimizer, steps), _MAX_NORM)
 
 
 class Local:
@@ -45,11 +39,11 @@ class Local:
 
     def __init__(self, parts: Parts, settings: Settings, batches: int) -> None:
         self.network, self.weight = parts.networks.test_time, settings.cross_entropy
-        self.adam = _Adam(self.network, settings.rate, batches)
+        self.updater = _adam(self.network, settings.rate, batches)
 
-    def __call__(self, batch: Batch, gold: Tensor, penalty: Penalty) -> None:
-        logits = self.network(batch)
-        self.adam.descend((self.weight * cross_entropy(logits, gold) + penalty(logits)).mean())
+    def loss(self, labelled: Labelled) -> Tensor:
+        logits = self.network(labelled.batch)
+        return (self.weight * cross_entropy(logits, labelled.gold) + labelled.penalty(logits)).mean()
 
 
 class Alternating:
@@ -58,20 +52,22 @@ class Alternating:
     def __init__(self, parts: Parts, settings: Settings, batches: int) -> None:
         assert parts.energy is not None
         self.networks, self.energy, self.settings = parts.networks, parts.energy, settings
-        self.networks_adam = _Adam(self.networks, settings.rate, batches * settings.inner_steps)
-        self.energy_adam = _Adam(self.energy, settings.rate, batches)
+        self.inner_updater = _adam(self.networks, settings.rate, batches * settings.inner_steps)
+        self.updater = _adam(self.energy, settings.rate, batches)
 
-    def __call__(self, batch: Batch, gold: Tensor, penalty: Penalty) -> None:
-        settings, potentials = self.settings, self.energy(batch)
+    def loss(self, labelled: Labelled) -> Tensor:
+        """The energy's loss, against inference networks that have first taken their steps on this batch."""
+        settings, gold, potentials = self.settings, labelled.gold, self.energy(labelled.batch)
         for _ in range(settings.inner_steps):
-            augmented, test_time, local = self._guess(batch, gold, penalty)
+            augmented, test_time, local = self._guess(labelled)
             loss = inference_loss(potentials, gold, augmented, test_time, settings.perceptron, settings.truncate)
-            self.networks_adam.descend(loss + settings.cross_entropy * local.mean())
+            self.inner_updater.descend(loss + settings.cross_entropy * local.mean())
         loss = energy_loss(potentials, gold, augmented, test_time, settings.perceptron)
-        self.energy_adam.descend(loss + settings.energy_cross_entropy * cross_entropy(potentials.unary, gold).mean())
+        return loss + settings.energy_cross_entropy * cross_entropy(potentials.unary, gold).mean()
 
-    def _guess(self, batch: Batch, gold: Tensor, penalty: Penalty) -> tuple[Guess, Guess | None, Tensor]:
+    def _guess(self, labelled: Labelled) -> tuple[Guess, Guess | None, Tensor]:
         """F's answer, A's, and the cross-entropy [B], which leaves out the stacked F because that one reads `gold`."""
+        batch, gold, penalty = labelled
         if self.settings.form == "baseline":
             f = self.networks.augmented(batch)
             return Guess(f, penalty(f)), None, cross_entropy(f, gold)
@@ -86,10 +82,11 @@ class Tuning:
     def __init__(self, parts: Parts, settings: Settings, batches: int) -> None:
         assert parts.energy is not None
         self.network, self.energy = parts.networks.test_time, parts.energy
-        self.adam = _Adam(self.network, settings.rate * _TUNING_RATE, batches)
+        self.updater = _adam(self.network, settings.rate * _TUNING_RATE, batches)
 
-    def __call__(self, batch: Batch, gold: Tensor, penalty: Penalty) -> None:
+    def loss(self, labelled: Labelled) -> Tensor:
         with torch.no_grad():
-            potentials = self.energy.eval()(batch).detach()
-        logits = self.network(batch)
-        self.adam.descend((potentials.energy(logits.softmax(-1)) + penalty(logits)).mean())
+            potentials = self.energy.eval()(labelled.batch).detach()
+        logits = self.network(labelled.batch)
+        energies: Tensor = potentials.energy(logits.softmax(-1)) + labelled.penalty(logits)
+        return energies.mean()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,10 +18,11 @@ from grammarc_runtime.energy.features import Features, LearnedFeatures
 from grammarc_runtime.energy.scores import metric_for, score
 from grammarc_runtime.energy.sentences import Example, Sentences
 from grammarc_runtime.energy.settings import Settings
-from grammarc_runtime.energy.steps import Alternating, Local, Penalty, Tuning
+from grammarc_runtime.energy.steps import Alternating, Labelled, Local, Tuning
 from grammarc_runtime.energy.tagger import EnergyTagger, Parts
 from grammarc_runtime.losses import SemanticLoss
 from grammarc_runtime.training.batches import length_batches
+from grammarc_runtime.training.loop import fit
 
 if TYPE_CHECKING:
     from grammarc import Constraint
@@ -63,27 +64,29 @@ def train(
         torch.manual_seed(settings.seed)
         parts = Parts(sorted({tag for tags in training.tags for tag in tags}), features, settings.form, settings.units)
         tagger = EnergyTagger(parts, device)
-        lessons = _Lessons(tagger, training, encoded, settings, spec)
-        judge = _Judge(tagger, development, on_epoch)
-        stages: list[tuple[type[Local | Alternating | Tuning], int]] = [
-            (Local if settings.form == "blstm" else Alternating, settings.epochs)
-        ]
-        if settings.form == "baseline":
-            stages.append((Tuning, settings.total_epochs - settings.epochs))
-        for kind, epochs in stages:
-            step = kind(parts, settings, epochs * lessons.per_epoch)
-            for _ in range(epochs):
-                parts.train()
-                lessons.teach(step)
-                parts.eval()
-                if settings.form == "baseline" and kind is Alternating:
-                    parts.networks.test_time.load_state_dict(parts.networks.augmented.state_dict())
-                judge.score_epoch()
-            judge.restore_best()
+        data = _TrainingSet(tagger, training, encoded, settings, spec)
+        _train_stages(parts, settings, data, _BestEpoch(tagger, development, on_epoch))
     return tagger
 
 
-class _Lessons:
+def _train_stages(parts: Parts, settings: Settings, data: _TrainingSet, best: _BestEpoch) -> None:
+    def run(kind: type[Local | Alternating | Tuning], epochs: int, after_epoch: Callable[[], None]) -> None:
+        stage = kind(parts, settings, epochs * data.batches_per_epoch)
+        fit(parts, stage.updater, data.batches, stage.loss, epochs=epochs, after_epoch=after_epoch)
+        best.restore()
+
+    def copy_f_and_score() -> None:
+        parts.networks.test_time.load_state_dict(parts.networks.augmented.state_dict())
+        best.score_epoch()
+
+    if settings.form == "baseline":
+        run(Alternating, settings.epochs, copy_f_and_score)
+        run(Tuning, settings.total_epochs - settings.epochs, best.score_epoch)
+    else:
+        run(Local if settings.form == "blstm" else Alternating, settings.epochs, best.score_epoch)
+
+
+class _TrainingSet:
     """The training sentences, batch by batch."""
 
     def __init__(
@@ -95,20 +98,20 @@ class _Lessons:
         spec: Constraint | None,
     ) -> None:
         self.tagger, self.sentences, self.encoded, self.settings = tagger, sentences, encoded, settings
-        self.filled = [index for index, words in enumerate(sentences.words) if words]
-        self.per_epoch = math.ceil(len(self.filled) / settings.batch_size)
+        self.non_empty = [index for index, words in enumerate(sentences.words) if words]
+        self.batches_per_epoch = math.ceil(len(self.non_empty) / settings.batch_size)
         self.shuffle = random.Random(settings.seed)
         self.spec_loss = None if spec is None else SemanticLoss(spec, tagger.tags, reduction="none")
 
-    def teach(self, step: Callable[[Batch, Tensor, Penalty], None]) -> None:
-        lengths = [len(self.encoded[index]) for index in self.filled]
+    def batches(self) -> Iterator[Labelled]:
+        lengths = [len(self.encoded[index]) for index in self.non_empty]
         for group in length_batches(lengths, self.settings.batch_size, self.shuffle):
-            indices = [self.filled[position] for position in group]
+            indices = [self.non_empty[position] for position in group]
             batch = Batch.of([self.encoded[index] for index in indices], self.tagger.device)
             gold = self.tagger.one_hot([self.sentences.tags[index] for index in indices])
-            step(batch, gold, self._penalty(indices, batch))
+            yield Labelled(batch, gold, self._penalty(indices, batch))
 
-    def _penalty(self, indices: list[int], batch: Batch) -> Penalty:
+    def _penalty(self, indices: list[int], batch: Batch) -> Callable[[Tensor], Tensor]:
         """A sentence whose own tags break the spec gets no spec term."""
         loss, records = self.spec_loss, self.sentences.records
         rows = [row for row, index in enumerate(indices) if index not in self.sentences.rejected]
@@ -122,7 +125,7 @@ class _Lessons:
         return penalty
 
 
-class _Judge:
+class _BestEpoch:
     """Scores each epoch on the development sentences, and remembers the best one's weights."""
 
     def __init__(self, tagger: EnergyTagger, dev: Sentences, on_epoch: Callable[[Epoch], None] | None) -> None:
@@ -140,5 +143,5 @@ class _Judge:
         if self.on_epoch:
             self.on_epoch(Epoch(len(self.scores), self.metric, value, best, self.tagger))
 
-    def restore_best(self) -> None:
+    def restore(self) -> None:
         self.tagger.parts.load_state_dict(self.best, strict=False)

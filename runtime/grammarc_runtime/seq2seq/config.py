@@ -38,8 +38,12 @@ class Config:
                 raise InputError("the symbols must be lists of non-empty texts")
 
     def network(self, dropout: float = 0.0) -> Seq2Seq:
-        sizes = len(self.source_symbols) + 2, len(self.target_symbols) + 1
+        sizes = self.source_size, len(self.target_symbols) + 1
         return Seq2Seq(*sizes, units=self.units, layers=self.layers, attention=self.attention, dropout=dropout)
+
+    @property
+    def source_size(self) -> int:
+        return len((BOUNDARY, UNKNOWN)) + len(self.source_symbols)
 
     @cached_property
     def source_ids(self) -> dict[str, int]:

@@ -20,9 +20,12 @@ from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.seq2seq.config import BOUNDARY, KIND, UNKNOWN, Config
 from grammarc_runtime.seq2seq.network import Seq2Seq
 from grammarc_runtime.training.batches import length_batches, rate_schedule
+from grammarc_runtime.training.loop import Updater, fit
 
 Encoded = tuple[list[int], list[int]]  # source ids, and target ids up to the closing boundary
-_UNSCORED = -100
+_UNSCORED = -100  # the label that torch's cross-entropy skips
+_MAX_NORM = 1.0  # the usual clipping for a loss per symbol
+_HIDDEN_SHARE = 0.5  # how often a symbol seen once is read as the unknown one, so that the unknown id is trained too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,59 +85,82 @@ def train(
         (config.source(source), [*(config.target_ids[symbol] for symbol in target), BOUNDARY])
         for source, target in zip(sources, targets, strict=True)
     ]
-    # Symbols seen once stand in for unknown ones half of the time, so that the unknown id is trained too.
-    hiding = torch.tensor([0.0, 0.0, *(0.5 * (counts[symbol] == 1) for symbol in config.source_symbols)])
+    hiding = torch.zeros(config.source_size)  # for each source id, the chance that it is read as UNKNOWN
+    hiding[[config.source_ids[symbol] for symbol, count in counts.items() if count == 1]] = _HIDDEN_SHARE
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         net = config.network(settings.dropout).to(device)
-        loss = _fit(net, examples, hiding, settings, progress)
+        loss = _train_network(net, _TrainingSet(examples, settings), hiding, settings, progress)
     storage.save(folder, KIND, asdict(config), net)
     return loss
 
 
-def _fit(
+class _TrainingSet:
+    """A batch has sources of one length, so the encoder never reads padding."""
+
+    def __init__(self, examples: list[Encoded], settings: Settings) -> None:
+        self._size, self._rng = settings.batch_size, random.Random(settings.seed)
+        self._by_length = defaultdict(list)
+        for example in examples:
+            self._by_length[len(example[0])].append(example)
+        self.batches_per_epoch = sum(math.ceil(len(group) / self._size) for group in self._by_length.values())
+        self.symbols_per_batch = self._size * _symbols(examples) / len(examples)  # in a full batch, on average
+
+    def batches(self) -> list[list[Encoded]]:
+        batches = [
+            [group[index] for index in batch]
+            for group in self._by_length.values()
+            for batch in length_batches([len(target) for _, target in group], self._size, self._rng)
+        ]
+        self._rng.shuffle(batches)
+        return batches
+
+
+def _train_network(
     net: Seq2Seq,
-    examples: list[Encoded],
+    data: _TrainingSet,
     hiding: Tensor,
     settings: Settings,
     progress: Callable[[int, int, float], None] | None,
 ) -> float:
-    rng = random.Random(settings.seed)
-    device = net.output.weight.device
-    groups = defaultdict(list)  # a batch has sources of one length, so the encoder never reads padding
-    for example in examples:
-        groups[len(example[0])].append(example)
-    steps = settings.epochs * sum(math.ceil(len(group) / settings.batch_size) for group in groups.values())
-    typical_batch = settings.batch_size * sum(len(target) for _, target in examples) / len(examples)
-    optimizer = torch.optim.Adam(net.parameters(), lr=settings.rate, fused=device.type in ("cpu", "cuda"))
-    schedule = rate_schedule(optimizer, steps)
-    done = 0
-    for _ in range(settings.epochs):
-        batches = [
-            [group[index] for index in batch]
-            for group in groups.values()
-            for batch in length_batches([len(target) for _, target in group], settings.batch_size, rng)
-        ]
-        rng.shuffle(batches)
+    steps = settings.epochs * data.batches_per_epoch
+    optimizer = torch.optim.Adam(
+        net.parameters(), settings.rate, fused=net.output.weight.device.type in ("cpu", "cuda")
+    )
+    updater = Updater(optimizer, rate_schedule(optimizer, steps), _MAX_NORM)
+    total, symbols = 0.0, 0  # of the epoch so far
+
+    def start_epoch() -> list[list[Encoded]]:
+        nonlocal total, symbols
         total, symbols = 0.0, 0
-        for batch in batches:
-            source = torch.tensor([source for source, _ in batch])
-            source = source.masked_fill(torch.rand(source.shape) < hiding[source], UNKNOWN).to(device)
-            prefix = pad_rows([[BOUNDARY, *target[:-1]] for _, target in batch], BOUNDARY, device)
-            gold = pad_rows([target for _, target in batch], _UNSCORED, device)
-            memory, state = net.encode(source)
-            logits, _ = net.decode(memory, prefix, state)
-            loss = functional.cross_entropy(logits.flatten(0, 1), gold.flatten(), reduction="sum")
-            total += loss.item()
-            if not math.isfinite(total):
-                raise InputError(f"training diverged at step {done + 1}; try a learning rate below {settings.rate}")
-            (loss / typical_batch).backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(net.parameters(), 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
-            schedule.step()
-            done += 1
-            symbols += sum(len(target) for _, target in batch)
-            if progress is not None:
-                progress(done, steps, total / symbols)
+        return data.batches()
+
+    def loss_of(batch: list[Encoded]) -> Tensor:
+        """Divided by a constant, so that a symbol weighs the same in a small batch as in a full one."""
+        return _cross_entropy(net, batch, hiding) / data.symbols_per_batch
+
+    def after_step(batch: list[Encoded], loss: float) -> None:
+        nonlocal total, symbols
+        total += loss * data.symbols_per_batch
+        symbols += _symbols(batch)
+        if progress is not None:
+            progress(updater.steps, steps, total / symbols)
+
+    fit(net, updater, start_epoch, loss_of, epochs=settings.epochs, after_step=after_step)
     return total / symbols
+
+
+def _cross_entropy(net: Seq2Seq, batch: list[Encoded], hiding: Tensor) -> Tensor:
+    """Summed over the batch's target symbols."""
+    device = net.output.weight.device
+    source = torch.tensor([source for source, _ in batch])
+    source = source.masked_fill(torch.rand(source.shape) < hiding[source], UNKNOWN).to(device)
+    prefix = pad_rows([[BOUNDARY, *target[:-1]] for _, target in batch], BOUNDARY, device)
+    gold = pad_rows([target for _, target in batch], _UNSCORED, device)
+    memory, state = net.encode(source)
+    logits, _ = net.decode(memory, prefix, state)
+    return functional.cross_entropy(logits.flatten(0, 1), gold.flatten(), reduction="sum")
+
+
+def _symbols(examples: list[Encoded]) -> int:
+    return sum(len(target) for _, target in examples)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import torch
 
-_BATCHES_PER_POOL = 20
+_BATCHES_PER_POOL = 20  # enough to find sentences of like length, and few enough that batches differ by epoch
+_WARM_UP_PARTS = 20  # the rate rises for one such part of the steps, while Adam's estimates are still poor
 
 
 def length_batches(lengths: Sequence[int], size: int, rng: random.Random) -> list[list[int]]:
@@ -24,5 +25,5 @@ def length_batches(lengths: Sequence[int], size: int, rng: random.Random) -> lis
 def rate_schedule(optimizer: torch.optim.Optimizer, steps: int) -> torch.optim.lr_scheduler.LambdaLR:
     """Rise over the first twentieth of the steps, hold until half way, then fall linearly to zero."""
     return torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (steps / 20), 1.0, 2 * (1 - step / steps))
+        optimizer, lambda step: min((step + 1) / (steps / _WARM_UP_PARTS), 1.0, 2 * (1 - step / steps))
     )

@@ -6,7 +6,7 @@ import torch
 from grammarc_runtime.energy import Settings
 from grammarc_runtime.energy.networks import Potentials
 from grammarc_runtime.energy.objective import Guess, cross_entropy, energy_loss, inference_loss
-from grammarc_runtime.energy.steps import Alternating, Local, Tuning
+from grammarc_runtime.energy.steps import Alternating, Labelled, Local, Tuning
 from tests.runtime.energy.toy import batch_of, random_tagger
 
 TEXTS = ["Ana", "we saw Bo Lind", "in Oslo"]
@@ -16,6 +16,10 @@ A_BLSTM, A_HEAD, F, ENERGY = "networks.test_time.blstm", "networks.test_time.hea
 
 def owners(names):
     return {next(part for part in (A_BLSTM, A_HEAD, F, ENERGY) if name.startswith(part)) for name in names}
+
+
+def take_step(tagger, stage):
+    stage.updater.descend(stage.loss(Labelled(batch_of(tagger, TEXTS), tagger.one_hot(TAGS), lambda logits: 0.0)))
 
 
 def terms(tagger, rows=slice(None)):
@@ -62,16 +66,16 @@ def test_which_parameters_a_term_may_update(form, term, reached):
 def test_which_parameters_a_step_moves(step, options, moved):
     tagger = random_tagger(options["form"])
     before = {name: weight.clone() for name, weight in tagger.parts.named_parameters()}
-    step(tagger.parts, Settings(**options), 10)(batch_of(tagger, TEXTS), tagger.one_hot(TAGS), lambda logits: 0.0)
+    take_step(tagger, step(tagger.parts, Settings(**options), 10))
     assert owners(name for name, weight in tagger.parts.named_parameters() if not weight.equal(before[name])) == moved
 
 
 def test_inner_steps_are_counted_per_energy_step():
     tagger = random_tagger()
     step = Alternating(tagger.parts, Settings(inner_steps=3), 10)
-    step(batch_of(tagger, TEXTS), tagger.one_hot(TAGS), lambda logits: 0.0)
-    for adam, count in ((step.networks_adam, 3), (step.energy_adam, 1)):
-        assert {int(state["step"]) for state in adam.optimiser.state.values()} == {count}
+    take_step(tagger, step)
+    for updater, count in ((step.inner_updater, 3), (step.updater, 1)):
+        assert {int(state["step"]) for state in updater.optimizer.state.values()} == {count}
 
 
 @pytest.mark.parametrize("form", ["separated", "shared", "stacked"])

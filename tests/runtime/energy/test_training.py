@@ -9,7 +9,7 @@ import torch
 from grammarc import InputError
 from grammarc_runtime import energy
 from grammarc_runtime.energy.scores import score
-from grammarc_runtime.energy.steps import Tuning
+from grammarc_runtime.energy.steps import Labelled, Tuning
 from tests.runtime.energy.toy import FORMS, batch_of, random_tagger, sentences
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "tagger-format-1"
@@ -36,7 +36,7 @@ def test_descending_a_trained_energy_teaches_a_new_network():
     assert tagger.tag(WORDS) != TAGS
     step, batch = Tuning(tagger.parts, settings(rate=1.0), 60), batch_of(tagger, map(" ".join, WORDS))
     for _ in range(60):
-        step(batch, None, lambda logits: 0.0)
+        step.updater.descend(step.loss(Labelled(batch, None, lambda logits: 0.0)))
     assert score("accuracy", tagger.tag(WORDS), TAGS) > 90
 
 

@@ -1,0 +1,64 @@
+"""The training loop. A model supplies its batches and the loss on a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+
+from grammarc import InputError
+
+Batch = TypeVar("Batch")
+
+
+class Updater:
+    """An optimiser with its schedule. Gradients longer than `max_norm` are scaled down to it."""
+
+    def __init__(self, optimizer: Optimizer, schedule: LRScheduler, max_norm: float | None = None) -> None:
+        self.optimizer, self._schedule, self._max_norm = optimizer, schedule, max_norm
+        self._weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+        self.steps = 0
+
+    def descend(self, loss: Tensor) -> None:
+        """One step. A loss that is not finite is refused before it can reach the weights."""
+        if not loss.isfinite():
+            raise InputError(
+                f"training diverged at step {self.steps + 1}: the loss is no longer finite; try a lower learning rate"
+            )
+        torch.autograd.backward(loss)
+        if self._max_norm is not None:
+            nn.utils.clip_grad_norm_(self._weights, self._max_norm)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self._schedule.step()
+        self.steps += 1
+
+
+def fit(
+    module: nn.Module,
+    updater: Updater,
+    batches: Callable[[], Iterable[Batch]],
+    loss_of: Callable[[Batch], Tensor],
+    *,
+    epochs: int = 1,
+    after_step: Callable[[Batch, float], None] | None = None,
+    after_epoch: Callable[[], None] | None = None,
+) -> None:
+    """Take a step on each of `batches()`, for each epoch. `after_step` is given the batch and its loss.
+
+    `module` is in training mode during an epoch, and in evaluation mode after it.
+    """
+    for _ in range(epochs):
+        module.train()
+        for batch in batches():
+            loss = loss_of(batch)
+            updater.descend(loss)
+            if after_step:
+                after_step(batch, loss.item())
+        module.eval()
+        if after_epoch:
+            after_epoch()
