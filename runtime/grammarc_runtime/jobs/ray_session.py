@@ -5,10 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 
 from grammarc import InputError
 
@@ -20,8 +19,7 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 @contextmanager
 def ray_session(address: str | None, cpus: int) -> Iterator[None]:
     """A program that has already called `ray.init` keeps its session."""
-    with mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"):
-        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+    with _environment({"RAY_BACKEND_LOG_LEVEL": "fatal", **os.environ, "RAY_USAGE_STATS_ENABLED": "0"}):
         import ray
 
         if ray.is_initialized():
@@ -39,27 +37,52 @@ def ray_session(address: str | None, cpus: int) -> Iterator[None]:
 
 def _start(cpus: int) -> None:
     import ray
-    from ray._private import node, ray_constants
+    from ray._private import ray_constants
 
-    # Three parts of Ray reach outside the machine, and no option of `ray.init` stops the first two:
-    # - its API server asks cloud metadata addresses where it runs, even with the dashboard and usage statistics off;
-    # - in cluster mode it finds its own address by the route to a public DNS server, and listens on that address;
-    # - it asks a metadata address about any device that looks like a TPU.
-    # `patch.object` fails where a name is missing, so a Ray that has moved these is not started at all.
+    # In cluster mode, Ray listens on the address that has a route to the internet.
     os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
     os.environ.setdefault("RAY_worker_niceness", "0")  # the job keeps the priority that it was started with
-    with (
-        mock.patch.object(node.Node, "start_api_server"),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-    ):
+    with _private_node():
         ray.init(
             address="local",
             num_cpus=cpus,
-            resources={"TPU": 0},
+            resources={"TPU": 0},  # else Ray asks a metadata address about any device that looks like one
             object_store_memory=_OBJECT_STORE_BYTES,
             include_dashboard=False,
             **_QUIET,
         )
+
+
+@contextmanager
+def _private_node() -> Iterator[None]:
+    """Overrides the two things that Ray's settings cannot reach.
+
+    Its API server asks cloud metadata addresses where it runs, even with the dashboard and usage statistics off, and no
+    option leaves that server out. And this process read the variable for cluster mode when it first imported Ray.
+    Both names are read before they are set, so a Ray that has moved either is not started at all.
+    """
+    from ray._private import node, ray_constants
+
+    saved = node.Node.start_api_server, ray_constants.ENABLE_RAY_CLUSTER
+    node.Node.start_api_server = lambda *arguments, **options: None  # type: ignore[method-assign]
+    ray_constants.ENABLE_RAY_CLUSTER = False
+    try:
+        yield
+    finally:
+        node.Node.start_api_server, ray_constants.ENABLE_RAY_CLUSTER = saved  # type: ignore[method-assign]
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set `variables`, which Ray's processes inherit. Afterwards, undo every change to the environment."""
+    saved = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - saved.keys():
+            del os.environ[name]
+        os.environ.update(saved)
 
 
 def _join(address: str) -> None:
