@@ -35,4 +35,4 @@ def named_metric(name: str, unit: str) -> Metric:
 
     if name not in METRICS:
         raise InputError(f"no metric named {name!r}; there are: {', '.join(METRICS)}")
-    return (exact, token_accuracy, token_f1)[METRICS.index(name)]
+    return {"exact": exact, "token-accuracy": token_accuracy, "token-f1": token_f1}[name]

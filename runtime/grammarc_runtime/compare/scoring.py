@@ -8,11 +8,13 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy.stats import bootstrap
 
 from grammarc import InputError
 from grammarc_runtime.compare.metrics import Metric
 
-_RESAMPLES = 2000
+_RESAMPLES = 2000  # fifty in each tail
+_RESAMPLES_AT_ONCE = 10  # each is as large as the sample
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,10 @@ def scores(examples: Sequence[Mapping[str, Any]], outcomes: Mapping[int, Outcome
 
 def interval(values: Sequence[float]) -> tuple[float, float]:
     """The 95% percentile bootstrap interval of the mean (Efron, 1979). Give differences for a paired interval."""
-    rng = np.random.default_rng(0)
-    sample = np.asarray(values, dtype=float)
-    low, high = np.percentile([rng.choice(sample, len(sample)).mean() for _ in range(_RESAMPLES)], [2.5, 97.5])
-    return float(low), float(high)
+    if len(values) == 1:  # scipy asks for two
+        return float(values[0]), float(values[0])
+    found = bootstrap([values], np.mean, n_resamples=_RESAMPLES, batch=_RESAMPLES_AT_ONCE, method="percentile", rng=0)
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
 
 def summarize(
