@@ -18,7 +18,7 @@ from grammarc_runtime.options import first_line
 
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 _TAGS = "ForTokenClassification"
-_SILENT_HEADS = ("ForMaskedLM", "ForSequenceClassification", "ForQuestionAnswering", "ForPreTraining", "BertModel")
+_OTHER_HEADS = ("ForMaskedLM", "ForSequenceClassification", "ForQuestionAnswering", "ForPreTraining", "BertModel")
 _LOADERS: dict[str, Callable[[Path, torch.device], Model]] = {"seq2seq": seq2seq.load, "tagger": energy.load}
 """The loader for each kind of folder that `grammarc train` writes."""
 
@@ -85,7 +85,7 @@ def _from_hub(name: str, device: torch.device, dtype: torch.dtype | str) -> Mode
         architecture = (config.architectures or [""])[0]
         if architecture.endswith(_TAGS):
             loader = transformers.AutoModelForTokenClassification
-        elif architecture.endswith(_SILENT_HEADS):
+        elif architecture.endswith(_OTHER_HEADS):
             raise ValueError(f"a {architecture} neither generates text nor tags words")
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = loader.from_pretrained(name, dtype=dtype, trust_remote_code=False, use_safetensors=True)

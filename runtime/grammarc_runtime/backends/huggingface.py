@@ -17,7 +17,7 @@ from transformers.pytorch_utils import Conv1D
 
 from grammarc import InputError
 from grammarc_runtime.backends.model import Model, pad_rows
-from grammarc_runtime.backends.subwords import Subwords, read_pieces
+from grammarc_runtime.backends.subwords import Subwords, check_encodable, read_pieces
 
 
 def _fork(value: Any) -> Any:
@@ -63,10 +63,7 @@ class _Transformer(Model):
         return self._vocabularies[unit]
 
     def _tokenize(self, text: str, *, special: bool) -> list[int]:
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise InputError(f"the input holds a lone surrogate, {text[error.start]!r}, so it is not text") from None
+        check_encodable(text)
         tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=special, verbose=False)
         if self._positions is not None and len(tokens) >= self._positions:
             raise InputError(f"the input has {len(tokens):,} tokens, and the model reads under {self._positions:,}")
@@ -113,17 +110,17 @@ class EncoderDecoder(_Transformer):
         settings = model.generation_config
         first = [settings.decoder_start_token_id, getattr(model.config, "decoder_start_token_id", None)]
         first += [settings.bos_token_id, tokenizer.pad_token_id]
-        self._lead = [token for token in first if token is not None][:1]
-        if not self._lead:
+        self._start_tokens = [token for token in first if token is not None][:1]
+        if not self._start_tokens:
             raise InputError("the model names no token to start decoding from (decoder_start_token_id)")
         if settings.forced_bos_token_id is not None:
-            self._lead.append(settings.forced_bos_token_id)
+            self._start_tokens.append(settings.forced_bos_token_id)
 
     def encode(self, text: str, unit: str) -> list[int]:
         return self._tokenize(text, special=True)
 
     def room(self, source: list[int], max_length: int) -> int:
-        return max_length if self._positions is None else min(max_length, self._positions - len(self._lead))
+        return max_length if self._positions is None else min(max_length, self._positions - len(self._start_tokens))
 
     def start(self, sources: Sequence[list[int]]) -> _Encoded:
         tokens, mask = self._padded(sources)
@@ -133,7 +130,7 @@ class EncoderDecoder(_Transformer):
     def advance(self, state: _Encoded, tokens: Tensor) -> tuple[Tensor, _Encoded]:
         count = tokens.shape[1]
         if state.cache is None:
-            tokens = torch.cat([tokens.new_tensor(self._lead).expand(len(tokens), -1), tokens[:, 1:]], dim=1)
+            tokens = torch.cat([tokens.new_tensor(self._start_tokens).expand(len(tokens), -1), tokens[:, 1:]], dim=1)
         logits, cache = self._forward(
             state.cache,
             encoder_outputs=BaseModelOutput(last_hidden_state=state.states),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from grammarc import InputError
 from grammarc_runtime.backends.vocabulary import Vocabulary
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
@@ -17,6 +18,14 @@ def _byte_level_alphabet() -> dict[str, int]:
     printable = [byte for byte in range(256) if chr(byte).isprintable() and byte != ord(" ")]
     others = [byte for byte in range(256) if byte not in printable]
     return {chr(byte): byte for byte in printable} | {chr(256 + rank): byte for rank, byte in enumerate(others)}
+
+
+def check_encodable(text: str) -> None:
+    """Tokenizers take only what UTF-8 can hold."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"the input holds a lone surrogate, {text[error.start]!r}, so it is not text") from None
 
 
 def read_pieces(tokenizer: Any, size: int) -> list[bytes]:

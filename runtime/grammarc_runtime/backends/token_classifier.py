@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 
 from grammarc import InputError
 from grammarc_runtime.backends.model import pad_rows
+from grammarc_runtime.backends.subwords import check_encodable
 from grammarc_runtime.backends.tagger import Tagger
 
 _UNLIMITED = 1_000_000  # tokenizers give a huge `model_max_length` where they know of none
@@ -18,13 +20,13 @@ _UNLIMITED = 1_000_000  # tokenizers give a huge `model_max_length` where they k
 
 @dataclass(frozen=True)
 class _Sentence:
-    """A sentence too long for the model is read in overlapping windows; `places` has a (window, token) per word."""
+    """A sentence too long for the model is read in overlapping windows."""
 
     windows: list[list[int]]
-    places: list[tuple[int, int]]
+    first_tokens: list[tuple[int, int]]  # (window, position) for each word
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.first_tokens)
 
 
 class TokenClassifier(Tagger):
@@ -48,10 +50,7 @@ class TokenClassifier(Tagger):
 
     def encode(self, text: str, unit: str) -> _Sentence:
         words = text.split()
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise InputError(f"the input holds a lone surrogate, {text[error.start]!r}, so it is not text") from None
+        check_encodable(text)
         if not words:
             return _Sentence([], [])
         # The space marks a word's start for byte-level tokenizers, and the others drop it.
@@ -62,25 +61,29 @@ class TokenClassifier(Tagger):
         for word in pieces["input_ids"]:
             firsts.append(len(tokens))
             tokens += word or [self._tokenizer.unk_token_id or self._pad]  # a normaliser may drop a whole word
+        return self._in_windows(tokens, firsts)
+
+    def _in_windows(self, tokens: list[int], firsts: list[int]) -> _Sentence:
+        """Windows overlap by half, and a word is read from the one whose middle is nearest to it."""
         width, stride = self._width, max(self._width // 2, 1)
         starts = [*range(0, len(tokens) - width, stride), max(len(tokens) - width, 0)]
-        nearest = (min(range(len(starts)), key=lambda it: abs(starts[it] + (width - 1) / 2 - at)) for at in firsts)
-        return _Sentence(
-            [[*self._before, *tokens[start : start + width], *self._after] for start in starts],
-            [(window, len(self._before) + at - starts[window]) for window, at in zip(nearest, firsts, strict=True)],
-        )
+        middles = [start + (width - 1) / 2 for start in starts]
+        first_tokens = []
+        for first in firsts:
+            _, window = min((abs(middle - first), window) for window, middle in enumerate(middles))
+            first_tokens.append((window, len(self._before) + first - starts[window]))
+        windows = [[*self._before, *tokens[start : start + width], *self._after] for start in starts]
+        return _Sentence(windows, first_tokens)
 
     def tag_logits(self, sources: Sequence[_Sentence]) -> Tensor:
         logits = []
-        for turn in range(max(len(source.windows) for source in sources)):  # each row stays in its place in the batch
-            rows = [source.windows[turn] if turn < len(source.windows) else [self._pad] for source in sources]
+        for window in range(max(len(source.windows) for source in sources)):  # each row stays in its place in the batch
+            rows = [source.windows[window] if window < len(source.windows) else [self._pad] for source in sources]
             mask = pad_rows([[1] * len(row) for row in rows], 0, self.device)
             logits.append(self.module(input_ids=pad_rows(rows, self._pad, self.device), attention_mask=mask).logits)
-        offsets = [0]
-        for part in logits:
-            offsets.append(offsets[-1] + part.shape[1])
-        places = [[offsets[window] + token for window, token in source.places] for source in sources]
-        chosen = pad_rows(places, 0, self.device)[..., None].expand(-1, -1, len(self.tags))
+        offsets = list(accumulate((part.shape[1] for part in logits), initial=0))
+        first_tokens = [[offsets[window] + token for window, token in source.first_tokens] for source in sources]
+        chosen = pad_rows(first_tokens, 0, self.device)[..., None].expand(-1, -1, len(self.tags))
         return torch.cat(logits, dim=1).gather(1, chosen)
 
     def groups(self) -> dict[str, Sequence[str]]:

@@ -37,7 +37,7 @@ class Vocabulary:
     def encode(self, text: str, like: Sequence[int] = ()) -> list[int]:
         """Tokens for scoring `text`, without an end token; what cannot be written is left out.
 
-        `like` is the model's own output, whose habits (a leading space) a tokenizer follows.
+        `like` is the model's own output, whose leading space, if it has one, a tokenizer follows.
         """
         table = self._symbol_tokens
         return [table[symbol] for symbol in (text.split() if self.unit == "words" else text) if symbol in table]

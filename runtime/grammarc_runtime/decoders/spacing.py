@@ -2,37 +2,53 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from grammarc import Language, Prefix
 
 MOST_PREFIXES = 64
+"""The cheapest prefixes kept at each character, which holds the time linear in the text."""
+
+
+class _Spelling(NamedTuple):
+    changes: int
+    text: str
 
 
 def respaced(language: Language, text: str) -> str | None:
     """`text` with the fewest whitespace characters dropped, or spaces added beside punctuation, that make it valid.
 
     Where it has other faults too, it is mended up to the first of them, if each such change brings it nearer.
-    One pass over the text, which keeps the cheapest way to each distinct prefix state.
+    One pass over the text, which keeps the cheapest spelling that leads to each distinct prefix state.
     """
-    ways: dict[Prefix, tuple[int, str]] = {language.prefix(): (0, "")}
-    rest = ""
+    spellings, unread = {language.prefix(): _Spelling(0, "")}, ""
     for position, (before, character) in enumerate(zip(" " + text, text, strict=False)):
-        options = [(0, character)]
-        if character.isspace():
-            options += [(1, ""), (1, " ")]
-        elif not (before.isalnum() and character.isalnum()):
-            options.append((1, " " + character))
-        earlier, ways = sorted(ways.items(), key=lambda way: way[1][0])[:MOST_PREFIXES], {}
-        for prefix, (cost, written) in earlier:
-            for price, piece in options:
-                after = prefix.extend(piece) if piece else prefix
-                if after is not None and (after not in ways or cost + price < ways[after][0]):
-                    ways[after] = (cost + price, written + piece)
-        if not ways:
-            ways, rest = dict(earlier), text[position:]
+        kept = dict(sorted(spellings.items(), key=lambda entry: entry[1].changes)[:MOST_PREFIXES])
+        spellings = _extended(kept, _ways_to_write(before, character))
+        if not spellings:
+            spellings, unread = kept, text[position:]
             break
-    if valid := [way for prefix, way in ways.items() if prefix.valid and not rest]:
-        return min(valid)[1]
-    changes, written = min(ways.values())
-    if changes and language.distance(written + rest) + changes <= language.distance(text):
-        return written + rest
+    if valid := [spelling for prefix, spelling in spellings.items() if prefix.valid and not unread]:
+        return min(valid).text
+    changes, written = min(spellings.values())
+    if changes and language.distance(written + unread) + changes <= language.distance(text):
+        return written + unread
     return None
+
+
+def _ways_to_write(before: str, character: str) -> list[_Spelling]:
+    unchanged = _Spelling(0, character)
+    if character.isspace():
+        return [unchanged, _Spelling(1, ""), _Spelling(1, " ")]
+    return [unchanged] if before.isalnum() and character.isalnum() else [unchanged, _Spelling(1, " " + character)]
+
+
+def _extended(spellings: dict[Prefix, _Spelling], pieces: list[_Spelling]) -> dict[Prefix, _Spelling]:
+    extended: dict[Prefix, _Spelling] = {}
+    for prefix, spelling in spellings.items():
+        for piece in pieces:
+            after = prefix.extend(piece.text) if piece.text else prefix
+            changes = spelling.changes + piece.changes
+            if after is not None and (after not in extended or changes < extended[after].changes):
+                extended[after] = _Spelling(changes, spelling.text + piece.text)
+    return extended

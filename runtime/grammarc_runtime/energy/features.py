@@ -17,8 +17,10 @@ from grammarc_runtime.energy.batches import Sentence
 
 WIDTH = 128  # of a word, as a reader hands it to the BLSTM
 _SPELLING = 16  # characters kept of a word: its two ends
+_ROW_WIDTH = 1 + _SPELLING + 2  # the word's number, its letters, and a mark at each edge
 _LETTER_WIDTH = 24
-_WORD_DROPOUT = 0.2
+_WORD_DROPOUT = 0.2  # the share of training words that are read as unknown
+_CONSTANT = 1e-6  # a dimension that deviates less is not scaled, which would only magnify rounding
 _PADDING, _UNKNOWN, _EDGE, _RESERVED = range(4)
 
 
@@ -73,7 +75,7 @@ class LearnedFeatures(Features):
 
     def encode(self, sentences: Sequence[Sentence]) -> list[Tensor]:
         return [
-            torch.tensor([self._row(word) for word in sentence], dtype=torch.int32).view(-1, _SPELLING + 3)
+            torch.tensor([self._row(word) for word in sentence], dtype=torch.int32).view(-1, _ROW_WIDTH)
             for sentence in sentences
         ]
 
@@ -127,7 +129,7 @@ class FrozenFeatures(Features):
     def fit(self, sentences: Sequence[Sentence]) -> list[Tensor]:
         vectors = self.vectors(sentences)
         deviation, self.mean = torch.std_mean(torch.cat(vectors), 0, correction=0)
-        self.scale = torch.where(deviation > 1e-6, deviation, 1.0)
+        self.scale = torch.where(deviation > _CONSTANT, deviation, 1.0)
         return self._standardise(vectors)
 
     def encode(self, sentences: Sequence[Sentence]) -> list[Tensor]:

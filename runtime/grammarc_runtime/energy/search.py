@@ -8,7 +8,8 @@ from torch import Tensor
 from grammarc_runtime.energy.networks import Potentials
 
 DESCENT_STEPS = 20
-DESCENT_RATE = 1.0
+DESCENT_RATE = 1.0  # large, since the gradient reaches the logits through a softmax
+DESCENT_MOMENTUM = 0.9
 
 
 def viterbi(potentials: Potentials) -> Tensor:
@@ -31,7 +32,7 @@ def descend(potentials: Potentials, steps: int = DESCENT_STEPS, rate: float = DE
     """Gradient descent with momentum on the labels' logits, from uniform labels. Time O(steps T L²)."""
     fixed = potentials.detach()
     logits = torch.zeros_like(fixed.unary, requires_grad=True)
-    optimiser = torch.optim.SGD([logits], lr=rate, momentum=0.9)
+    optimiser = torch.optim.SGD([logits], lr=rate, momentum=DESCENT_MOMENTUM)
     with torch.enable_grad():
         for _ in range(steps):
             optimiser.zero_grad()

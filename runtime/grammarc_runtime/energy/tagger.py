@@ -25,7 +25,7 @@ Inference = Literal["network", "viterbi", "gradient"]
 
 KIND = "tagger"
 _FEATURES: dict[str, type[Features]] = {kind.kind: kind for kind in (LearnedFeatures, VectorFeatures, EncoderFeatures)}
-_BATCH = 64
+_BATCH = 64  # sentences tagged at once; twice training's, as no gradient is kept
 
 
 class Parts(nn.Module):
@@ -132,9 +132,9 @@ class EnergyTagger(Tagger):
 
 def load(folder: str | os.PathLike[str], device: str | torch.device = "cpu") -> EnergyTagger:
     """The tagger that `EnergyTagger.save` or `grammarc train tagger` wrote to `folder`."""
-    place, parts = usable_device(device), storage.load(folder, KIND, Parts.restore)
-    parts.features.open(place)
-    return EnergyTagger(parts, place)
+    device, parts = usable_device(device), storage.load(folder, KIND, Parts.restore)
+    parts.features.open(device)
+    return EnergyTagger(parts, device)
 
 
 def check_choice(name: str, value: str, choices: Any) -> None:

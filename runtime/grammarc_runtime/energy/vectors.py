@@ -7,11 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from grammarc import InputError
 from grammarc_runtime.energy.batches import Sentence
 from grammarc_runtime.energy.features import FrozenFeatures
+
+Vector = NDArray[np.float32]
 
 
 class VectorFeatures(FrozenFeatures):
@@ -35,7 +38,7 @@ class VectorFeatures(FrozenFeatures):
         """Reads the text formats of GloVe, word2vec and fastText: a word and its numbers on each line, after an
         optional line of two counts. `name` is for messages."""
         words: list[str] = []
-        rows: list[np.ndarray[Any, Any]] = []
+        rows: list[Vector] = []
         width, promised = 0, None
         for number, line in enumerate(lines, 1):
             # Only ASCII blanks separate: published tables have words made of other whitespace.
@@ -46,12 +49,11 @@ class VectorFeatures(FrozenFeatures):
                 promised, width = map(int, fields)
                 continue
             width = width or len(fields) - 1
-            word, row = fields[: len(fields) - width], _numbers(fields[-width:])
-            # GloVe has a few words with spaces in them, so only a further number means a line that is too long.
-            if not width or len(fields) <= width or row is None or (word[1:] and _numbers(word[-1:]) is not None):
+            if (entry := _entry(fields, width)) is None:
                 expected = f"a word and {width or 'its'} finite numbers"
                 raise InputError(f"{name}:{number}: expected {expected}, but found {line.strip()[:60]!r}")
-            words.append(" ".join(word))
+            word, row = entry
+            words.append(word)
             rows.append(row)
         if not rows:
             raise InputError(f"{name} holds no word vectors")
@@ -78,7 +80,17 @@ class VectorFeatures(FrozenFeatures):
         return cls(config["words"], torch.zeros(len(config["words"]), config["width"]))
 
 
-def _numbers(fields: list[str]) -> np.ndarray[Any, Any] | None:
+def _entry(fields: list[str], width: int) -> tuple[str, Vector] | None:
+    """A line's word and its `width` numbers, or None if it is not that."""
+    if not 0 < width < len(fields):
+        return None
+    word, row = fields[:-width], _numbers(fields[-width:])
+    # GloVe has a few words with spaces in them, so only a further number means a line that is too long.
+    is_too_long = len(word) > 1 and _numbers(word[-1:]) is not None
+    return None if row is None or is_too_long else (" ".join(word), row)
+
+
+def _numbers(fields: list[str]) -> Vector | None:
     try:
         with np.errstate(over="ignore"):
             row = np.array(fields, dtype=np.float32)

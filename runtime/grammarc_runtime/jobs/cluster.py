@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import math
 import os
 import pickle
 import tempfile
@@ -39,14 +40,14 @@ class Cluster:
         with tempfile.TemporaryDirectory(prefix="grammarc-") as folder:
             spool = Path(folder, "chunks")
             with spool.open("wb") as file:
-                places = [{"start": file.tell(), "size": file.write(pickle.dumps(chunk))} for chunk in chunks]
-            if not places:
+                extents = [{"start": file.tell(), "size": file.write(pickle.dumps(chunk))} for chunk in chunks]
+            if not extents:
                 return
             with ray_session(self.address, cpus=max(self.workers or 1, _cores())):
                 import ray
 
                 try:
-                    for batch in self._dataset(spool, places).iter_batches(batch_size=None, prefetch_batches=0):
+                    for batch in self._dataset(spool, extents).iter_batches(batch_size=None, prefetch_batches=0):
                         for answer in map(pickle.loads, batch["answer"]):
                             if isinstance(answer, GrammarcError):
                                 raise answer
@@ -56,7 +57,7 @@ class Cluster:
                     cause = getattr(error, "cause", None) or str(error).strip().partition("\n")[0]
                     raise GrammarcError(f"the workers failed: {cause}") from error
 
-    def _dataset(self, spool: Path, places: list[dict[str, int]]) -> Any:
+    def _dataset(self, spool: Path, extents: list[dict[str, int]]) -> Any:
         import ray.data
 
         context = ray.data.DataContext.get_current()
@@ -65,8 +66,8 @@ class Cluster:
         context.print_on_execution_start = False
         for name in ("ray", "ray.data"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        workers, needs = self._shares(ray.cluster_resources(), len(places))
-        return ray.data.from_items(places, override_num_blocks=len(places)).map_batches(
+        workers, needs = self._allocation(ray.cluster_resources(), len(extents))
+        return ray.data.from_items(extents, override_num_blocks=len(extents)).map_batches(
             _Actor,
             fn_constructor_args=(self.job, _serve(str(spool))),
             batch_size=None,
@@ -74,7 +75,7 @@ class Cluster:
             **needs,
         )
 
-    def _shares(self, resources: dict[str, float], chunks: int) -> tuple[int, dict[str, Any]]:
+    def _allocation(self, resources: dict[str, float], chunks: int) -> tuple[int, dict[str, Any]]:
         """How many workers to start, and what each takes. Ray would wait for ever for resources that do not exist."""
         cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
         on_gpu = self.job.device == "cuda"
@@ -86,8 +87,8 @@ class Cluster:
         workers = min(wanted, chunks)
         needs: dict[str, Any] = {"num_cpus": 1 if self.address else cpus // workers}
         if on_gpu:
-            sharing = -(-workers // gpus)
-            needs["num_gpus"] = 100 // sharing / 100
+            sharing = math.ceil(workers / gpus)
+            needs["num_gpus"] = 100 // sharing / 100  # rounded down, so that the shares fit one GPU
         return workers, needs
 
 
@@ -123,8 +124,8 @@ class _Actor:
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
         answer: list[Any] = []
         try:
-            for place in zip(batch["start"].tolist(), batch["size"].tolist(), strict=True):
-                chunk = self._fetch(*place)
+            for extent in zip(batch["start"].tolist(), batch["size"].tolist(), strict=True):
+                chunk = self._fetch(*extent)
                 self.worker = self.worker or Worker(self.job)  # after the fetch, so a death while loading counts too
                 self.worker.run([chunk], lambda *pair: answer.append(pair))
         except GrammarcError as error:  # sent back as an answer, so that it reaches the user as it was worded

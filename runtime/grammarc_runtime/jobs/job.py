@@ -11,14 +11,14 @@ from grammarc import Constraint
 
 T = TypeVar("T")
 
-Example = Mapping[str, Any]
+Fields = Mapping[str, Any]
 Outcome = dict[str, Any]
 """A result's fields, or `error` alone."""
-Chunk = list[tuple[T, Example | None]]
-"""Examples, each with a tag that comes back beside its outcome. None holds the place of an unreadable record."""
+Chunk = list[tuple[T, Fields | None]]
+"""Records, each with a tag that comes back beside its outcome. None holds the place of an unreadable record."""
 Emit = Callable[[T, Outcome | None], None]
 
-_CHUNK_SIZE = 64
+_CHUNK_SIZE = 64  # a few batches of a large model, and little work to lose if a worker dies
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from typing import Any
 from grammarc import GrammarcError
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.jobs.functions import is_reference, resolve
-from grammarc_runtime.jobs.job import Chunk, Emit, Example, Job, Outcome, T
+from grammarc_runtime.jobs.job import Chunk, Emit, Fields, Job, Outcome, T
 from grammarc_runtime.loading import from_pretrained
 
 
@@ -23,7 +23,7 @@ class Worker:
         self.model = from_pretrained(job.model, device=job.device, dtype=job.dtype)
         self.enforce([])  # a bad option fails the job now, not each record later
 
-    def enforce(self, examples: Sequence[Example], **more: Any) -> list[Any]:
+    def enforce(self, examples: Sequence[Fields], **more: Any) -> list[Any]:
         job = self.job
         return enforce(self.model, job.constraint, examples, batch_size=job.batch_size, **self.options, **more)
 
@@ -33,9 +33,11 @@ class Worker:
             self._run_chunk(chunk, emit)
 
     def _run_chunk(self, chunk: Chunk[T], emit: Emit[T]) -> None:
-        examples = {place: example for place, (_, example) in enumerate(chunk) if example is not None}
-        places = list(examples)
-        known: dict[int, Outcome | None] = {place: None for place in range(len(chunk)) if place not in examples}
+        examples = {position: example for position, (_, example) in enumerate(chunk) if example is not None}
+        positions = list(examples)
+        known: dict[int, Outcome | None] = {
+            position: None for position in range(len(chunk)) if position not in examples
+        }
         emitted = 0
 
         def flush() -> None:
@@ -44,8 +46,8 @@ class Worker:
                 emit(chunk[emitted][0], known.pop(emitted))
                 emitted += 1
 
-        def finished(position: int, result: Any) -> None:
-            known[places[position]] = {"error": str(result)} if isinstance(result, GrammarcError) else result.to_dict()
+        def finished(index: int, result: Any) -> None:
+            known[positions[index]] = {"error": str(result)} if isinstance(result, GrammarcError) else result.to_dict()
             flush()
 
         flush()

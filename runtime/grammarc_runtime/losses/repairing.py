@@ -50,7 +50,10 @@ class RepairLoss(ConstraintLoss):
     def forward(self, model: GivesGradients, inputs: Iterable[Record]) -> Tensor:
         """The model decodes in evaluation mode, and then scores the targets in the mode that it was given in."""
         if not isinstance(model, GivesGradients):
-            raise InputError(f"RepairLoss needs a model that can give gradients, which {type(model).__name__} cannot")
+            raise InputError(
+                "RepairLoss needs a model that can give gradients, such as one from from_pretrained, "
+                f"from_transformers or from_module; it is a {type(model).__name__}"
+            )
         records = as_inputs(inputs)
         results = enforce(model, self.constraint, records, self.method, self.prompt, max_length=self.max_length)
         rows = [row for row, result in enumerate(results) if result.initial_g or not self.only_invalid]
