@@ -46,7 +46,8 @@ class Outcomes:
     ) -> list[Outcome]:
         """Every record's outcome, in order. `run` takes a group of records by index, and reports on each."""
         indices = range(len(records))
-        pending: list[Sequence[int]] = [indices[first : first + group_size] for first in indices[::group_size]][::-1]
+        pending: list[Sequence[int]] = [indices[first : first + group_size] for first in indices[::group_size]]
+        pending.reverse()  # a stack, with the first group on top
         try:
             while pending:
                 group = pending.pop()
