@@ -50,7 +50,7 @@ class _Resolver:
     def __init__(self, root: JsonObject, id_keywords: Sequence[str]) -> None:
         self.root = root
         self.id_keywords = id_keywords
-        self.dialect: Specification[Any] = Specification(
+        self.dialect: Specification[Any] = Specification(  # type: ignore[call-arg]  # mypy cannot see its attrs fields
             name="any draft",
             id_of=lambda schema: self._identifier(schema).partition("#")[0] or None,
             subresources_of=_subschemas,
@@ -86,7 +86,8 @@ class _Resolver:
 
     def _anchors(self, dialect: Specification[Any], schema: JsonObject) -> list[Anchor[Any]]:
         names = (schema.get("$anchor"), self._identifier(schema).partition("#")[2])
-        return [Anchor(name, dialect.create_resource(schema)) for name in names if name and isinstance(name, str)]
+        resource = dialect.create_resource(schema)
+        return [Anchor(name, resource) for name in names if name and isinstance(name, str)]  # type: ignore[call-arg]
 
 
 def _subschemas(schema: JsonObject) -> Iterator[JsonObject]:
