@@ -36,6 +36,7 @@ METHODS = tuple(REGISTRY)
 SMALL_MODEL = 5_000_000
 """Up to this many parameters, a call's overhead outweighs its arithmetic, so large batches pay."""
 SMALL_MODEL_BATCH, LARGE_MODEL_BATCH = 256, 16
+"""Each example of a batch holds its own cache and delta, so a large model's batches are small."""
 BATCHES_AT_ONCE = 32
 """Inputs are taken this many batches at a time, so that the invalid ones among them fill batches of their own."""
 

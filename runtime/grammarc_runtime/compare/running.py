@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -64,34 +65,55 @@ def compare(
     for setting in settings.values():
         enforce(model, constraint, [], **setting)  # refuse a bad option before any long work
 
-    def timed(label: str, indices: Sequence[int]) -> tuple[dict[int, Outcome], float]:
-        finished = iter(range(1, len(indices) + 1))
-        report = None if progress is None else lambda *_: progress(label, next(finished), len(indices))
-        started = time.perf_counter()
-        outcomes = attempt(model, constraint, records, indices, plain, on_result=report, **settings[label])
-        return outcomes, time.perf_counter() - started
-
-    plain: dict[int, Outcome] = {}
-    left_out = dict(_bad_targets(records))
-    usable = [index for index in range(len(records)) if index not in left_out]
-    attempt(model, constraint, records, usable[:1], plain, **settings["none"])  # start-up is no method's cost
-    decoded, plain_seconds = timed("none", usable)
-    left_out |= {index: outcome.error for index, outcome in decoded.items() if outcome.error is not None}
-    plain = {index: outcome for index, outcome in decoded.items() if index not in left_out}
-    if not plain:
-        raise InputError(f"no example can be compared: {next(iter(left_out.values()), 'there are none')}")
-
+    trial = _Trial(model, constraint, records, settings, progress)
+    plain, left_out, plain_seconds = trial.decode_plainly()
     invalid = [index for index, outcome in plain.items() if not outcome.valid]
     rows = [summarize("none", records, plain, {}, measure, plain_seconds)]
     errors = {}
     for label in list(settings)[1:]:
         same_start = settings[label]["beams"] == beams
-        redone, seconds = timed(label, invalid if same_start else list(plain))
+        redone, seconds = trial.timed(label, invalid if same_start else list(plain), plain)
         rows.append(summarize(label, records, plain, redone, measure, seconds + plain_seconds * same_start))
         if causes := [outcome.error for outcome in redone.values() if outcome.error is not None]:
             errors[label] = causes[0]
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric")
     return Comparison(tuple(rows), name, len(plain), len(invalid), dict(sorted(left_out.items())), errors)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One call of `compare`. `settings` has `enforce`'s options for each label."""
+
+    model: Backend
+    constraint: Constraint
+    records: Sequence[Mapping[str, Any]]
+    settings: Mapping[str, Mapping[str, Any]]
+    progress: Callable[[str, int, int], None] | None
+
+    def decode_plainly(self) -> tuple[dict[int, Outcome], dict[int, str], float]:
+        """By index, the outcomes and the causes for leaving the other examples out; and the seconds taken."""
+        left_out = dict(_bad_targets(self.records))
+        usable = [index for index in range(len(self.records)) if index not in left_out]
+        attempt(self.model, self.constraint, self.records, usable[:1], {}, **self.settings["none"])  # untimed start-up
+        decoded, seconds = self.timed("none", usable, {})
+        left_out |= {index: outcome.error for index, outcome in decoded.items() if outcome.error is not None}
+        plain = {index: outcome for index, outcome in decoded.items() if index not in left_out}
+        if not plain:
+            raise InputError(f"no example can be compared: {next(iter(left_out.values()), 'there are none')}")
+        return plain, left_out, seconds
+
+    def timed(
+        self, label: str, indices: Sequence[int], plain: Mapping[int, Outcome]
+    ) -> tuple[dict[int, Outcome], float]:
+        finished = itertools.count(1)
+
+        def follow(index: int, result: object) -> None:
+            if self.progress is not None:
+                self.progress(label, next(finished), len(indices))
+
+        options, started = self.settings[label], time.perf_counter()
+        outcomes = attempt(self.model, self.constraint, self.records, indices, plain, on_result=follow, **options)
+        return outcomes, time.perf_counter() - started
 
 
 def method_options(label: str) -> dict[str, Any]:

@@ -96,6 +96,7 @@ class Search:
         earlier, self.live, parents = self.live, [], []
         options = [self._options(old, row, scores, *top[row]) for row, old in enumerate(earlier, first_row)]
         for cost, row, token in heapq.merge(*options):
+            # Once the beam is full, the next option that the mask allows only sets `dropped`. Greedy search skips that.
             is_full = len(self.live) == self._width
             if cost >= self._bound() or (is_full and (self._width == 1 or cost >= self.dropped)):
                 self.dropped = min(self.dropped, cost)
@@ -110,7 +111,8 @@ class Search:
                 self.dropped = cost
                 break
             new = Hypothesis(cost, (*old.tokens, token), state)
-            if ends or (state is None and len(new.tokens) >= self._room):
+            is_cut_off = self._mask is None and len(new.tokens) >= self._room  # a mask ends each output in time
+            if ends or is_cut_off:
                 self._add_finished(new)
             else:
                 self.live.append(new)

@@ -14,7 +14,7 @@ from grammarc_runtime.energy.batches import Sentence, by_length
 from grammarc_runtime.energy.features import FrozenFeatures
 
 _WINDOW = 512  # subwords; a longer sentence is read in pieces
-_BATCH = 32
+_BATCH = 32  # windows read at once; every layer's states are held for each
 
 
 class EncoderFeatures(FrozenFeatures):

@@ -18,7 +18,7 @@ from grammarc_runtime.energy.batches import Sentence
 WIDTH = 128  # of a word, as a reader hands it to the BLSTM
 _SPELLING = 16  # characters kept of a word: its two ends
 _ROW_WIDTH = 1 + _SPELLING + 2  # the word's number, its letters, and a mark at each edge
-_LETTER_WIDTH = 24
+_LETTER_WIDTH = 24  # of a letter's embedding; stored taggers depend on it, as on the widths above
 _WORD_DROPOUT = 0.2  # the share of training words that are read as unknown
 _CONSTANT = 1e-6  # a dimension that deviates less is not scaled, which would only magnify rounding
 _PADDING, _UNKNOWN, _EDGE, _RESERVED = range(4)

@@ -20,7 +20,7 @@ from grammarc_runtime.energy.features import WIDTH, Features
 
 Form = Literal["stacked", "shared", "separated", "baseline", "blstm"]
 
-_DROPOUT = 0.3
+_DROPOUT = 0.3  # on the BLSTM's inputs and outputs
 
 
 class Blstm(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from grammarc_runtime.energy.networks import Potentials
 
-DESCENT_STEPS = 20
+DESCENT_STEPS = 20  # each is a pass forward and back over the labels, not over the BLSTM
 DESCENT_RATE = 1.0  # large, since the gradient reaches the logits through a softmax
 DESCENT_MOMENTUM = 0.9
 

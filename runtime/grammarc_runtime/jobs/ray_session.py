@@ -12,7 +12,7 @@ from typing import Any
 from grammarc import InputError
 
 _OBJECT_STORE_BYTES = 256 * 2**20  # only records and results pass through it
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 10  # ample for a cluster's own network
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 

@@ -19,6 +19,7 @@ from grammarc_runtime.nudging.gradient import Objective
 from grammarc_runtime.nudging.step import Slope
 
 PAPER_RATE = 0.05
+"""As published."""
 
 FREE_STEPS = 10
 """Steps in which the model leaves y for whatever it likes next. After them, the repair steers."""

@@ -13,8 +13,8 @@ from grammarc_runtime.nudging.gradient import Objective, gradients
 from grammarc_runtime.nudging.nudger import Nudger
 
 KEPT_TOKENS = 32
-"""A backward pass keeps the activations of this many tokens times the batch size, or of one example. That holds its
-memory near that of decoding."""
+"""A backward pass keeps the activations of this many tokens times the batch size, or of one example. Fewer would
+save memory, at the cost of more passes."""
 
 
 class Slope(NamedTuple):
