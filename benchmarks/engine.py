@@ -21,7 +21,7 @@ import json_repair
 import grammarc
 from benchmarks import engine_inputs as inputs
 from benchmarks import engine_rivals as rivals
-from grammarc.repair import problem
+from grammarc.repair import chart, problem
 
 Case = tuple[Any, ...]
 WARM_UP = 20
@@ -155,12 +155,12 @@ def span() -> Iterator[str]:
 
 def _peak_bytes(case: Case) -> int:
     """What a repair allocates, with the reused scratch space made too small, so that what it needs of that counts."""
-    problem._threads.scratch = problem._scratch(64)
+    kept, problem._scratch.chart = problem._scratch.chart, chart.new_chart(64)
     tracemalloc.start()
     repairer(JSON)(*case)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    del problem._threads.scratch
+    problem._scratch.chart = kept
     return peak
 
 
@@ -182,7 +182,7 @@ def batch() -> Iterator[str]:
 
 def sizes() -> Iterator[str]:
     """The large cases of the tests, each compiled, bound and repaired once."""
-    from tests.engine.test_sizes import CASES, chars
+    from tests.repair.test_sizes import CASES, chars
 
     chars("require [a-z]+").bind().repair("0")
     for name, (spec, example, output, _) in CASES.items():

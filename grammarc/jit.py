@@ -1,9 +1,23 @@
-"""How kernels are compiled: by Numba, without the GIL, once per installation."""
+"""How hot loops are compiled: by Numba, once per installation.
+
+| Decorator     | For                                          | May allocate |
+| ------------- | -------------------------------------------- | ------------ |
+| `kernel`      | a loop that Python calls                     | yes          |
+| `lean_kernel` | the same, over arrays that its caller made   | no           |
+| `step`        | a small part of a kernel, written into it    | no           |
+
+Code that allocates nothing is compiled without reference counts. That is what makes it free to hand a `NamedTuple` of
+arrays from step to step.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import inspect
 import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -16,6 +30,13 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_PACKAGE = "grammarc."
+_modules_with_kernels: set[str] = set()
+
+
+class OutOfSpace(Exception):
+    """A lean kernel has filled one of its arrays. Its caller makes them larger, and calls it again."""
+
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Explains the pause. Numba raises this event only when its cache has nothing to offer."""
@@ -23,7 +44,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     message = "grammarc: compiling the engine (some seconds, once: the result is cached)"
 
     def on_start(self, started: Any) -> None:
-        if self.message and started.data["dispatcher"].py_func.__module__.startswith("grammarc."):
+        if self.message and started.data["dispatcher"].py_func.__module__.startswith(_PACKAGE):
             print(self.message, file=sys.stderr)
             self.message = ""
 
@@ -36,9 +57,39 @@ event.register("numba:compile", _announcer)
 
 
 def kernel(function: F) -> F:
+    return _cached(function)
+
+
+def lean_kernel(function: F) -> F:
+    return _cached(function, _nrt=False)
+
+
+def step(function: F) -> F:
+    _modules_with_kernels.add(function.__module__)
+    return cast(F, numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True))
+
+
+def _cached(function: F, **options: bool) -> F:
     """Numba caches beside the source or, where that is read-only, in the user's cache folder."""
+    _modules_with_kernels.add(function.__module__)
+    # Numba watches only the kernel's own file, but names the cache after the function.
+    function.__qualname__ += f"_{_digest(function.__module__)}"
     try:
-        return cast(F, numba.njit(function, nogil=True, cache=True))
+        return cast(F, numba.njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **options))
     except RuntimeError:
         _announcer.message = "grammarc: compiling the engine; set NUMBA_CACHE_DIR to a writable folder to keep it"
-        return cast(F, numba.njit(function, nogil=True))
+        return cast(F, numba.njit(function, nogil=True, **options))
+
+
+@cache
+def _digest(module_name: str) -> str:
+    """Stands for all that a module's kernels are made from: its text, and the constants and kernels that it imports."""
+    module = sys.modules[module_name]
+    digest = hashlib.sha256(Path(inspect.getfile(module)).read_bytes())
+    for value in vars(module).values():
+        home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+        if isinstance(value, int):
+            digest.update(b"%d," % value)
+        elif home != module_name and home in _modules_with_kernels:
+            digest.update(_digest(home).encode())
+    return digest.hexdigest()[:12]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.automata.nfa import Nfa, side_by_side
-from grammarc.jit import Flags, Ints, kernel
+from grammarc.jit import Flags, Ints, kernel, step
 
 HUGE = 1 << 26
 """Costs saturate here."""
@@ -24,6 +25,28 @@ FIRST, FINAL, FINISH, LONGEST, READS = range(5)
 SOURCE, LABEL, TARGET, ENTRY, SITE = range(5)
 # Rows of `Costs.table`. A substitution is priced by the symbol that it replaces.
 INSERT, DELETE, SUBSTITUTE = range(3)
+
+
+class Tables(NamedTuple):
+    """A machine as kernels take it. State s has the edges `edges[states[s, FIRST]:states[s + 1, FIRST]]`."""
+
+    states: Ints
+    edges: Ints
+
+
+class Prices(NamedTuple):
+    """`Costs` as kernels take them. `meet` caches the cheapest class that two sets share."""
+
+    table: Ints
+    member: Flags
+    meet: Ints
+    dearest: int
+
+
+@step
+def reads(member: Flags, label: int, symbol: int) -> bool:
+    """Whether an edge with this terminal label can read a symbol of this class."""
+    return label == symbol if label >= 0 else bool(member[ANY - label, symbol])
 
 
 @kernel
@@ -52,7 +75,8 @@ class Costs:
         self.dearest = dearest
         self.prices = _price_labels(member, table)
         self.shift = len(member) - 1 - ANY
-        self.meet = np.zeros(min(2 << (len(member) ** 2).bit_length(), 1 << 16), np.int64)  # the sweep's cache
+        meet = np.zeros(min(2 << (len(member) ** 2).bit_length(), 1 << 16), np.int64)
+        self.tables = Prices(table, member, meet, dearest)
 
     def writable(self, rule_label: int, label: int, *, inserted: bool) -> list[int]:
         """The classes that an edit over two edges may write at its cost."""
@@ -84,9 +108,9 @@ def _tabulate(plain: Ints, final: Flags, entries: Ints, prices: Ints, shift: int
         changed = False
         for edge in range(len(edges) - 1, -1, -1):
             source, label, target = edges[edge, SOURCE], edges[edge, LABEL], edges[edge, TARGET]
-            step = states[edges[edge, ENTRY], FINISH] if label >= CALL else prices[label + shift]
-            if step < DEAD and states[target, FINISH] < DEAD:
-                total = min(step + states[target, FINISH], HUGE)
+            price = states[edges[edge, ENTRY], FINISH] if label >= CALL else prices[label + shift]
+            if price < DEAD and states[target, FINISH] < DEAD:
+                total = min(price + states[target, FINISH], HUGE)
                 if total < states[source, FINISH]:
                     states[source, FINISH], changed = total, True
             longest = HUGE if target <= source else min(states[target, LONGEST] + (label != EPSILON), HUGE)
@@ -106,6 +130,7 @@ class Machine:
             edges, self.entries = side_by_side(rules)
             self.flat = Nfa(np.concatenate(edges), np.concatenate([rule.final for rule in rules]))
         self.states, self.edges = _tabulate(*self.flat, np.array(self.entries, np.int32), costs.prices, costs.shift)
+        self.tables = Tables(self.states, self.edges)
         self.sites: list[tuple[int, int]] = []
         if len(rules) > 1:  # nothing calls the root
             calls = (self.edges[:, LABEL] >= CALL).nonzero()[0]

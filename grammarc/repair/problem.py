@@ -5,20 +5,21 @@ from __future__ import annotations
 import threading
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.jit import Ints
+from grammarc.jit import Ints, OutOfSpace
 from grammarc.limits import Limits
 from grammarc.machine.tables import HUGE, Costs, Machine
-from grammarc.repair import sweep as kernel
+from grammarc.repair import sweep
+from grammarc.repair.chart import FIRST_GOAL, MOST_ITEMS, TIES, WORK, new_chart, trace
 from grammarc.repair.guides import NO_GUIDE, Approximation, Guide, Ladder, exactly
 
 UNBOUNDED = HUGE - 1
-_KEPT_ITEMS = 1 << 20  # a thread holds on to scratch space up to this size
-_MOST_ITEMS = 1 << 27  # what a heap key can address
-_NO_TIES = np.empty((0, kernel.ITEM_WIDTH), np.int32)
+_KEPT_ITEMS = 1 << 20  # a thread holds on to a chart of this size
+_WORK_PER_ITEM = 10  # a larger one may have an item for this many steps of the allowance, which bounds the memory
+_GROWTH = 16  # a sweep starts again in a larger chart, so it should seldom need to
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,17 @@ class Problem:
 
 
 class Mode(NamedTuple):
-    """How to sweep: see `sweep.sweep`."""
+    """How to sweep: see `sweep.Task`."""
 
     earley: bool
     rule_guide: Guide = NO_GUIDE
-    guide: Guide = NO_GUIDE
+    automaton_guide: Guide = NO_GUIDE
     frozen: bool = False
     width: int = 0
 
 
 class Outcome(NamedTuple):
-    """`items` is scratch space: it holds until this thread's next sweep."""
+    """`value` is g, or a lower bound on it. `items` is scratch space: it holds until this thread's next sweep."""
 
     status: int
     value: int
@@ -62,39 +63,39 @@ class Outcome(NamedTuple):
 
     @property
     def found(self) -> bool:
-        return self.status == kernel.FOUND
+        return self.status == sweep.FOUND
+
+    @property
+    def finished(self) -> bool:
+        return self.status != sweep.OUT_OF_WORK
 
     def edits(self) -> Ints:
-        return kernel.trace(self.items, self.goal)
+        return trace(self.items, self.goal)
 
 
-def _scratch(items: int) -> tuple[Ints, ...]:
-    """Pages are committed only when touched, so most of this is never paid for."""
-    rows = [np.empty((items, width), np.int32) for width in (kernel.ITEM_WIDTH, kernel.ITEM_WIDTH, kernel.LINK_WIDTH)]
-    return *rows, np.empty(items, np.int64), np.empty(items, np.int64), np.empty(4 * items + 64, np.int32)
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.chart = new_chart(_KEPT_ITEMS)
 
 
-_threads = threading.local()
+_scratch = _Scratch()
 
 
 def run(problem: Problem, output: Ints, mode: Mode, bound: int, allowance: int, *, keep_ties: bool = False) -> Outcome:
-    """One sweep. It has room for an item per ten steps of `allowance`, and at least `_KEPT_ITEMS`."""
-    if not hasattr(_threads, "scratch"):
-        _threads.scratch = _scratch(_KEPT_ITEMS)
-    room = min(allowance // 10, _MOST_ITEMS)
-    items, moves, links, keys, heap, table = _threads.scratch
-    grammar, automaton, costs = problem.grammar, problem.automaton, problem.costs
+    """One sweep, of at most `allowance` steps."""
+    machines = problem.grammar.tables, problem.automaton.tables, problem.costs.tables
+    guides, settings = (mode.rule_guide, mode.automaton_guide), (mode.earley, mode.frozen, mode.width)
+    task = sweep.Task(*machines, output, *guides, *settings, min(bound, UNBOUNDED), allowance)
+    chart, room = _scratch.chart, min(allowance // _WORK_PER_ITEM, MOST_ITEMS)
     while True:
-        ties = np.empty_like(items) if keep_ties else _NO_TIES
-        arguments: tuple[Any, ...] = (
-            *(grammar.states, grammar.edges, automaton.states, automaton.edges),
-            *(costs.member, costs.meet, costs.table, costs.dearest, output),
-            *mode.rule_guide,
-            *(mode.guide.columns, mode.guide.path),
-            *(items, moves, links, ties, keys, heap, table),
-            *(mode.earley, mode.frozen, min(bound, UNBOUNDED), mode.width, allowance),
-        )
-        status, value, goal, work, tie_count = kernel.sweep(*arguments)
-        if status != kernel.OUT_OF_SPACE or len(items) >= room:
-            return Outcome(status, value, work, items, goal, ties[:tie_count])
-        items, moves, links, keys, heap, table = _scratch(min(16 * len(items), room))
+        if keep_ties:
+            chart = chart._replace(ties=np.empty_like(chart.items))
+        try:
+            status, value = sweep.sweep(task, chart)
+        except OutOfSpace:
+            if len(chart.items) < room:
+                chart = new_chart(min(_GROWTH * len(chart.items), room))
+                continue
+            status, value = sweep.OUT_OF_WORK, 0
+        counts = chart.counts.tolist()
+        return Outcome(status, value, counts[WORK], chart.items, counts[FIRST_GOAL], chart.ties[: counts[TIES]])

@@ -55,7 +55,7 @@ def _decide(problem: Problem, output: Ints, bound: int, most_work: int, *, froze
         if most_work <= 0:
             break
         outcome = run(problem, output, Mode(earley, frozen=frozen), bound, min(allowance, most_work))
-        if outcome.status <= sweep.OVER_BOUND:
+        if outcome.finished:
             return outcome
         most_work -= min(allowance, most_work)
     return None
@@ -190,7 +190,7 @@ class _Search:
         if self.best is not None and self.settled:
             mode, work = self.found_by
             # Stacks may reach one repair at once, and still explode on the way to all of them.
-            for way in (mode,) if mode.earley else (mode, Mode(True, guide=mode.guide)):
+            for way in (mode,) if mode.earley else (mode, Mode(True, automaton_guide=mode.automaton_guide)):
                 outcome = run(self.problem, self.output, way, self.best.cost, 4 * work + 50 * _CHEAP, keep_ties=True)
                 if outcome.found:
                     self.best = self.best._replace(ties=outcome)

@@ -12,14 +12,19 @@ A context is one of two things:
   and ambiguous nesting can explode.
 - An Earley prediction: the item that entered the rule, which lists its callers. It is entered at its cheapest
   caller's cost, and returning adds the cost inside the rule to each caller's own. Always polynomial.
+
+This loop reads the same tables as `machine.closure`, but cannot be built on it. That closure finds every item, in any
+order. Here prediction and completion take turns with edits, cheapest first, so that nearly all items are never made.
 """
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from grammarc.automata.labels import ANY, CALL, EPSILON
-from grammarc.jit import Flags, Ints, kernel
+from grammarc.jit import Ints, lean_kernel, step
 from grammarc.machine.tables import (
     DEAD,
     DELETE,
@@ -35,359 +40,401 @@ from grammarc.machine.tables import (
     SITE,
     SUBSTITUTE,
     TARGET,
+    Prices,
+    Tables,
+    reads,
 )
+from grammarc.repair.chart import (
+    ABSTRACT,
+    AHEAD,
+    CALL_SITE,
+    CHILD,
+    COLUMN,
+    CONTEXT,
+    COST,
+    DROPPED,
+    FIRST_GOAL,
+    FREE,
+    GOAL,
+    HERE,
+    HOW,
+    ITEM,
+    ITEMS,
+    LINKS,
+    LOST,
+    NEXT,
+    PARENT,
+    PREDICT,
+    PREVIOUS,
+    QUEUED,
+    REST,
+    RESUME,
+    RETURN,
+    SIBLING,
+    TIES,
+    WORK,
+    Chart,
+    Move,
+    P,
+    Q,
+    X,
+    Y,
+    claim,
+    clear,
+    dequeue,
+    enqueue,
+    find_item,
+    move_ahead,
+    move_here,
+)
+from grammarc.repair.guides import Guide
 
-FOUND, OVER_BOUND, OUT_OF_WORK, OUT_OF_SPACE = range(4)
+FOUND, OVER_BOUND, OUT_OF_WORK = range(3)
 
-# How an item was reached: by one of the three edits, for which X and Y hold the two labels that were read; at no
-# cost; by returning from the Earley item X; or as a prediction, whose X and Y head its lists of callers and returns.
-FREE, RETURN, PREDICT = 3, 4, 5
-# Columns of `items`, of `moves` (items to be) and of `ties`. A prediction's CONTEXT is ~(its abstract context).
-P, Q, CONTEXT, COST, LOST, PREVIOUS, HOW, X, Y, COLUMN = range(10)
-ITEM_WIDTH = 10
-# In `ties`, each way into an item is a move whose P names the item, or GOAL.
-GOAL = -1
-# Columns of `links`, as stack frames...
-_RESUME, _PARENT, _ABSTRACT, _REST, _SITE, _CHILD, _SIBLING = range(7)
-# ...and as the cells of a prediction's two lists, which also use _RESUME.
-_ITEM, _NEXT = 1, 2
-LINK_WIDTH = 7
-
-_CLASS = (1 << 23) - 1
-_INDEX = (1 << 28) - 1  # a heap key is f + h, then symbols lost, then the item, newest first
+# Work is counted in the time that it takes to admit one move.
+_EXPANSION_WORK = 4
+_EDGES_PER_WORK = 4
+_CLASS_BITS = 23  # of an entry of `Prices.meet`; the pair of sets has the rest
 
 
-@kernel
-def sweep(
-    rule_states: Ints,
-    rule_edges: Ints,
-    states: Ints,
-    edges: Ints,
-    member: Flags,
-    meet: Ints,
-    costs: Ints,
-    dearest: int,
-    output: Ints,
-    rule_columns: Ints,
-    rule_path: Ints,
-    push: Ints,
-    base: Ints,
-    stride: int,
-    columns: Ints,
-    path: Ints,
-    items: Ints,
-    moves: Ints,
-    links: Ints,
-    ties: Ints,
-    keys: Ints,
-    heap: Ints,
-    table: Ints,
-    earley: bool,
-    frozen: bool,
-    bound: int,
-    width: int,
-    allowance: int,
-) -> tuple[int, int, int, int, int]:
-    """Returns (status, g or the least dropped f + h, goal item, work, ties recorded).
+class Task(NamedTuple):
+    """`frozen` allows no edit but insertions at the end. A positive `width` makes the sweep a beam search, which proves
+    nothing. A guide is absent when its path is empty."""
 
-    `rule_columns` to `path` are the two guides (guides.py), absent when their path is empty. `items` to `table` are
-    scratch space; ties are recorded if `ties` has rows. `frozen` allows no edit but insertions at the end. A positive
-    `width` makes this a beam search, which proves nothing.
-    """
-    length, capacity = len(output), len(items)
-    rules_guided, guided, keep_ties = len(rule_path) > 0, len(path) > 0, len(ties) > 0
-    cheapest = cheapest_delete = DEAD
-    for symbol in range(costs.shape[1]):
-        cheapest_delete = min(cheapest_delete, costs[DELETE, symbol])
-        cheapest = min(cheapest, cheapest_delete, costs[INSERT, symbol], costs[SUBSTITUTE, symbol])
+    grammar: Tables
+    automaton: Tables
+    prices: Prices
+    output: Ints
+    rule_guide: Guide
+    automaton_guide: Guide
+    earley: bool
+    frozen: bool
+    width: int
+    bound: int
+    allowance: int
 
-    def move(
-        at: int, p: int, q: int, context: int, cost: int, lost: int, previous: int, how: int, x: int, y: int
-    ) -> None:
-        moves[at, P], moves[at, Q], moves[at, CONTEXT], moves[at, COST], moves[at, LOST] = p, q, context, cost, lost
-        moves[at, PREVIOUS], moves[at, HOW], moves[at, X], moves[at, Y] = previous, how, x, y
 
-    def resume(at: int, cell: int, done: int, prediction: int) -> None:
-        caller = links[cell, _ITEM]
-        context = items[caller, CONTEXT] if items[caller, CONTEXT] >= 0 else caller
-        cost = items[caller, COST] + items[done, COST] - items[prediction, COST]
-        lost = items[caller, LOST] + items[done, LOST] - items[prediction, LOST]
-        move(at, links[cell, _RESUME], items[done, Q], context, cost, lost, caller, RETURN, done, 0)
+class _Column(NamedTuple):
+    position: int
+    symbol: int
+    remaining: int  # symbols, this one included
+    first: int  # its first item
+    may_insert: bool
+    may_change: bool
+    floor: int  # the least that an edit here and all that must follow it can cost
+    cheapest_delete: int
 
-    def spread(p: int, q: int, context: int) -> int:
-        return (p * 0x1E3779B1 + q * 0x05EBCA77 + context * 0x42B2AE3D) >> 13
 
-    # `moves` fills from the bottom for this column, and from the top for the next.
-    move(0, 0, 0, -1 if earley else 0, 0, 0, -1, PREDICT, -1, -1)
-    here, ahead = 1, capacity
-    for field in range(LINK_WIDTH):
-        links[0, field] = 0
-    slots = 64
-    for slot in range(slots):
-        table[slot] = -1
-    count = work = tie_count = 0
-    link_count, dropped, goal = 1, DEAD, -1
+class _Item(NamedTuple):
+    """An item that is being expanded. A prediction is its own context."""
 
-    for column in range(length + 1):
-        remaining = length - column
-        symbol = output[column] if remaining else 0
-        may_insert, may_change = not frozen or remaining == 0, not frozen and remaining > 0
-        first, waiting, expanded, arriving = count, 0, 0, True  # table entries below `first` count as free
-        rule_row = rule_offset = row = offset = 0
-        floor = cheapest  # the least that an edit here and all that must follow it can cost
-        if rules_guided:
-            rule_row, rule_offset = rule_path[column, 0], rule_path[column, 1]
-            floor = cheapest + rule_path[min(column + 1, length), 1]
-        if guided:
-            row, offset = path[column, 0], path[column, 1]
-            floor = max(floor, cheapest + path[min(column + 1, length), 1])
+    number: int
+    p: int
+    q: int
+    context: int
+    cost: int
+    lost: int
 
-        while True:
-            # Admit the moves into this column.
-            while here or (arriving and ahead < capacity):
-                if here:
-                    here -= 1
-                    at = here
-                else:
-                    at = ahead
-                    ahead += 1
-                work += 1
-                p, q, context, cost = moves[at, P], moves[at, Q], moves[at, CONTEXT], moves[at, COST]
-                h = max(0, states[q, FINISH] - remaining * dearest, (remaining - states[q, LONGEST]) * cheapest_delete)
-                if guided:
-                    h = max(h, columns[row, q] + offset)
-                if rules_guided:
-                    if earley:
-                        abstract = ~context if context < 0 else ~items[context, CONTEXT]
-                    else:
-                        abstract = links[context, _ABSTRACT]
-                    h = max(
-                        h,
-                        rule_columns[rule_row, (base[abstract, 0] + p) * stride + (q if stride > 1 else 0)]
-                        + rule_offset,
-                    )
-                if not earley:
-                    h = max(h, rule_states[p, FINISH] + links[context, _REST] - remaining * dearest)
-                if cost + h > bound:
-                    dropped = min(dropped, cost + h)
-                    continue
-                if count == capacity or link_count == capacity or (keep_ties and tie_count + 2 > len(ties)):
-                    return OUT_OF_SPACE, 0, 0, work, 0
 
-                if 2 * (count - first) >= slots:
-                    slots *= 2
-                    for slot in range(slots):
-                        table[slot] = -1
-                    for item in range(first, count):
-                        slot = spread(items[item, P], items[item, Q], items[item, CONTEXT]) & (slots - 1)
-                        while table[slot] >= 0:
-                            slot = (slot + 1) & (slots - 1)
-                        table[slot] = item
-                slot = spread(p, q, context) & (slots - 1)
-                item = table[slot]
-                while item >= first and (items[item, P] != p or items[item, Q] != q or items[item, CONTEXT] != context):
-                    slot = (slot + 1) & (slots - 1)
-                    item = table[slot]
-                new = item < first
-                if new:
-                    item = table[slot] = count
-                    count += 1
-                    items[item, P], items[item, Q], items[item, CONTEXT], items[item, COLUMN] = p, q, context, column
-                    items[item, X] = items[item, Y] = -1
-                key = (cost + h) << 37 | min(moves[at, LOST], 511) << 28 | (_INDEX - item)
-                if new or key < keys[item]:  # an expanded item's key is -1
-                    if waiting == capacity:
-                        return OUT_OF_SPACE, 0, 0, work, 0
-                    keys[item] = key
-                    for field in range(COST, X if context < 0 else COLUMN):
-                        items[item, field] = moves[at, field]
-                    hole = waiting
-                    waiting += 1
-                    while hole and heap[(hole - 1) >> 1] > key:
-                        heap[hole] = heap[(hole - 1) >> 1]
-                        hole = (hole - 1) >> 1
-                    heap[hole] = key
-                if context >= 0:
-                    if keep_ties and cost == items[item, COST]:
-                        for field in range(COST, COLUMN):
-                            ties[tie_count, field] = moves[at, field]
-                        ties[tie_count, P] = item
-                        tie_count += 1
-                elif item:  # a caller joins a prediction, and takes the returns that it has missed
-                    cell = link_count
-                    link_count += 1
-                    links[cell, _RESUME], links[cell, _ITEM] = moves[at, X], moves[at, PREVIOUS]
-                    links[cell, _NEXT], items[item, X] = items[item, X], cell
-                    missed = items[item, Y]
-                    while missed >= 0:
-                        if here == ahead:
-                            return OUT_OF_SPACE, 0, 0, work, 0
-                        resume(here, cell, links[missed, _ITEM], item)
-                        here += 1
-                        missed = links[missed, _NEXT]
-            arriving = False
-            if work > allowance:
-                return OUT_OF_WORK, 0, 0, work, 0
-            if not waiting or (width and remaining and expanded == width):
-                break
-
-            # Take the best item.
-            key = heap[0]
-            waiting -= 1
-            last, hole = heap[waiting], 0
-            while 2 * hole + 1 < waiting:
-                child = 2 * hole + 1
-                child += child + 1 < waiting and heap[child + 1] < heap[child]
-                if heap[child] >= last:
-                    break
-                heap[hole], hole = heap[child], child
-            heap[hole] = last
-            item = _INDEX - (key & _INDEX)
-            if keys[item] != key:
-                continue
-            keys[item] = -1
-            expanded += 1
-            work += 4
-            p, q, cost, lost = items[item, P], items[item, Q], items[item, COST], items[item, LOST]
-            context = items[item, CONTEXT] if items[item, CONTEXT] >= 0 else item
-            rule_from, rule_to = rule_states[p, FIRST], rule_states[p + 1, FIRST]
-            edge_from, edge_to = states[q, FIRST], states[q + 1, FIRST]
-            room = 2 * (edge_to - edge_from) + 2  # what one rule edge can add
-            if ahead - here < room or link_count + rule_to - rule_from >= capacity:
-                return OUT_OF_SPACE, 0, 0, work, 0
-            affordable = cost + floor <= bound
-            if not affordable and (may_insert or may_change):
-                dropped = min(dropped, cost + floor)
-
-            # A deletion can wait until a symbol is about to be read, or nothing more will be.
-            ends = rule_states[p, FINAL] != 0
-            if may_change and affordable and (rule_states[p, READS] or (ends and context == 0) or width):
-                ahead -= 1
-                move(ahead, p, q, context, cost + costs[DELETE, symbol], lost + 1, item, DELETE, 0, 0)
-            for edge in range(edge_from, edge_to):
-                if edges[edge, LABEL] == EPSILON:
-                    move(here, p, edges[edge, TARGET], context, cost, lost, item, FREE, 0, 0)
-                    here += 1
-
-            if ends and context == 0:
-                if not remaining and states[q, FINAL]:
-                    if not keep_ties:
-                        return FOUND, cost, item, work, 0
-                    if tie_count == len(ties):
-                        return OUT_OF_SPACE, 0, 0, work, 0
-                    ties[tie_count, P], ties[tie_count, PREVIOUS], ties[tie_count, HOW] = GOAL, item, FREE
-                    tie_count += 1
-                    goal = item if goal < 0 else goal
-            elif ends and not earley:
-                move(here, links[context, _RESUME], q, links[context, _PARENT], cost, lost, item, FREE, 0, 0)
-                here += 1
-            elif ends:
-                if context >= first:
-                    links[link_count, _ITEM], links[link_count, _NEXT] = item, items[context, Y]
-                    items[context, Y] = link_count
-                    link_count += 1
-                cell = items[context, X]
-                while cell >= 0:
-                    if here == ahead:
-                        return OUT_OF_SPACE, 0, 0, work, 0
-                    resume(here, cell, item, context)
-                    here += 1
-                    cell = links[cell, _NEXT]
-
-            for rule_edge in range(rule_from, rule_to):
-                if ahead - here < room:
-                    return OUT_OF_SPACE, 0, 0, work, 0
-                a, p_next = rule_edges[rule_edge, LABEL], rule_edges[rule_edge, TARGET]
-                if a == EPSILON:
-                    move(here, p_next, q, context, cost, lost, item, FREE, 0, 0)
-                    here += 1
-                    continue
-                if a >= CALL:
-                    entry, site = rule_edges[rule_edge, ENTRY], rule_edges[rule_edge, SITE]
-                    if rule_states[p_next, FINISH] == DEAD or rule_states[entry, FINISH] == DEAD:
-                        continue
-                    abstract = 0
-                    if rules_guided:
-                        abstract = ~items[context, CONTEXT] if earley else links[context, _ABSTRACT]
-                        abstract = push[base[abstract, 1] + site]
-                    if earley:
-                        move(here, entry, q, ~abstract, cost, lost, item, PREDICT, p_next, 0)
-                    else:
-                        frame = links[context, _CHILD]
-                        while frame and links[frame, _SITE] != site:
-                            frame = links[frame, _SIBLING]
-                        if not frame:
-                            frame = link_count
-                            link_count += 1
-                            links[frame, _RESUME], links[frame, _PARENT], links[frame, _SITE] = p_next, context, site
-                            links[frame, _REST] = min(links[context, _REST] + rule_states[p_next, FINISH], HUGE)
-                            links[frame, _ABSTRACT], links[frame, _CHILD] = abstract, 0
-                            links[frame, _SIBLING], links[context, _CHILD] = links[context, _CHILD], frame
-                        move(here, entry, q, frame, cost, lost, item, FREE, 0, 0)
-                    here += 1
-                    continue
-
-                reads = remaining > 0 and (a == symbol if a >= 0 else member[ANY - a, symbol])
-                if not reads and not (affordable and may_insert):
-                    continue
-                work += (edge_to - edge_from) >> 2
-                for edge in range(edge_from, edge_to):
-                    b, q_next = edges[edge, LABEL], edges[edge, TARGET]
-                    if b == EPSILON:
-                        continue
-                    matches = reads and (b == symbol if b >= 0 else member[ANY - b, symbol])
-                    if matches:
-                        ahead -= 1
-                        move(ahead, p_next, q_next, context, cost, lost, item, FREE, 0, 0)
-                    if not (affordable and may_insert):
-                        continue
-                    if a >= 0:
-                        written = a if (a == b if b >= 0 else member[ANY - b, a]) else -1
-                    elif b >= 0:
-                        written = b if member[ANY - a, b] else -1
-                    else:
-                        # One word of `meet` holds a pair and its answer, so threads that race here do no harm.
-                        pair = (ANY - a) * len(member) + ANY - b + 1
-                        known = meet[pair & (len(meet) - 1)]
-                        written = (known & _CLASS) - 1
-                        if known >> 23 != pair:
-                            written = -1
-                            for other in range(member.shape[1]):
-                                shared = member[ANY - a, other] and member[ANY - b, other]
-                                if shared and (written < 0 or costs[INSERT, other] < costs[INSERT, written]):
-                                    written = other
-                            meet[pair & (len(meet) - 1)] = pair << 23 | written + 1
-                    if written < 0 or costs[INSERT, written] == DEAD:
-                        continue
-                    move(here, p_next, q_next, context, cost + costs[INSERT, written], lost, item, INSERT, a, b)
-                    here += 1
-                    if may_change and not matches:
-                        ahead -= 1
-                        price = costs[SUBSTITUTE, symbol]
-                        move(ahead, p_next, q_next, context, cost + price, lost + 1, item, SUBSTITUTE, a, b)
-        if ahead == capacity:
+@lean_kernel
+def sweep(task: Task, chart: Chart) -> tuple[int, int]:
+    """The status, and g or the least dropped f + h. The goal, the work and the ties are left in the chart."""
+    counts = chart.counts
+    clear(chart)
+    counts[DROPPED], counts[FIRST_GOAL] = DEAD, -1
+    move_here(chart, Move(0, 0, -1 if task.earley else 0, 0, 0, -1, PREDICT, -1, -1))
+    cheapest, cheapest_delete = _cheapest_edits(task.prices.table)
+    for position in range(len(task.output) + 1):
+        _search_column(task, chart, _open_column(task, chart, position, cheapest, cheapest_delete))
+        if counts[WORK] > task.allowance:
+            return OUT_OF_WORK, 0
+        if counts[AHEAD] == len(chart.moves):
             break
-    if goal >= 0:
-        return FOUND, items[goal, COST], goal, work, tie_count
-    return OVER_BOUND, dropped, 0, work, 0
+    if counts[FIRST_GOAL] >= 0:
+        return FOUND, chart.items[counts[FIRST_GOAL], COST]
+    return OVER_BOUND, counts[DROPPED]
 
 
-@kernel
-def trace(items: Ints, goal: int) -> Ints:
-    """The edits on the path to `goal`, in order, as rows of (edit, position, rule label, automaton label)."""
-    edits = np.empty((items[goal, COST], 4), np.int32)
-    at = len(edits)
-    pending = [np.int64(goal)]
-    while pending:
-        item = pending.pop()
-        while items[item, HOW] != PREDICT:
-            how, previous = items[item, HOW], items[item, PREVIOUS]
-            if how == RETURN and items[item, COST] > items[previous, COST]:
-                pending.append(np.int64(previous))
-                previous = items[item, X]
-            elif how <= SUBSTITUTE:
-                at -= 1
-                edits[at, 0], edits[at, 1] = how, items[previous, COLUMN]
-                edits[at, 2], edits[at, 3] = items[item, X], items[item, Y]
-            item = np.int64(previous)
-    return edits[at:]
+@step
+def _cheapest_edits(table: Ints) -> tuple[int, int]:
+    """The least cost of any edit, and of a deletion."""
+    cheapest = cheapest_delete = DEAD
+    for symbol in range(table.shape[1]):
+        cheapest_delete = min(cheapest_delete, table[DELETE, symbol])
+        cheapest = min(cheapest, cheapest_delete, table[INSERT, symbol], table[SUBSTITUTE, symbol])
+    return cheapest, cheapest_delete
+
+
+@step
+def _open_column(task: Task, chart: Chart, position: int, cheapest: int, cheapest_delete: int) -> _Column:
+    remaining = len(task.output) - position
+    after = min(position + 1, len(task.output))
+    least_after = 0
+    if len(task.rule_guide.path):
+        least_after = task.rule_guide.path[after, 1]
+    if len(task.automaton_guide.path):
+        least_after = max(least_after, task.automaton_guide.path[after, 1])
+    symbol = task.output[position] if remaining else 0
+    may_insert, may_change = not task.frozen or remaining == 0, not task.frozen and remaining > 0
+    first = chart.counts[ITEMS]
+    return _Column(position, symbol, remaining, first, may_insert, may_change, cheapest + least_after, cheapest_delete)
+
+
+@step
+def _search_column(task: Task, chart: Chart, column: _Column) -> None:
+    """Dijkstra's algorithm, until the queue is empty, the beam is full, the work is spent or the goal is met."""
+    counts, expanded, arriving = chart.counts, 0, True
+    counts[QUEUED] = 0
+    while True:
+        while counts[HERE] or (arriving and counts[AHEAD] < len(chart.moves)):
+            _admit(task, chart, column, _take_move(chart))
+        arriving = False  # from now on, the moves ahead are for the next column
+        beam_is_full = task.width and column.remaining and expanded == task.width
+        if not counts[QUEUED] or beam_is_full or counts[WORK] > task.allowance:
+            return
+        number = dequeue(chart)
+        if number >= 0:
+            expanded += 1
+            _expand(task, chart, column, _read_item(chart, number))
+            if counts[FIRST_GOAL] >= 0 and not len(chart.ties):
+                return
+
+
+@step
+def _take_move(chart: Chart) -> int:
+    counts = chart.counts
+    counts[WORK] += 1
+    if counts[HERE]:
+        counts[HERE] -= 1
+        return counts[HERE]
+    counts[AHEAD] += 1
+    return counts[AHEAD] - 1
+
+
+@step
+def _read_item(chart: Chart, number: int) -> _Item:
+    items, at = chart.items, number
+    context = items[at, CONTEXT] if items[at, CONTEXT] >= 0 else number
+    return _Item(number, items[at, P], items[at, Q], context, items[at, COST], items[at, LOST])
+
+
+# Admitting a move
+
+
+@step
+def _admit(task: Task, chart: Chart, column: _Column, row: int) -> None:
+    """Drops the move in this row, or records it as a way into its item."""
+    moves, items = chart.moves, chart.items
+    p, q, context, cost = moves[row, P], moves[row, Q], moves[row, CONTEXT], moves[row, COST]
+    estimate = cost + _cost_to_come(task, chart, column, p, q, context)
+    if estimate > task.bound:
+        chart.counts[DROPPED] = min(chart.counts[DROPPED], estimate)
+        return
+    item = find_item(chart, p, q, context, column.first, column.position)
+    at, is_prediction = item, context < 0
+    if enqueue(chart, item, estimate, moves[row, LOST]):
+        items[at, COST], items[at, LOST] = cost, moves[row, LOST]
+        items[at, PREVIOUS], items[at, HOW] = moves[row, PREVIOUS], moves[row, HOW]
+        if not is_prediction:
+            items[at, X], items[at, Y] = moves[row, X], moves[row, Y]
+    if is_prediction:
+        if item:  # nothing calls the root
+            _add_caller(chart, item, moves[row, PREVIOUS], moves[row, X])
+    elif len(chart.ties) and cost == items[at, COST]:
+        tie = claim(chart, TIES, len(chart.ties))
+        for field in range(COST, COLUMN):
+            chart.ties[tie, field] = moves[row, field]
+        chart.ties[tie, P] = item
+
+
+@step
+def _cost_to_come(task: Task, chart: Chart, column: _Column, p: int, q: int, context: int) -> int:
+    """h: the largest of the lower bounds from the lengths that the machines allow, and from the guides."""
+    states, at = task.automaton.states, q
+    spared = column.remaining * task.prices.dearest  # the most that the rest of the output can save in insertions
+    h: int = max(0, states[at, FINISH] - spared, (column.remaining - states[at, LONGEST]) * column.cheapest_delete)
+    if not task.earley:
+        h = max(h, task.grammar.states[p, FINISH] + chart.links[context, REST] - spared)
+    if len(task.automaton_guide.path):
+        h = max(h, _guided(task.automaton_guide, column.position, q))
+    guide = task.rule_guide
+    if len(guide.path):
+        state = guide.base[_abstract_context(task, chart, context), 0] + p
+        h = max(h, _guided(guide, column.position, state * guide.stride + (q if guide.stride > 1 else 0)))
+    return h
+
+
+@step
+def _guided(guide: Guide, position: int, state: int) -> int:
+    at = position
+    return int(guide.columns[guide.path[at, 0], state] + guide.path[at, 1])
+
+
+@step
+def _abstract_context(task: Task, chart: Chart, context: int) -> int:
+    if not task.earley:
+        return int(chart.links[context, ABSTRACT])
+    return ~context if context < 0 else ~chart.items[context, CONTEXT]
+
+
+# Expanding an item
+
+
+@step
+def _expand(task: Task, chart: Chart, column: _Column, item: _Item) -> None:
+    rules, automaton = task.grammar, task.automaton
+    chart.counts[WORK] += _EXPANSION_WORK
+    affordable = item.cost + column.floor <= task.bound
+    if not affordable and (column.may_insert or column.may_change):
+        chart.counts[DROPPED] = min(chart.counts[DROPPED], item.cost + column.floor)
+    p, q = item.p, item.q
+    ends = rules.states[p, FINAL] != 0
+    # A deletion can wait until a symbol is about to be read, or nothing more will be.
+    if column.may_change and affordable and (rules.states[p, READS] or (ends and item.context == 0) or task.width):
+        cost = item.cost + task.prices.table[DELETE, column.symbol]
+        move_ahead(chart, Move(item.p, item.q, item.context, cost, item.lost + 1, item.number, DELETE, 0, 0))
+    for edge in range(automaton.states[q, FIRST], automaton.states[item.q + 1, FIRST]):
+        if automaton.edges[edge, LABEL] == EPSILON:
+            move_here(chart, _free_move(item, item.p, automaton.edges[edge, TARGET], item.context))
+    if ends:
+        _complete(task, chart, column, item)
+    for edge in range(rules.states[p, FIRST], rules.states[item.p + 1, FIRST]):
+        label, target = rules.edges[edge, LABEL], rules.edges[edge, TARGET]
+        if label == EPSILON:
+            move_here(chart, _free_move(item, target, item.q, item.context))
+        elif label >= CALL:
+            _predict(task, chart, item, rules.edges[edge, ENTRY], rules.edges[edge, SITE], target)
+        else:
+            _scan(task, chart, column, item, label, target, affordable and column.may_insert)
+
+
+@step
+def _free_move(item: _Item, p: int, q: int, context: int) -> Move:
+    return Move(p, q, context, item.cost, item.lost, item.number, FREE, 0, 0)
+
+
+@step
+def _scan(task: Task, chart: Chart, column: _Column, item: _Item, label: int, p: int, may_edit: bool) -> None:
+    """The moves along one edge of the grammar, which leads to `p`: read the output's symbol, or write another."""
+    automaton, prices = task.automaton, task.prices
+    readable = column.remaining > 0 and reads(prices.member, label, column.symbol)
+    if not (readable or may_edit):
+        return
+    first, end = automaton.states[item.q, FIRST], automaton.states[item.q + 1, FIRST]
+    chart.counts[WORK] += (end - first) // _EDGES_PER_WORK
+    for edge in range(first, end):
+        other, q = automaton.edges[edge, LABEL], automaton.edges[edge, TARGET]
+        if other == EPSILON:
+            continue
+        matches = readable and reads(prices.member, other, column.symbol)
+        if matches:
+            move_ahead(chart, _free_move(item, p, q, item.context))
+        written = _cheapest_in_both(prices, label, other) if may_edit else -1
+        if written < 0 or prices.table[INSERT, written] == DEAD:
+            continue
+        cost = item.cost + prices.table[INSERT, written]
+        move_here(chart, Move(p, q, item.context, cost, item.lost, item.number, INSERT, label, other))
+        if column.may_change and not matches:
+            cost = item.cost + prices.table[SUBSTITUTE, column.symbol]
+            move_ahead(chart, Move(p, q, item.context, cost, item.lost + 1, item.number, SUBSTITUTE, label, other))
+
+
+@step
+def _cheapest_in_both(prices: Prices, label: int, other: int) -> int:
+    """The class under both labels that costs least to insert, or -1."""
+    member, meet = prices.member, prices.meet
+    if label >= 0:
+        return label if reads(member, other, label) else -1
+    if other >= 0:
+        return other if reads(member, label, other) else -1
+    # One word of `meet` holds a pair of sets and its answer, so threads that race here do no harm.
+    pair = (ANY - label) * len(member) + ANY - other + 1
+    known: int = meet[pair & (len(meet) - 1)]
+    if known >> _CLASS_BITS == pair:
+        return (known & (1 << _CLASS_BITS) - 1) - 1
+    best = -1
+    for symbol in range(member.shape[1]):
+        shared = member[ANY - label, symbol] and member[ANY - other, symbol]
+        if shared and (best < 0 or prices.table[INSERT, symbol] < prices.table[INSERT, best]):
+            best = symbol
+    meet[pair & (len(meet) - 1)] = pair << _CLASS_BITS | best + 1
+    return best
+
+
+@step
+def _predict(task: Task, chart: Chart, item: _Item, entry: int, site: int, resume: int) -> None:
+    states, guide = task.grammar.states, task.rule_guide
+    if states[resume, FINISH] == DEAD or states[entry, FINISH] == DEAD:
+        return
+    abstract = guide.push[guide.base[_abstract_context(task, chart, item.context), 1] + site] if len(guide.path) else 0
+    if task.earley:
+        move_here(chart, Move(entry, item.q, ~abstract, item.cost, item.lost, item.number, PREDICT, resume, 0))
+    else:
+        stack = _push(chart, item.context, site, resume, states[resume, FINISH], abstract)
+        move_here(chart, _free_move(item, entry, item.q, stack))
+
+
+@step
+def _push(chart: Chart, stack: int, site: int, resume: int, finish: int, abstract: int) -> int:
+    """`stack` with one more frame. Stacks form a tree, so equal ones get one number."""
+    links = chart.links
+    frame: int = links[stack, CHILD]
+    while frame and links[frame, CALL_SITE] != site:
+        frame = links[frame, SIBLING]
+    if not frame:
+        frame = claim(chart, LINKS, len(links))
+        links[frame, RESUME], links[frame, PARENT], links[frame, CALL_SITE] = resume, stack, site
+        links[frame, REST], links[frame, ABSTRACT] = min(links[stack, REST] + finish, HUGE), abstract
+        links[frame, CHILD], links[frame, SIBLING], links[stack, CHILD] = 0, links[stack, CHILD], frame
+    return frame
+
+
+@step
+def _complete(task: Task, chart: Chart, column: _Column, item: _Item) -> None:
+    """The item's rule can end here."""
+    links, items = chart.links, chart.items
+    if item.context == 0:
+        if not column.remaining and task.automaton.states[item.q, FINAL]:
+            _add_goal(chart, item.number)
+    elif not task.earley:
+        move_here(chart, _free_move(item, links[item.context, RESUME], item.q, links[item.context, PARENT]))
+    else:
+        if item.context >= column.first:  # it was predicted in this column, so more callers may come
+            cell = claim(chart, LINKS, len(links))
+            links[cell, ITEM], links[cell, NEXT], items[item.context, Y] = item.number, items[item.context, Y], cell
+        cell = items[item.context, X]
+        while cell >= 0:
+            _return_to(chart, cell, item.number, item.context)
+            cell = links[cell, NEXT]
+
+
+@step
+def _add_goal(chart: Chart, item: int) -> None:
+    if chart.counts[FIRST_GOAL] < 0:
+        chart.counts[FIRST_GOAL] = item
+    if len(chart.ties):
+        tie = claim(chart, TIES, len(chart.ties))
+        chart.ties[tie, P], chart.ties[tie, PREVIOUS], chart.ties[tie, HOW] = GOAL, item, FREE
+
+
+@step
+def _add_caller(chart: Chart, prediction: int, caller: int, resume: int) -> None:
+    """A caller joins a prediction, and takes the returns that it has missed."""
+    links, items = chart.links, chart.items
+    cell = claim(chart, LINKS, len(links))
+    links[cell, RESUME], links[cell, ITEM] = resume, caller
+    links[cell, NEXT], items[prediction, X] = items[prediction, X], cell
+    missed = items[prediction, Y]
+    while missed >= 0:
+        _return_to(chart, cell, links[missed, ITEM], prediction)
+        missed = links[missed, NEXT]
+
+
+@step
+def _return_to(chart: Chart, cell: int, done: int, prediction: int) -> None:
+    """Moves the caller in `cell` on, by the cost from `prediction` to the item `done`."""
+    items, caller = chart.items, _read_item(chart, chart.links[cell, ITEM])
+    cost = caller.cost + items[done, COST] - items[prediction, COST]
+    lost = caller.lost + items[done, LOST] - items[prediction, LOST]
+    resume = chart.links[cell, RESUME]
+    move_here(chart, Move(resume, items[done, Q], caller.context, cost, lost, caller.number, RETURN, done, 0))

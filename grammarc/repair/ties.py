@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from grammarc.machine.tables import DELETE
-from grammarc.repair import sweep
+from grammarc.repair import chart
 from grammarc.repair.problem import Outcome
 
 Change = tuple[int, int, str | None]
@@ -48,16 +48,16 @@ def _thinned(variants: dict[tuple[str, ...], _Variant], limit: int) -> dict[tupl
 
 def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, limit: int) -> list[tuple[Change, ...]]:
     items, ties, output = outcome.items, outcome.ties, tuple(symbols)
-    stale = (ties[:, sweep.P] != sweep.GOAL) & (ties[:, sweep.COST] != items[ties[:, sweep.P], sweep.COST])
-    stale |= ties[:, sweep.HOW] == sweep.PREDICT
+    stale = (ties[:, chart.P] != chart.GOAL) & (ties[:, chart.COST] != items[ties[:, chart.P], chart.COST])
+    stale |= ties[:, chart.HOW] == chart.PREDICT
     ways = defaultdict(list)
-    for item, *way in ties[~stale][:, [sweep.P, sweep.PREVIOUS, sweep.HOW, sweep.X, sweep.Y]].tolist():
+    for item, *way in ties[~stale][:, [chart.P, chart.PREVIOUS, chart.HOW, chart.X, chart.Y]].tolist():
         ways[item].append(way)
     texts: dict[int, _Texts] = {}
     on_cycles: list[int] = []  # gathered while an item that leads to them, at no cost, was still open
 
     def column_of(item: int) -> int:
-        return len(output) if item == sweep.GOAL else int(items[item, sweep.COLUMN])
+        return len(output) if item == chart.GOAL else int(items[item, chart.COLUMN])
 
     def written(item: int, up_to: int) -> list[tuple[tuple[str, ...], _Variant]]:
         known = texts[item]
@@ -67,18 +67,18 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
         column = column_of(item)
         if item not in ways:
             return _Texts({(): _Variant(0, ())}, column)
-        usable = [way for way in ways[item] if way[0] in texts and (way[1] != sweep.RETURN or way[2] in texts)]
+        usable = [way for way in ways[item] if way[0] in texts and (way[1] != chart.RETURN or way[2] in texts)]
         if len(usable) < len(ways[item]):
             on_cycles.append(item)
-        if len(usable) == 1 and usable[0][1] == sweep.FREE:
+        if len(usable) == 1 and usable[0][1] == chart.FREE:
             return texts[usable[0][0]]
         variants: dict[tuple[str, ...], _Variant] = {}
         for previous, how, x, y in usable:
-            position = column if how == sweep.FREE else column_of(previous)
+            position = column if how == chart.FREE else column_of(previous)
             endings: list[tuple[tuple[str, ...], _Variant]]
-            if how == sweep.FREE:
+            if how == chart.FREE:
                 endings = [((), _Variant(0, ()))]
-            elif how == sweep.RETURN:
+            elif how == chart.RETURN:
                 endings = written(x, column)
             elif how == DELETE:
                 endings = [((), _Variant(0, ((how, position, None),)))]
@@ -92,7 +92,7 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
                         variants[text] = _Variant(rank, head.changes + tail.changes)
         return _Texts(_thinned(variants, limit), column)
 
-    opened, stack = set(), [sweep.GOAL]
+    opened, stack = set(), [chart.GOAL]
     while stack:
         item = stack[-1]
         if item in opened:
@@ -101,11 +101,11 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
             continue
         opened.add(item)
         for previous, how, x, _ in ways.get(item, ()):
-            stack += [other for other in ((previous, x) if how == sweep.RETURN else (previous,)) if other not in opened]
+            stack += [other for other in ((previous, x) if how == chart.RETURN else (previous,)) if other not in opened]
     for _ in range(_CYCLE_PASSES if on_cycles else 0):
         before = [len(known.variants) for known in texts.values()]
         for item in texts:
             texts[item] = gather(item)
         if before == [len(known.variants) for known in texts.values()]:
             break
-    return [variant.changes for variant in sorted(texts[sweep.GOAL].variants.values(), key=lambda it: it.rank)]
+    return [variant.changes for variant in sorted(texts[chart.GOAL].variants.values(), key=lambda it: it.rank)]

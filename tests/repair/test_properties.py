@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grammarc
-from grammarc.repair import sweep
 from grammarc.repair.guides import NO_GUIDE, Detail, approximate, exactly, joint
 from grammarc.repair.problem import UNBOUNDED, Mode, run
 from tests.oracles import cyk
@@ -160,5 +159,5 @@ def test_every_kind_of_sweep_agrees_with_cyk(case, output):
         allowance = 10**7 if mode.earley else 10**5  # stacks may explode
         for limit in (g - 1, g, UNBOUNDED):
             outcome = run(problem, classes, mode, limit, allowance)
-            if mode.earley or outcome.status <= sweep.OVER_BOUND:
+            if mode.earley or outcome.finished:
                 assert (outcome.found, outcome.value) == (limit >= g, g)
