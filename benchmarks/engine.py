@@ -21,7 +21,7 @@ import json_repair
 import grammarc
 from benchmarks import engine_inputs as inputs
 from benchmarks import engine_rivals as rivals
-from grammarc.repair import chart, problem
+from grammarc.repair import chart, running
 
 Case = tuple[Any, ...]
 WARM_UP = 20
@@ -155,12 +155,12 @@ def span() -> Iterator[str]:
 
 def _peak_bytes(case: Case) -> int:
     """What a repair allocates, with the reused scratch space made too small, so that what it needs of that counts."""
-    kept, problem._scratch.chart = problem._scratch.chart, chart.new_chart(64)
+    kept, running._scratch.chart = running._scratch.chart, chart.new_chart(64)
     tracemalloc.start()
     repairer(JSON)(*case)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    problem._scratch.chart = kept
+    running._scratch.chart = kept
     return peak
 
 

@@ -19,6 +19,7 @@ from grammarc.errors import InputError
 from grammarc.language import Language
 from grammarc.lattice.lattice import LatticeStore
 from grammarc.limits import Limits
+from grammarc.matching.emptiness import emptiness
 from grammarc.repair.search import is_surely_empty
 from grammarc.spec import readers, tree
 
@@ -69,15 +70,15 @@ class Constraint:
         binding = latest if latest_key == key else self._bindings.get(key)
         if binding is None:
             binding = bind(program, scope)
-            if is_surely_empty(binding.problem):
-                raise binding.emptiness()
-            own_grammar = 0 if program.ladder else len(binding.problem.grammar.edges)
-            if len(binding.problem.automaton.edges) + own_grammar <= _KEPT_EDGES:
+            if is_surely_empty(binding.language):
+                raise emptiness(binding)
+            own_grammar = 0 if program.machine else len(binding.language.grammar.edges)
+            if len(binding.language.automaton.edges) + own_grammar <= _KEPT_EDGES:
                 if len(self._bindings) >= _KEPT_BINDINGS:
                     self._bindings = {}
                 self._bindings[key] = binding
             self._latest = key, binding
-        return Language(self, binding, {name: scope[name] for name in ("input", *self.params)})
+        return Language(self, binding, self._lattices, {name: scope[name] for name in ("input", *self.params)})
 
     def bind_example(self, example: Example) -> Language:
         """`bind` for an input text, or for a record, whose other fields are ignored."""

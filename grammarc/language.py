@@ -10,29 +10,28 @@ from typing import TYPE_CHECKING, Any, cast, overload
 from grammarc.compiler.binding import Binding
 from grammarc.errors import InexactWarning, InputError
 from grammarc.jit import Ints
-from grammarc.lattice.lattice import Lattice
-from grammarc.machine.tables import DELETE, INSERT
+from grammarc.lattice.lattice import Lattice, LatticeStore
+from grammarc.matching.emptiness import emptiness
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
 from grammarc.repair import search
-from grammarc.repair.align import align
-from grammarc.repair.result import Edit, EditKind, Repair, edited
-from grammarc.repair.ties import Change, Choices, tied_repairs
+from grammarc.repair.repairing import Found, Prefer, scripts
+from grammarc.repair.result import Repair
 from grammarc.units import join, split, symbols_of
 
 if TYPE_CHECKING:
     from grammarc.constraint import Constraint
 
-_KINDS: tuple[EditKind, ...] = ("insert", "delete", "substitute")
-_PREFERRED = 3  # symbols tried for each edit, out of those that a caller prefers
-
 
 class Language:
     """Made by `Constraint.bind`. An output is a string or a list of symbols."""
 
-    def __init__(self, constraint: Constraint, binding: Binding, example: Mapping[str, object]) -> None:
+    def __init__(
+        self, constraint: Constraint, binding: Binding, lattices: LatticeStore, example: Mapping[str, object]
+    ) -> None:
         self.constraint = constraint
         self._binding = binding
+        self._lattices = lattices
         self._example = example
         self._unit = binding.alphabet.unit
 
@@ -43,7 +42,7 @@ class Language:
         return f"<Language of {self.constraint.name} for {self._example['input']!r:.60}>"
 
     def accepts(self, output: str | Sequence[str]) -> bool:
-        return search.recognise(self._binding.problem, self._read(output)[1]) == 0
+        return search.accepts(self._binding.language, self._read(output)[1])
 
     def distance(self, output: str | Sequence[str]) -> int:
         """g: the least cost of edits that make `output` valid. Past the work budget, an upper bound, with a warning."""
@@ -51,11 +50,11 @@ class Language:
         solution = self._solve(classes)
         if solution.cost == solution.lower_bound:
             return solution.cost
-        repair = self._repair(output, symbols, solution, self._choices())
-        if not repair.exact:
-            message = f"the work budget ended with g between {repair.lower_bound} and {repair.cost}; see Limits.work"
+        [(_, cost, lower_bound)] = scripts(self._binding, symbols, classes, solution, 1, None)
+        if cost > lower_bound:
+            message = f"the work budget ended with g between {lower_bound} and {cost}; see Limits.work"
             warnings.warn(message, InexactWarning, stacklevel=2)
-        return repair.cost
+        return cost
 
     @overload
     def repair(self, output: str) -> Repair[str]: ...  # type: ignore[overload-overlap]
@@ -63,8 +62,7 @@ class Language:
     def repair(self, output: Sequence[str]) -> Repair[list[str]]: ...
     def repair(self, output: str | Sequence[str]) -> Repair[Any]:
         """A nearest valid output; among those, one that deletes or replaces the fewest symbols."""
-        symbols, classes = self._read(output)
-        return self._repair(output, symbols, self._solve(classes), self._choices())
+        return self._repairs(output)[0]
 
     def repairs(
         self, output: str | Sequence[str], limit: int = 16, prefer: Callable[[int], Iterable[str]] | None = None
@@ -76,13 +74,8 @@ class Language:
         """
         if limit < 1:
             raise InputError(f"limit must be at least 1, not {limit}")
-        symbols, classes = self._read(output)
-        solution = self._solve(classes, keep_ties=limit > 1)
-        choices = self._choices(limit, prefer)
-        found = [self._repair(output, symbols, solution, choices)]
-        if solution.ties is not None:
-            for changes in tied_repairs(solution.ties, symbols, choices, limit):
-                found.append(self._applied(output, symbols, changes, solution.cost, solution.cost))
+        symbols_preferred = prefer and (lambda position: filter(self._is_symbol, prefer(position)))
+        found = self._repairs(output, limit, symbols_preferred)
         distinct = {tuple(repair.output): repair for repair in reversed(found)}
         return [repair for repair in found if distinct[tuple(repair.output)] is repair][:limit]
 
@@ -92,7 +85,7 @@ class Language:
         failed = [
             require
             for number, operand in enumerate(program.operands)
-            if search.recognise(self._binding.only([number]), classes)
+            if not search.accepts(self._binding.only([number]), classes)
             for require in operand.requires
         ]
         return tuple(require.text for require in program.spec.requires if require in failed)
@@ -103,7 +96,7 @@ class Language:
 
     def lattice(self, vocab: Sequence[str], length: int) -> Lattice:
         """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over."""
-        return self.constraint._lattices.get(self._binding, vocab, length)
+        return self._lattices.get(self._binding, vocab, length)
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[str]:
         """`count` valid outputs, varied but not uniform; distinct as far as a few tries allow."""
@@ -135,62 +128,22 @@ class Language:
         self._binding.program.limits.check("output_length", len(symbols), f"an output of {len(symbols):,} symbols")
         return symbols, self._binding.alphabet.classify(symbols)
 
+    def _repairs(self, output: str | Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Repair[Any]]:
+        symbols, classes = self._read(output)
+        found = scripts(self._binding, symbols, classes, self._solve(classes, keep_ties=limit > 1), limit, prefer)
+        return [self._as_repair(output, each) for each in found]
+
     def _solve(self, classes: Ints, *, keep_ties: bool = False) -> search.Solution:
-        solution = search.solve(self._binding.problem, classes, keep_ties=keep_ties)
+        solution = search.solve(self._binding.language, classes, keep_ties=keep_ties)
         if solution is None:
-            raise self._binding.emptiness()
+            raise emptiness(self._binding)
         return solution
 
-    def _choices(self, limit: int = 1, prefer: Callable[[int], Iterable[str]] | None = None) -> Choices:
-        alphabet, costs = self._binding.alphabet, self._binding.problem.costs
-        known: dict[tuple[int, ...], list[str]] = {}
-
-        def choices(edit: int, position: int, rule_label: int, label: int) -> list[str]:
-            key = edit, position if prefer else 0, rule_label, label
-            if key not in known:
-                classes = costs.writable(rule_label, label, inserted=edit == INSERT)
-                open_choice = len(classes) > 1 or alphabet.sizes[alphabet.parents[classes[0]]] > 1
-                offered = filter(self._is_symbol, prefer(position)) if prefer and open_choice else ()
-                liked = list(itertools.islice((it for it in offered if alphabet.class_of(it) in classes), _PREFERRED))
-                known[key] = liked or [alphabet.plainest(of_class) for of_class in classes[:limit]]
-            return known[key]
-
-        return choices
-
-    def _repair(
-        self, output: str | Sequence[str], symbols: Sequence[str], solution: search.Solution, choices: Choices
-    ) -> Repair[Any]:
-        binding = self._binding
-        changes: list[Change] = [
-            (edit, at, None if edit == DELETE else choices(edit, at, a, b)[0])
-            for edit, at, a, b in solution.edits.tolist()
-        ]
-        repair = self._applied(output, symbols, changes, solution.cost, solution.lower_bound)
-        if repair.exact:
-            return repair
-        after = self._read(repair.output)[0]
-        used = sorted({*symbols, *after})
-        table = binding.problem.costs.table[:, binding.alphabet.classify(used)]
-        if aligned := align(symbols, after, used, table):
-            cost = aligned[0]
-            changes = [(edit, at, None if edit == DELETE else used[b]) for edit, at, _, b in aligned[1].tolist()]
-        else:
-            numbers = {symbol: number for number, symbol in enumerate(used)}
-            cost = sum(
-                int(table[edit, numbers[new if new and edit == INSERT else symbols[at]]]) for edit, at, new in changes
-            )
-        return self._applied(output, symbols, changes, cost, solution.lower_bound)
-
-    def _applied(
-        self, output: str | Sequence[str], symbols: Sequence[str], changes: Iterable[Change], cost: int, lower: int
-    ) -> Repair[Any]:
-        edits = tuple(Edit(_KINDS[edit], at, None if edit == INSERT else symbols[at], new) for edit, at, new in changes)
-        pieces = edited(symbols, edits)
-        result: Any
+    def _as_repair(self, output: str | Sequence[str], found: Found) -> Repair[Any]:
+        script, cost, lower_bound = found
+        result: Any = script.result()
         if not isinstance(output, str):
-            result, output = [symbol for piece in pieces for symbol in piece], list(output)
-        elif self._unit == "chars":
-            result = "".join(cast(list[str], pieces))
-        else:
-            result = join(itertools.chain.from_iterable(pieces), "words") if edits else output
-        return Repair(result, cost, edits, cost == lower, lower, cast(Any, output), self._unit)
+            output = list(output)
+        elif self._unit == "words":
+            result = join(result, "words") if cost else output
+        return Repair(result, cost, script, cost == lower_bound, lower_bound, cast(Any, output), self._unit)

@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Literal, TypeAlias
 
 from grammarc.errors import InputError
+
+Unit: TypeAlias = Literal["chars", "words"]
+Ranges: TypeAlias = tuple[tuple[int, int], ...]
+"""Code points, as sorted, disjoint, inclusive (first, last) pairs."""
+
+MAX_CODE_POINT = 0x10FFFF
 
 
 def split(text: str, unit: str) -> list[str]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from grammarc.automata.labels import Labels, mask_of
 from grammarc.jit import Ints
-from grammarc.spec.tree import MAX_CODE_POINT, Ranges, Unit
+from grammarc.units import MAX_CODE_POINT, Ranges, Unit
 
 _PLAINEST = " " + string.digits + string.ascii_letters + string.punctuation + "\n\t\r"
 _PLAINNESS = {ord(char): rank for rank, char in enumerate(_PLAINEST)}

@@ -12,7 +12,7 @@ from grammarc.automata.labels import ANY, EPSILON, mask_of
 from grammarc.automata.nfa import Nfa, splice
 from grammarc.automata.texts import trie
 from grammarc.limits import Limits
-from grammarc.spec.tree import Ranges
+from grammarc.units import Ranges
 
 _SHORT = {'"': '"', "\\": "\\", "/": "/", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
 

@@ -6,28 +6,24 @@ own, which starts from that one's results.
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from grammarc.automata import nfa, texts
-from grammarc.automata.alphabet import Alphabet, code_points
+from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import ANY, CALL, EPSILON, mask_of
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.expressions import Expressions
 from grammarc.compiler.rules import Group, RuleGraph, regular_operands
-from grammarc.compiler.symbols import items_of
 from grammarc.compiler.values import Evaluator, Scope
 from grammarc.compiler.words import WordAlphabet
-from grammarc.jit import Flags
 from grammarc.limits import Limits
 from grammarc.spec import tree
-from grammarc.units import symbols_of
+from grammarc.spec.builtins import items_of, meaning
 
-_WHITESPACE, _WORDY = 1, 2
 _MOST_EFFORT = 100_000  # edges of regular rules that are made minimal, in all: a long chain would take quadratic time
 
 
@@ -44,29 +40,6 @@ NO_CALLS = Calls({})
 class Context(NamedTuple):
     calls: Calls
     scope: Scope
-
-
-def _kind(char: str) -> int:
-    """Combining marks count as letters: they are the vowels of many scripts, and the accents of decomposed text."""
-    return _WHITESPACE if char.isspace() else _WORDY if char.isalnum() or unicodedata.category(char)[0] == "M" else 0
-
-
-_ASCII_KINDS = np.array([_kind(chr(code)) for code in range(128)], np.int8)
-
-
-def _span_limits(text: str) -> tuple[Flags, Flags]:
-    """The characters at which a span may start, and end."""
-    codes = code_points(text)
-    kinds = _ASCII_KINDS.take(codes, mode="clip")
-    if not text.isascii():
-        places = (codes > 127).nonzero()[0]
-        kinds[places] = [_kind(text[place]) for place in places.tolist()]
-    wordy = kinds == _WORDY
-    parted = ~(wordy[1:] & wordy[:-1])
-    may_start, may_end = kinds != _WHITESPACE, kinds != _WHITESPACE
-    may_start[1:] &= parted
-    may_end[:-1] &= parted
-    return may_start, may_end
 
 
 class Builder(Expressions[Context]):
@@ -145,8 +118,8 @@ class Builder(Expressions[Context]):
                 return nfa.chain([CALL + context.calls.numbers[name]])
             case tree.Ref(name):
                 return self._rule(name)
-            case tree.FromText(function, value):
-                return self._from_text(function, self.values.value(value, context.scope))
+            case tree.FromText(value=value):
+                return meaning(node).build(self.values.value(value, context.scope), self.alphabet, self.limits)
             case tree.Each(function, body, variable, items):
                 texts_ = dict.fromkeys(items_of(self.values.value(items, context.scope)))
                 contexts = (Context(context.calls, {**context.scope, variable: text}) for text in texts_)
@@ -167,22 +140,6 @@ class Builder(Expressions[Context]):
             symbol = self.alphabet.plainest(of_class)
             flags[of_class] = self.values.tests.matches(pattern, symbol, self.alphabet.unit, self.scope)
         return mask_of(flags)
-
-    def _from_text(self, function: str, data: str | tuple[str, ...]) -> Nfa:
-        alphabet = self.alphabet
-        if function == "one_of":
-            strings = (alphabet.classify(symbols_of(item, alphabet.unit)).tolist() for item in items_of(data))
-            return texts.trie(strings, self.labels, self.limits)
-        assert isinstance(data, str)
-        text = alphabet.classify(symbols_of(data, alphabet.unit))
-        if function == "copy":
-            return nfa.chain(text)
-        if function == "subsequence":
-            return texts.subsequences(text)
-        if function == "span" and alphabet.unit == "chars":
-            return texts.stretches(text, *_span_limits(data))
-        anywhere = np.ones(len(text), np.bool_)
-        return texts.stretches(text, anywhere, anywhere)
 
     def _rule(self, name: str) -> Nfa:
         """A regular rule. Callees are built first, so that a long chain of rules needs no recursion."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from grammarc import graphs
 from grammarc.compiler.rules import RuleGraph, regular_operands
 from grammarc.compiler.symbols import check_one_symbol
 from grammarc.errors import SpecError
@@ -56,12 +57,13 @@ def warnings(rules: RuleGraph) -> list[str]:
                 return produces(body)
         return True
 
+    callers = graphs.reverse(rules.graph)
     waiting = [name for group in reversed(rules.groups) for name in group.names]
     while waiting:
         name = waiting.pop()
         if name not in productive and produces(rules.bodies[name]):
             productive.add(name)
-            waiting += [caller for caller in rules.graph.pred[name] if rules.rank[caller] == rules.rank[name]]
+            waiting += [caller for caller in callers[name] if rules.rank[caller] == rules.rank[name]]
 
     found = []
     for name, rule in rules.first.items():

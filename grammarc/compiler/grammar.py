@@ -15,6 +15,7 @@ from grammarc.automata.nfa import Nfa
 from grammarc.compiler import normalise
 from grammarc.compiler.builder import Builder, Calls
 from grammarc.compiler.rules import reads_values, refs, regular_operands
+from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
 
 
@@ -80,6 +81,9 @@ class Grammar:
         """Every rule, for the example that `builder` serves. Rule 0 is the root."""
         holes = builder.bounded(nfa.tidy(builder.whole(hole, self._calls)) for hole in self._holes.values())
         return self._rules + [self._renumbered(hole) for hole in holes]
+
+    def machine(self, rules: list[Nfa], costs: Costs) -> Machine:
+        return Machine(rules, costs, left_recursive=self.left_recursive, shared=self.is_fixed)
 
     def _renumbered(self, rule: Nfa) -> Nfa:
         calls = rule.edges[:, 1] >= CALL

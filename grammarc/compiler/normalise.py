@@ -10,14 +10,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-import networkx as nx
 import numpy as np
 
+from grammarc import graphs
 from grammarc.automata import nfa
 from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import CALL, EPSILON, Labels
 from grammarc.automata.nfa import Nfa
-from grammarc.compiler.rules import components
 from grammarc.jit import Flags
 from grammarc.limits import Limits
 
@@ -80,11 +79,8 @@ def unloop(rule: int, body: Nfa, labels: Labels) -> Nfa:
     return reduce(Nfa(np.concatenate([edges[~(left | right)], *loops]), final), labels)
 
 
-def _call_graph(rules: Mapping[int, Nfa]) -> nx.DiGraph:
-    graph = nx.DiGraph()
-    graph.add_nodes_from(rules)
-    graph.add_edges_from((rule, callee) for rule, body in rules.items() for callee in body.calls() if callee in rules)
-    return graph
+def _call_graph(rules: Mapping[int, Nfa]) -> dict[int, list[int]]:
+    return {rule: [callee for callee in body.calls() if callee in rules] for rule, body in rules.items()}
 
 
 def normalise(rules: Rules, roots: Collection[int], labels: Labels, limits: Limits) -> Rules:
@@ -110,7 +106,7 @@ def normalise(rules: Rules, roots: Collection[int], labels: Labels, limits: Limi
         body = rules[rule] = unloop(rule, rules[rule], labels)
         return rule not in body.calls() and (len(body.edges) - 1) * (uses[rule] - 1) <= _MOST_GROWTH
 
-    for group in components(_call_graph(rules)):
+    for group in graphs.components(_call_graph(rules)):
         for rule in group:
             inline(rule, cheap)
         tangled = len(group) > _LARGEST_GROUP
@@ -125,8 +121,7 @@ def normalise(rules: Rules, roots: Collection[int], labels: Labels, limits: Limi
 
 def reachable(rules: Rules, roots: Collection[int]) -> Rules:
     """The rules that `roots` use, themselves included, in order."""
-    layers = nx.bfs_layers(_call_graph(rules), list(set(roots)))
-    return {rule: rules[rule] for rule in sorted(rule for layer in layers for rule in layer)}
+    return {rule: rules[rule] for rule in sorted(graphs.reachable(_call_graph(rules), roots))}
 
 
 def is_left_recursive(rules: Mapping[int, Nfa]) -> bool:
@@ -136,7 +131,7 @@ def is_left_recursive(rules: Mapping[int, Nfa]) -> bool:
         labels = body.edges[:, 1]
         for source, label, target in body.edges[(labels >= CALL) | (labels == EPSILON)].tolist():
             silent[rule].setdefault(source, []).append((label, target))
-    first_calls = nx.DiGraph()
+    first_callers: dict[int, set[int]] = {}
     nullable: set[int] = set()
     waiting = list(rules)
     while waiting:
@@ -145,11 +140,11 @@ def is_left_recursive(rules: Mapping[int, Nfa]) -> bool:
         while stack:
             for label, target in silent[rule].get(stack.pop(), ()):
                 if label != EPSILON:
-                    first_calls.add_edge(rule, label - CALL)
+                    first_callers.setdefault(label - CALL, set()).add(rule)
                 if target not in reached and (label == EPSILON or label - CALL in nullable):
                     reached.add(target)
                     stack.append(target)
         if rule not in nullable and rules[rule].final[list(reached)].any():
             nullable.add(rule)
-            waiting += first_calls.pred.get(rule, ())
-    return not nx.is_directed_acyclic_graph(first_calls)
+            waiting += first_callers.get(rule, ())
+    return graphs.find_cycle(first_callers) is not None

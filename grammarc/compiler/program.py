@@ -14,20 +14,18 @@ from grammarc.compiler.builder import Builder
 from grammarc.compiler.expressions import char_alphabet
 from grammarc.compiler.grammar import Grammar
 from grammarc.compiler.rules import RuleGraph, reads_values
-from grammarc.compiler.symbols import items_of
 from grammarc.compiler.values import Evaluator, Scope, check_types
 from grammarc.compiler.words import WordAlphabet
 from grammarc.errors import SpecError
 from grammarc.jit import Ints
 from grammarc.limits import Limits
 from grammarc.machine.tables import DELETE, INSERT, SUBSTITUTE, Costs, Machine
-from grammarc.repair.guides import Ladder
 from grammarc.spec import tree
+from grammarc.spec.builtins import items_of, meaning
 from grammarc.units import symbols_of
 
 _ROWS = {"insert": INSERT, "delete": DELETE, "substitute": SUBSTITUTE}
 _LARGE = 3_000  # estimated states from which a regular operand keeps its rules, if that makes it much smaller
-_TEXT_STATES = 100  # a guess at an automaton made from an example's text
 
 
 class Operand(NamedTuple):
@@ -68,11 +66,10 @@ class Program:
 
         table = self._cost_table()
         self.costs = Costs(table, self.alphabet.labels.matrix, int(table.max()))
-        self.anything = Ladder(Machine([nfa.EVERYTHING], self.costs), self.costs)
-        self.ladder = None
+        self.anything = Machine([nfa.EVERYTHING], self.costs)
+        self.machine = None  # the grammar's, if every example has the same
         if self.grammar is not None and self.grammar.is_fixed:
-            machine = Machine(self.grammar.rules(self.builder), self.costs, left_recursive=self.grammar.left_recursive)
-            self.ladder = Ladder(machine, self.costs, shared=True)
+            self.machine = self.grammar.machine(self.grammar.rules(self.builder), self.costs)
 
     def key(self, scope: Scope) -> Hashable:
         """All that the automata are made from. Examples with equal keys have the same language."""
@@ -87,8 +84,7 @@ class Program:
             if isinstance(node, tree.Each):
                 scopes = [{**inner, node.variable: item} for item in items_of(self.values.value(node.items, inner))]
             elif isinstance(node, tree.FromText):
-                data = self.values.value(node.value, inner)
-                for text in items_of(data) if node.function == "one_of" else [data]:
+                for text in meaning(node).texts(self.values.value(node.value, inner)):
                     symbols.update(symbols_of(text, self.spec.output_unit))
             for reader, each in itertools.product(self._readers[node], scopes):
                 read(reader, each)
@@ -167,8 +163,8 @@ def _size(root: tree.Expr, rules: dict[str, int]) -> int:
                     sizes[node] = rules.get(name, 1)
                 case tree.Literal(text):
                     sizes[node] = len(text)
-                case tree.FromText(function):
-                    sizes[node] = _TEXT_STATES // (10 if function == "copy" else 1)
+                case tree.FromText():
+                    sizes[node] = meaning(node).usual_states
                 case tree.Repeat(_, low, high) if not reads_values(node):
                     counts = (it.value if isinstance(it, tree.Constant) else it for it in (low, high))
                     sizes[node] = below * max(1, *(it for it in counts if isinstance(it, int)))

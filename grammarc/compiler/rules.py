@@ -5,12 +5,12 @@ from __future__ import annotations
 import typing
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import networkx as nx
-
+from grammarc import graphs
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.spec import tree
+from grammarc.spec.builtins import BUILT_INS
 
 Side = typing.Literal["left", "right"]
 
@@ -58,10 +58,8 @@ class RuleGraph:
         self.nodes = [node for root in (*self.bodies.values(), *self.statements) for node in tree.walk(root)]
         self._check_names()
 
-        self.graph = nx.DiGraph()
-        self.graph.add_nodes_from(self.bodies)
-        self.graph.add_edges_from((head, ref.name) for head, body in self.bodies.items() for ref in refs(body))
-        self.groups = [self._group(names) for names in components(self.graph)]
+        self.graph = {head: dict.fromkeys(ref.name for ref in refs(body)) for head, body in self.bodies.items()}
+        self.groups = [self._group(names) for names in graphs.components(self.graph)]
         self.rank = {name: rank for rank, group in enumerate(self.groups) for name in group.names}
         self._culprit: dict[str, Group] = {}
         self.dynamic_rules: set[str] = set()
@@ -86,7 +84,8 @@ class RuleGraph:
         """The first name that makes `node` context-free, and the recursion behind it, in words."""
         for ref in refs(node):
             if group := self._culprit.get(ref.name):
-                cycle = [head for head, _ in nx.find_cycle(self.graph.subgraph(group.names), group.names[0])]
+                cycle = graphs.find_cycle({name: self.graph[name] for name in group.names})
+                assert cycle
                 path = " -> ".join([*cycle, cycle[0]])
                 below = (node for name in group.names for node in tree.walk(self.bodies[name]))
                 if any(it.name in group.names for node in below if regular_operands(node) for it in refs(node)):
@@ -95,25 +94,21 @@ class RuleGraph:
         return None
 
     def reachable(self, roots: Iterable[tree.Node]) -> set[str]:
-        return self.below(ref.name for root in roots for ref in refs(root))
-
-    def below(self, names: Iterable[str]) -> set[str]:
-        """`names` and every rule that they use."""
-        return {name for layer in nx.bfs_layers(self.graph, list(set(names))) for name in layer}
+        return graphs.reachable(self.graph, (ref.name for root in roots for ref in refs(root)))
 
     def _check_names(self) -> None:
         for node in self.nodes:
             if isinstance(node, tree.Ref) and node.name not in self.bodies:
                 values = {"input", *(it.name for it in self.spec.params), *(it.name for it in self.spec.lets)}
                 advice = did_you_mean(node.name, (head for head in self.bodies if head.isidentifier()))
-                if node.name in ("copy", "span", "substring", "subsequence", "one_of", "escaped", "token"):
+                if node.name in BUILT_INS:
                     advice = f"; for the built-in, write {node.name}(...) with no space before the bracket"
                 if node.name in values:
                     advice = f"; it is a value, so write copy({node.name}), span({node.name}) or one_of({node.name})"
                 raise SpecError(f"no rule named {node.name!r}{advice}", node.at)
 
     def _group(self, names: list[str]) -> Group:
-        if len(names) == 1 and not self.graph.has_edge(names[0], names[0]):
+        if len(names) == 1 and names[0] not in self.graph[names[0]]:
             return Group((names[0],), False, "right")
         inside = set(names)
 
@@ -140,11 +135,3 @@ class RuleGraph:
 
 def _is_epsilon(node: tree.Expr) -> bool:
     return (isinstance(node, tree.Literal) and not node.text) or (isinstance(node, tree.Seq) and not node.items)
-
-
-def components(graph: nx.DiGraph) -> list[list[Any]]:
-    """The strongly connected components, callees first, each in the order of the graph's nodes."""
-    place = {node: number for number, node in enumerate(graph)}
-    condensed = nx.condensation(graph)
-    ordered = reversed(list(nx.topological_sort(condensed)))
-    return [sorted(condensed.nodes[group]["members"], key=place.__getitem__) for group in ordered]

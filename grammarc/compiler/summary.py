@@ -10,6 +10,10 @@ from grammarc.spec import tree
 _NAMES_SHOWN = 8
 
 
+def _counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more
@@ -20,11 +24,12 @@ def summary(program: Program) -> str:
     recursive = [
         name for group in rules.groups if group.recursive for name in group.names if not rules.first[name].hidden
     ]
+    classes = program.alphabet.labels.classes
     rows = [
         ("spec", spec.origin.name),
         (
             "symbols",
-            f"output in {spec.output_unit} ({program.alphabet.labels.classes:,} classes), input in {spec.input_unit}",
+            f"output in {spec.output_unit} ({_counted(classes, 'class', 'classes')}), input in {spec.input_unit}",
         ),
         ("rules", f"{len(rules.bodies):,}" + (f"; recursive: {_listed(recursive)}" if recursive else "")),
     ]
@@ -38,8 +43,9 @@ def summary(program: Program) -> str:
     if not spec.requires:
         rows.append(("requires", "nothing: every output is valid"))
     if grammar := program.grammar:
+        size = f"{_counted(grammar.states, 'state', 'states')} in {_counted(len(grammar.names), 'rule', 'rules')}"
         left = ", left-recursive" if grammar.left_recursive else ""
-        rows.append(("grammar", f"{grammar.states:,} states in {len(grammar.names):,} rules once normalised{left}"))
+        rows.append(("grammar", f"{size} once normalised{left}"))
     ranges = [sorted({int(row.min()), int(row.max())}) for row in program.costs.table]
     prices = zip(("insert", "delete", "substitute"), ranges, strict=True)
     rows.append(("costs", ", ".join(f"{edit} {' to '.join(map(str, price))}" for edit, price in prices)))

@@ -10,14 +10,10 @@ from grammarc.compiler.words import WordPatterns
 from grammarc.errors import SpecError
 from grammarc.limits import Limits
 from grammarc.spec import tree
+from grammarc.spec.builtins import items_of, meaning
 from grammarc.units import split
 
 _DEEPEST = 100  # rules inside one such pattern
-
-
-def items_of(data: str | Sequence[str]) -> Sequence[str]:
-    """A list's items, or a text's words."""
-    return data.split() if isinstance(data, str) else data
 
 
 def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGraph) -> None:
@@ -39,7 +35,9 @@ def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGrap
                 below = [rules.bodies[name]]
             case tree.Literal(text) if unit is None or len(split(text, unit)) == 1:
                 pass
-            case tree.Chars() | tree.AnySymbol() | tree.FromText("copy" | "one_of"):
+            case tree.FromText() if meaning(node).automaton is None:
+                pass
+            case tree.Chars() | tree.AnySymbol():
                 pass
             case _:
                 symbol = {"chars": "one character", "words": "one word", None: "one item"}[unit]
@@ -84,9 +82,8 @@ class SymbolTests:
                     if name not in named:
                         named[name] = test(self._rules.bodies[name], scope)
                     return named[name]
-                case tree.FromText(function, value):
-                    data = self._value(value, inner)
-                    return spells(data) if function == "copy" else any(map(spells, items_of(data)))
+                case tree.FromText(value=value):
+                    return any(map(spells, meaning(node).texts(self._value(value, inner))))
                 case tree.Each(function, body, variable, items):
                     results = (test(body, {**inner, variable: it}) for it in items_of(self._value(items, inner)))
                     return any(results) if function == "any" else all(results)

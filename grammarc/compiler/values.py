@@ -16,6 +16,7 @@ from grammarc.compiler.symbols import SymbolTests, check_one_symbol
 from grammarc.errors import InputError, SpecError, did_you_mean
 from grammarc.limits import Limits
 from grammarc.spec import tree
+from grammarc.spec.builtins import meaning
 from grammarc.units import symbols_of
 
 Scope = Mapping[str, tree.Data]
@@ -80,10 +81,8 @@ def check_types(rules: RuleGraph) -> None:
                         expect(count, kinds, "a count", "int")
             case tree.Tally(bound=bound):
                 expect(bound, kinds, "a comparison", "int")
-            case tree.FromText("one_of", value):
-                expect(value, kinds, "one_of", "list", "text")
             case tree.FromText(function, value):
-                expect(value, kinds, function, "text")
+                expect(value, kinds, function, *meaning(node).kinds)
             case tree.Each(function, _, variable, items):
                 expect(items, kinds, function, "list", "text")
                 kinds = {**kinds, variable: "text"}

@@ -71,7 +71,7 @@ class Lattice:
     @cached_property
     def _strings(self) -> Forest:
         """At least one derivation for each valid output, from the machines that the engine searches."""
-        problem = self._binding.problem
+        problem = self._binding.language
         grammar = self._flattened(self._table(problem.grammar), unambiguous=False)
         return self._forest(grammar, self._table(problem.automaton))
 
@@ -82,13 +82,13 @@ class Lattice:
             written = tabulate(*self._store.written.rules(binding), self._classes, program.limits)
             grammar = self._flattened(written, unambiguous=True)
         else:
-            grammar = self._deterministic(self._table(binding.problem.grammar))
-        found = self._forest(grammar, self._deterministic(self._table(binding.problem.automaton)))
+            grammar = self._deterministic(self._table(binding.language.grammar))
+        found = self._forest(grammar, self._deterministic(self._table(binding.language.automaton)))
         assert not found.cyclic
         return found
 
     def _table(self, machine: Machine) -> Table:
-        problem = self._binding.problem
+        problem = self._binding.language
         return tabulate(machine.rules, problem.costs.member, self._classes, problem.limits)
 
     def _flattened(self, grammar: Table, *, unambiguous: bool) -> Table:
@@ -158,7 +158,7 @@ class LatticeStore:
                 return known
             lattice = self._kept[key] = Lattice(binding, key[1], key[2], self)
             self._sizes[lattice] = 0
-        self.charge(lattice, _LATTICE_BYTES + 12 * len(vocab) + 4 * binding.problem.automaton.edges.nbytes)
+        self.charge(lattice, _LATTICE_BYTES + 12 * len(vocab) + 4 * binding.language.automaton.edges.nbytes)
         return lattice
 
     def charge(self, lattice: Lattice, size: int) -> None:

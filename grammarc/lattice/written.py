@@ -8,9 +8,9 @@ from __future__ import annotations
 import copy
 from collections.abc import Collection, Sequence
 
-import networkx as nx
 import numpy as np
 
+from grammarc import graphs
 from grammarc.automata import nfa
 from grammarc.automata.dfa import atom_mask, determinise
 from grammarc.automata.labels import CALL, Labels
@@ -92,7 +92,7 @@ def _finishing(rules: Sequence[Nfa], *, reading: bool) -> set[int]:
 def _cycle(rules: Sequence[Nfa]) -> tuple[list[int], bool] | None:
     """Useful rules that derive one another and nothing else; or, with True, a rule and the nullable one it repeats."""
     productive, nullable = _finishing(rules, reading=True), _finishing(rules, reading=False)
-    units: nx.DiGraph[int] = nx.DiGraph()
+    units: dict[int, list[int]] = {}
     useful, seen = [0], {0}
     for number in useful:
         body = nfa.trim(_calling(rules[number], productive.intersection(rules[number].calls()), reading=True))
@@ -101,10 +101,14 @@ def _cycle(rules: Sequence[Nfa]) -> tuple[list[int], bool] | None:
             continue
         useful += sorted(set(body.calls()) - seen)
         seen.update(body.calls())
-        silent = nx.DiGraph((at, to, {"callee": callee}) for at, callee, to in calls if callee in nullable)
-        if not nx.is_directed_acyclic_graph(silent):
-            return [number, silent.edges[nx.find_cycle(silent)[0]]["callee"]], True
-        silent.add_edges_from([("start", 0), *((state, "end") for state in body.finals.tolist())])
-        opening, closing = nx.descendants(silent, "start"), nx.ancestors(silent, "end")
-        units.add_edges_from((number, callee) for at, callee, to in calls if at in opening and to in closing)
-    return None if nx.is_directed_acyclic_graph(units) else ([head for head, _ in nx.find_cycle(units)], False)
+        silent: dict[int, dict[int, int]] = {}  # by source and target, a callee that can be empty
+        for at, callee, to in calls:
+            if callee in nullable:
+                silent.setdefault(at, {})[to] = callee
+        if loop := graphs.find_cycle(silent):
+            return [number, silent[loop[-1]][loop[0]]], True
+        opening = graphs.reachable(silent, [0])
+        closing = graphs.reachable(graphs.reverse(silent), body.finals.tolist())
+        units[number] = [callee for at, callee, to in calls if at in opening and to in closing]
+    cycle = graphs.find_cycle(units)
+    return (cycle, False) if cycle else None

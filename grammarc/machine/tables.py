@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
+from grammarc import graphs
 from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.automata.nfa import Nfa, side_by_side
 from grammarc.jit import Flags, Ints, kernel, step
@@ -121,9 +121,12 @@ def _tabulate(plain: Ints, final: Flags, entries: Ints, prices: Ints, shift: int
 class Machine:
     """Trimmed rules in one numbering of states; rule 0 is the root. An automaton is a machine with one rule."""
 
-    def __init__(self, rules: Sequence[Nfa], costs: Costs, *, left_recursive: bool = False) -> None:
-        self.rules = rules
-        self.left_recursive = left_recursive
+    def __init__(
+        self, rules: Sequence[Nfa], costs: Costs, *, left_recursive: bool = False, shared: bool = False
+    ) -> None:
+        """`shared` says that every example uses it, so that what searches learn about it is worth its memory."""
+        self.rules, self.costs = rules, costs
+        self.left_recursive, self.shared = left_recursive, shared
         if len(rules) == 1:
             self.flat, self.entries = rules[0], [0]
         else:
@@ -146,10 +149,9 @@ class Machine:
     @cached_property
     def recursive(self) -> set[int]:
         """The rules that can call themselves."""
-        graph = nx.DiGraph()
-        graph.add_edges_from((rule, callee) for rule, body in enumerate(self.rules) for callee in body.calls())
-        cycles = (group for group in nx.strongly_connected_components(graph) if len(group) > 1)
-        return set(nx.nodes_with_selfloops(graph)).union(*cycles)
+        graph = {rule: body.calls() for rule, body in enumerate(self.rules)}
+        groups = graphs.components(graph)
+        return {rule for group in groups for rule in group if len(group) > 1 or rule in graph[rule]}
 
     @property
     def is_empty(self) -> bool:

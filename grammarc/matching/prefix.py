@@ -13,7 +13,8 @@ import numpy as np
 from grammarc.automata.alphabet import CharAlphabet
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.words import WordAlphabet
-from grammarc.errors import EmptyLanguageError
+from grammarc.errors import EmptyLanguageError, InputError
+from grammarc.matching.emptiness import emptiness
 from grammarc.matching.recogniser import Recogniser, State
 
 
@@ -34,7 +35,7 @@ class _Writer:
             for of_class in self._plainest:
                 if (plain := self.alphabet.plainest(of_class)) in symbols:
                     self._plainest[of_class] = plain
-        self.start = Recogniser(binding.problem, allowed).start
+        self.start = Recogniser(binding.language, allowed).start
 
     def step(self, state: State, symbol: str) -> State | None:
         return state.step(self.alphabet.class_of(symbol)) if self.symbols is None or symbol in self.symbols else None
@@ -67,6 +68,8 @@ class Prefix(ABC):
 
     def extend(self, text: str) -> Prefix | None:
         """This prefix followed by `text`, or None if no valid output starts so."""
+        if not isinstance(text, str):
+            raise InputError(f"a prefix is extended by a text, not {type(text).__name__}")
         prefix = self
         for char in text:
             try:
@@ -196,10 +199,10 @@ def empty_prefix(binding: Binding, symbols: frozenset[str] | None) -> Prefix:
     writer = _Writer(binding, symbols)
     if writer.start.ending is None:
         if symbols is None:
-            raise binding.emptiness()
+            raise emptiness(binding)
         whole = _Writer(binding, None)
         if whole.start.ending is None:
-            raise binding.emptiness()
+            raise emptiness(binding)
         lacking = ", ".join(map(repr, dict.fromkeys(it for it in whole.ending(whole.start) if it not in symbols)))
         raise EmptyLanguageError(
             f"no valid output can be written with the symbols at hand; the shortest needs {lacking}"

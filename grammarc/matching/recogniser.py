@@ -13,10 +13,9 @@ import numpy as np
 
 from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.jit import Flags, Ints
+from grammarc.machine.intersection import Intersection as Problem
 from grammarc.machine.tables import DEAD, ENTRY, FINAL, FINISH, FIRST, INSERT, LABEL, TARGET, Costs, Machine
 from grammarc.repair import search
-from grammarc.repair.guides import Ladder
-from grammarc.repair.problem import Problem
 
 
 class _Context:
@@ -59,11 +58,11 @@ class Recogniser:
         table = np.ones((3, member.shape[1]), np.int32)
         table[INSERT, ~self.allowed] = DEAD
         costs = Costs(table, member, 1)
-        ladder = Ladder(Machine(grammar.rules, costs, left_recursive=grammar.left_recursive), costs)
+        ladder = Machine(grammar.rules, costs, left_recursive=grammar.left_recursive)
         self.problem = Problem(ladder, Machine(problem.automaton.rules, costs), costs, problem.limits)
         # With one side unconstrained, whatever can finish its own machine can finish the output.
         self.one_sided = grammar.accepts_everything or problem.automaton.accepts_everything
-        self.rule_moves, self.moves = _Moves(ladder.machine), _Moves(self.problem.automaton)
+        self.rule_moves, self.moves = _Moves(ladder), _Moves(self.problem.automaton)
         self._contexts: dict[Hashable, _Context] = {}
         self._states: dict[Hashable, State] = {}
         self.start = self.state([(0, 0, _ROOT)], None, 0)

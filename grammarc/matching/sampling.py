@@ -13,6 +13,7 @@ from collections import Counter
 
 from grammarc.compiler.binding import Binding
 from grammarc.errors import InputError
+from grammarc.matching.emptiness import emptiness
 from grammarc.matching.recogniser import Recogniser, State
 from grammarc.units import join
 
@@ -25,9 +26,9 @@ def sample(binding: Binding, count: int, seed: int) -> list[str]:
     if count < 0:
         raise InputError(f"count cannot be negative, but is {count}")
     alphabet, rng = binding.alphabet, random.Random(seed)
-    start = Recogniser(binding.problem).start
+    start = Recogniser(binding.language).start
     if start.ending is None:
-        raise binding.emptiness()
+        raise emptiness(binding)
     shortest = len(start.ending)
     members: dict[int, list[str]] = {}
     taken = Counter[tuple[State, State]]()

@@ -114,10 +114,9 @@ def move_ahead(chart: Chart, move: Move) -> None:
 
 @step
 def _write(moves: Ints, row: int, move: Move) -> None:
-    at = row
-    moves[at, P], moves[at, Q], moves[at, CONTEXT] = move.p, move.q, move.context
-    moves[at, COST], moves[at, LOST], moves[at, PREVIOUS] = move.cost, move.lost, move.previous
-    moves[at, HOW], moves[at, X], moves[at, Y] = move.how, move.x, move.y
+    moves[row, P], moves[row, Q], moves[row, CONTEXT] = move.p, move.q, move.context
+    moves[row, COST], moves[row, LOST], moves[row, PREVIOUS] = move.cost, move.lost, move.previous
+    moves[row, HOW], moves[row, X], moves[row, Y] = move.how, move.x, move.y
 
 
 @step
@@ -131,13 +130,12 @@ def find_item(chart: Chart, p: int, q: int, context: int, first: int, column: in
     while table[slot] >= first:  # an earlier column's item counts as a free slot
         known = table[slot]
         if items[known, P] == p and items[known, Q] == q and items[known, CONTEXT] == context:
-            return int(table[slot])
+            return int(known)
         slot = (slot + 1) & last_slot
     item = table[slot] = claim(chart, ITEMS, len(items))
-    at = item
-    items[at, P], items[at, Q], items[at, CONTEXT], items[at, COLUMN] = p, q, context, column
-    items[at, X] = items[at, Y] = -1
-    chart.keys[at] = np.iinfo(np.int64).max
+    items[item, P], items[item, Q], items[item, CONTEXT], items[item, COLUMN] = p, q, context, column
+    items[item, X] = items[item, Y] = -1
+    chart.keys[item] = np.iinfo(np.int64).max
     return item
 
 

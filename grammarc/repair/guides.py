@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Hashable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,11 +20,12 @@ from grammarc.automata.labels import CALL, EPSILON, Labels
 from grammarc.automata.nfa import Nfa, links, product, shifted
 from grammarc.errors import LimitError
 from grammarc.jit import Ints
-from grammarc.limits import Limits
+from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import HUGE, Costs, Machine
 from grammarc.repair.backward import NO_CAP, Columns
 
-_KEPT_CELLS = 1 << 17
+_KEPT_CELLS = 1 << 17  # of the columns of an approximation that only one example uses
+_JOINT_DEPTHS = (128, 64, 32, 16, 8, 4, 0)
 _TINY = 24  # edges of a grammar whose columns cost too little to cap
 
 
@@ -86,15 +88,15 @@ def _closing(edges: Ints) -> Ints:
     return (edges[:, 2] < edges[:, 0]).nonzero()[0]
 
 
-def exactly(machine: Machine, costs: Costs) -> Approximation:
+def exactly(machine: Machine) -> Approximation:
     """A machine without calls is its own approximation."""
-    return Approximation(machine.flat, _closing(machine.flat.edges), costs)
+    return Approximation(machine.flat, _closing(machine.flat.edges), machine.costs)
 
 
-def approximate(machine: Machine, costs: Costs, detail: Detail, most_size: int) -> Approximation | None:
+def approximate(machine: Machine, detail: Detail, most_size: int) -> Approximation | None:
     """None when it would have more than `most_size` states and edges."""
     if not machine.sites:
-        return exactly(machine, costs)
+        return exactly(machine)
     site_of = {site: number for number, site in enumerate(machine.sites)}
     calls = [body.edges[body.edges[:, 1] >= CALL].tolist() for body in machine.rules]
     contexts: list[tuple[int, tuple[int, ...], int]] = [(0, (), 0)]  # rule, frames kept, depth
@@ -139,16 +141,18 @@ def approximate(machine: Machine, costs: Costs, detail: Detail, most_size: int) 
         np.int32
     )
     nfa = Nfa(links(old[ordered[:, 0]], ordered[:, 1], old[ordered[:, 2]]), final)
+    costs = machine.costs
     caps = detail.cap * costs.dearest, (detail.cap + detail.depth + 2) * costs.dearest
     return Approximation(
         nfa, _closing(ordered), costs, caps, NO_GUIDE._replace(push=np.array(push, np.int32), base=base)
     )
 
 
-def joint(grammar: Machine, automaton: Machine, costs: Costs, most_size: int, limits: Limits) -> Approximation | None:
+def joint(language: Intersection, most_size: int) -> Approximation | None:
     """The product of the automaton with the deepest approximation that fits, which sees how the two conflict."""
+    grammar, automaton, costs, limits = language.grammar, language.automaton, language.costs, language.limits
     room = min(most_size, limits.states) // max(automaton.flat.states, len(automaton.edges) // 4)
-    found = (approximate(grammar, costs, Detail(True, depth, outer=True), room) for depth in (128, 64, 32, 16, 8, 4, 0))
+    found = (approximate(grammar, Detail(True, depth, outer=True), room) for depth in _JOINT_DEPTHS)
     coarse = next(filter(None, found), None)
     if coarse is None or coarse.size > room:
         return None
@@ -172,6 +176,8 @@ class Level(NamedTuple):
     steps: int
 
 
+# Depth comes first, as it sees unclosed brackets; then higher caps, for many errors; then the frames at the bottom,
+# for closers of the wrong kind. The last level is for grammars too large for any other.
 LEVELS = (
     Level([Detail(True, outer=True, cap=1), Detail(True, cap=1)], 3_000, 30),
     Level([Detail(True, depth, outer=True, cap=1) for depth in (8, 4, 0)], 20_000, 200),
@@ -181,30 +187,29 @@ LEVELS = (
 )
 
 
-class Ladder:
-    """A grammar's approximations, each sharper and dearer than the last, built when a search first climbs to them."""
+_built: WeakKeyDictionary[Machine, dict[int, Approximation | None]] = WeakKeyDictionary()
 
-    def __init__(self, machine: Machine, costs: Costs, *, shared: bool = False) -> None:
-        self.machine, self.costs, self._shared = machine, costs, shared
-        self._rungs: dict[int, Approximation | None] = {}
 
-    def at(self, level: int) -> Approximation | None:
-        """None where this level adds nothing."""
-        if level not in self._rungs:
-            if rung := self._build(level):
-                rung.shared = self._shared
-            self._rungs[level] = rung
-        return self._rungs[level]
+def approximation_at(machine: Machine, level: int) -> Approximation | None:
+    """The machine's approximation for `LEVELS[level]`, built when first asked for. None where it adds nothing."""
+    if machine.accepts_everything or (level and (machine.left_recursive or not machine.sites)):
+        return None
+    built = _built.setdefault(machine, {})
+    if level not in built:
+        if approximation := _first_that_fits(machine, level):
+            approximation.shared = machine.shared
+        built[level] = approximation
+    return built[level]
 
-    def _build(self, level: int) -> Approximation | None:
-        machine = self.machine
-        if machine.accepts_everything or (level and (machine.left_recursive or not machine.sites)):
-            return None
-        # A cap pays where the grammar is plain nesting. Text that an outer rule owes is a spread that lasts.
-        nested = machine.recursive and all(rule in machine.recursive for rule in range(1, len(machine.rules)))
-        capped = nested and not machine.left_recursive and len(machine.edges) > _TINY
-        for detail in LEVELS[level].details:
-            detail = detail if capped else detail._replace(cap=NO_CAP)
-            if approximation := approximate(machine, self.costs, detail, LEVELS[level].most_size):
-                return approximation
-        return None if level else approximate(machine, self.costs, Detail(top=False), HUGE)
+
+def _first_that_fits(machine: Machine, level: int) -> Approximation | None:
+    if not machine.sites:
+        return exactly(machine)
+    # A cap pays where the grammar is plain nesting. Text that an outer rule owes is a spread that lasts.
+    nested = machine.recursive and all(rule in machine.recursive for rule in range(1, len(machine.rules)))
+    capped = nested and not machine.left_recursive and len(machine.edges) > _TINY
+    for detail in LEVELS[level].details:
+        detail = detail if capped else detail._replace(cap=NO_CAP)
+        if approximation := approximate(machine, detail, LEVELS[level].most_size):
+            return approximation
+    return None if level else approximate(machine, Detail(top=False), HUGE)

@@ -21,8 +21,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.jit import Ints, lean_kernel, step
 from grammarc.machine.tables import (
@@ -105,9 +103,9 @@ class Task(NamedTuple):
     automaton: Tables
     prices: Prices
     output: Ints
+    earley: bool
     rule_guide: Guide
     automaton_guide: Guide
-    earley: bool
     frozen: bool
     width: int
     bound: int
@@ -206,16 +204,16 @@ def _take_move(chart: Chart) -> int:
     counts[WORK] += 1
     if counts[HERE]:
         counts[HERE] -= 1
-        return counts[HERE]
+        return int(counts[HERE])
     counts[AHEAD] += 1
-    return counts[AHEAD] - 1
+    return int(counts[AHEAD] - 1)
 
 
 @step
 def _read_item(chart: Chart, number: int) -> _Item:
-    items, at = chart.items, number
-    context = items[at, CONTEXT] if items[at, CONTEXT] >= 0 else number
-    return _Item(number, items[at, P], items[at, Q], context, items[at, COST], items[at, LOST])
+    items = chart.items
+    context = items[number, CONTEXT] if items[number, CONTEXT] >= 0 else number
+    return _Item(number, items[number, P], items[number, Q], context, items[number, COST], items[number, LOST])
 
 
 # Admitting a move
@@ -231,16 +229,16 @@ def _admit(task: Task, chart: Chart, column: _Column, row: int) -> None:
         chart.counts[DROPPED] = min(chart.counts[DROPPED], estimate)
         return
     item = find_item(chart, p, q, context, column.first, column.position)
-    at, is_prediction = item, context < 0
+    is_prediction = context < 0
     if enqueue(chart, item, estimate, moves[row, LOST]):
-        items[at, COST], items[at, LOST] = cost, moves[row, LOST]
-        items[at, PREVIOUS], items[at, HOW] = moves[row, PREVIOUS], moves[row, HOW]
+        items[item, COST], items[item, LOST] = cost, moves[row, LOST]
+        items[item, PREVIOUS], items[item, HOW] = moves[row, PREVIOUS], moves[row, HOW]
         if not is_prediction:
-            items[at, X], items[at, Y] = moves[row, X], moves[row, Y]
+            items[item, X], items[item, Y] = moves[row, X], moves[row, Y]
     if is_prediction:
         if item:  # nothing calls the root
             _add_caller(chart, item, moves[row, PREVIOUS], moves[row, X])
-    elif len(chart.ties) and cost == items[at, COST]:
+    elif len(chart.ties) and cost == items[item, COST]:
         tie = claim(chart, TIES, len(chart.ties))
         for field in range(COST, COLUMN):
             chart.ties[tie, field] = moves[row, field]
@@ -250,9 +248,9 @@ def _admit(task: Task, chart: Chart, column: _Column, row: int) -> None:
 @step
 def _cost_to_come(task: Task, chart: Chart, column: _Column, p: int, q: int, context: int) -> int:
     """h: the largest of the lower bounds from the lengths that the machines allow, and from the guides."""
-    states, at = task.automaton.states, q
+    states = task.automaton.states
     spared = column.remaining * task.prices.dearest  # the most that the rest of the output can save in insertions
-    h: int = max(0, states[at, FINISH] - spared, (column.remaining - states[at, LONGEST]) * column.cheapest_delete)
+    h: int = max(0, states[q, FINISH] - spared, (column.remaining - states[q, LONGEST]) * column.cheapest_delete)
     if not task.earley:
         h = max(h, task.grammar.states[p, FINISH] + chart.links[context, REST] - spared)
     if len(task.automaton_guide.path):
@@ -266,8 +264,7 @@ def _cost_to_come(task: Task, chart: Chart, column: _Column, p: int, q: int, con
 
 @step
 def _guided(guide: Guide, position: int, state: int) -> int:
-    at = position
-    return int(guide.columns[guide.path[at, 0], state] + guide.path[at, 1])
+    return int(guide.columns[guide.path[position, 0], state] + guide.path[position, 1])
 
 
 @step

@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 from grammarc.machine.tables import DELETE
 from grammarc.repair import chart
-from grammarc.repair.problem import Outcome
+from grammarc.repair.result import Change
+from grammarc.repair.running import Outcome
 
-Change = tuple[int, int, str | None]
-"""Edit, position, and the symbol written."""
 Choices = Callable[[int, int, int, int], Sequence[str]]
 """The symbols, best first, that (edit, position, rule label, automaton label) may write."""
 
-_CYCLE_PASSES = 20
+_CYCLE_PASSES = 20  # over cycles of free moves; two or three settle the grammars that people write
 
 
 class _Variant(NamedTuple):

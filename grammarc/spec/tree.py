@@ -13,14 +13,12 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from grammarc.errors import Position
+from grammarc.units import MAX_CODE_POINT as MAX_CODE_POINT
+from grammarc.units import Ranges as Ranges
+from grammarc.units import Unit as Unit
 
-Unit: TypeAlias = typing.Literal["chars", "words"]
 Kind: TypeAlias = typing.Literal["text", "int", "list"]
 Data: TypeAlias = str | int | tuple[str, ...]
-Ranges: TypeAlias = tuple[tuple[int, int], ...]
-"""Code points, as sorted, disjoint, inclusive (first, last) pairs."""
-
-MAX_CODE_POINT = 0x10FFFF
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +128,9 @@ class Repeat(Expr):
 
 @dataclass(frozen=True, eq=False)
 class FromText(Expr):
-    """A built-in that makes a language from a value."""
+    """A built-in that makes a language from a value; `builtins.py` says how."""
 
-    function: typing.Literal["copy", "substring", "span", "subsequence", "one_of"]
+    function: str
     value: Value
 
 

@@ -56,3 +56,9 @@ def test_a_range_of_code_points_can_be_probed(unit):
     assert start.first_in(0x1F980, 0x1F9BF) == "🦊"
     assert start.first_in(0x9000, 0x9FFF) == "\u9000"
     assert start.first_in(0x100, 0x7FF) is None
+
+
+@pytest.mark.parametrize("text", [3, None, b"cat", ["cat"]])
+def test_only_a_text_extends_a_prefix(text):
+    with pytest.raises(grammarc.InputError, match="extended by a text"):
+        WORDS.bind().prefix().extend(text)

@@ -35,10 +35,10 @@ def repeated(strings, low, high):
     return found
 
 
-def meaning(node, rules, text):
+def meaning(node, rules, text, unit):
     kind, *parts = node
     if kind in ("seq", "alt", "and", "ignoring"):
-        left, right = (meaning(part, rules, text) for part in parts)
+        left, right = (meaning(part, rules, text, unit) for part in parts)
         if kind == "ignoring":
             filler, found = repeated(left, 0, None), set()
             for string in right:
@@ -50,9 +50,9 @@ def meaning(node, rules, text):
         return {"seq": joined, "alt": operator.or_, "and": operator.and_}[kind](left, right)
     if kind == "repeat":
         low, high = (len(text) if count == "len(input)" else count for count in parts[1:])
-        return repeated(meaning(parts[0], rules, text), low, high)
+        return repeated(meaning(parts[0], rules, text, unit), low, high)
     if kind == "not":
-        return set(UNIVERSE) - meaning(parts[0], rules, text)
+        return set(UNIVERSE) - meaning(parts[0], rules, text, unit)
     if kind == "rule":
         return rules[parts[0]]
     if kind == "literal":
@@ -61,7 +61,13 @@ def meaning(node, rules, text):
         return set(CLASSES[parts[0]])
     if kind == "copy":
         return {text}
-    if kind == "substring":
+    if kind == "escaped":  # letters have no other spelling this short
+        return meaning(parts[0], rules, text, unit)
+    if kind == "one_of":
+        return set(text) if unit == "words" else {text} - {""}
+    if kind == "span" and unit == "chars":  # the text is one word
+        return {text} - {""}
+    if kind in ("substring", "span"):
         return {text[i:j] for j in range(len(text) + 1) for i in range(j)}
     assert kind == "subsequence"
     return {"".join(it) for n in range(len(text) + 1) for it in itertools.combinations(text, n)}
@@ -77,6 +83,8 @@ def written(node, gap):
         return f"({written(parts[0], gap)}){{{parts[1]},{'' if parts[2] is None else parts[2]}}}"
     if kind == "not":
         return f"(~{written(parts[0], gap)})"
+    if kind == "escaped":
+        return f"{'token' if gap else 'escaped'}({written(parts[0], gap)})"
     if kind == "literal":
         return '"' + gap.join(parts[0]) + '"'
     return parts[0] if kind in ("rule", "class") else f"{kind}(input)"
@@ -100,9 +108,9 @@ _literals = st.tuples(st.just("literal"), st.sampled_from(["a", "b", "a", "b", "
 _leaves = st.one_of(
     _literals,
     st.tuples(st.just("class"), st.sampled_from(list(CLASSES))),
-    st.sampled_from([("copy",), ("substring",), ("subsequence",)]),
+    st.sampled_from([("copy",), ("substring",), ("subsequence",), ("span",), ("one_of",)]),
 )
-regular = _grown(_leaves, ["seq", "seq", "alt", "alt", "and", "ignoring"], ["not"], 5)
+regular = _grown(_leaves, ["seq", "seq", "alt", "alt", "and", "ignoring"], ["not", "escaped"], 5)
 _names = st.tuples(st.just("rule"), st.sampled_from("STU"))
 _parts = st.one_of(_names, _names, _literals, _literals, _grown(_names | _leaves, ["seq", "alt"], [], 3))
 
@@ -167,14 +175,14 @@ def cases(draw, weighted=True):
     rules, before = {name: set() for name in bodies}, None
     while rules != before:
         before = rules
-        rules = {name: set().union(*(meaning(body, before, text) for body in bodies[name])) for name in bodies}
+        rules = {name: set().union(*(meaning(body, before, text, unit) for body in bodies[name])) for name in bodies}
     strings = set(rules["S"])
 
     # Only a, b and c may be written, so that the enumeration is the whole truth about symbols too.
     lines += ["require S", "require [abc]*"]
     for node in draw(st.lists(regular, max_size=2)) if draw(st.booleans()) else ():
         lines.append(f"require {written(node, gap)}")
-        strings &= meaning(node, rules, text)
+        strings &= meaning(node, rules, text, unit)
     if not draw(st.integers(0, 2)):
         pattern, comparison, bound = (
             draw(st.sampled_from(list(CLASSES))),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import grammarc
 from grammarc.repair.guides import NO_GUIDE, Detail, approximate, exactly, joint
-from grammarc.repair.problem import UNBOUNDED, Mode, run
+from grammarc.repair.running import UNBOUNDED, Mode, run
 from tests.oracles import cyk
 from tests.oracles.enumeration import LONGEST, UNIVERSE, cases
 
@@ -60,6 +60,17 @@ def test_count_and_ties_are_those_of_the_nearest_strings(case, texts):
 def test_ties_are_found_when_a_beam_settles_the_count():
     language = grammarc.compile('%output chars\nS -> T\nT -> U U U | "a"\nU -> S S | ε').bind()
     assert sorted(it.output for it in language.repairs("aab")) == ["aa", "aaa"]
+
+
+def test_a_preference_may_itself_repair():
+    language, other = grammarc.compile("%output chars\nS -> [a-z]{3} [0-9]").bind(), grammarc.load("json").bind()
+
+    def busy(position):
+        other.repairs('{"a": [1, 2, {"b" 3' * 5)
+        return "xy7"
+
+    assert language.repairs("ab", prefer=busy) == language.repairs("ab", prefer=lambda position: "xy7")
+    assert len(language.repairs("ab", prefer=busy)) > 2
 
 
 def test_ties_are_found_where_stacks_explode():
@@ -132,11 +143,11 @@ def every_mode(problem, classes):
 
     details = [Detail(False), Detail(True), Detail(True, 3), Detail(True, 4, 2)]
     details += [Detail(True, cap=1), Detail(True, 4, outer=True, cap=1)]
-    approximations = filter(None, (approximate(problem.grammar, problem.costs, it, 5000) for it in details))
-    automaton_guide = guide(exactly(problem.automaton, problem.costs))
+    approximations = filter(None, (approximate(problem.grammar, it, 5000) for it in details))
+    automaton_guide = guide(exactly(problem.automaton))
     guides = [(NO_GUIDE, NO_GUIDE), *((guide(it), automaton_guide) for it in approximations)]
     modes = [Mode(earley, *pair) for earley, pair in itertools.product((False, True), guides)]
-    both = joint(problem.grammar, problem.automaton, problem.costs, 5000, problem.limits)
+    both = joint(problem, 5000)
     return [*modes, Mode(False, guide(both), automaton_guide)] if both else modes
 
 
@@ -154,7 +165,7 @@ def test_every_kind_of_sweep_agrees_with_cyk(case, output):
     assert (repair.cost, repair.exact, len(repair.edits)) == (g, True, g)
     assert cyk.least_errors(rules, moves, finals, "abc", repair.output) == 0
 
-    problem, classes = language._binding.problem, language._binding.alphabet.classify(output)
+    problem, classes = language._binding.language, language._binding.alphabet.classify(output)
     for mode in every_mode(problem, classes):
         allowance = 10**7 if mode.earley else 10**5  # stacks may explode
         for limit in (g - 1, g, UNBOUNDED):

@@ -10,6 +10,8 @@ import pytest
 
 import grammarc
 from grammarc import Limits
+from grammarc.repair import result, search
+from grammarc.repair.running import run
 
 KEYS = [f"k{number:05}" for number in range(20_000)]
 PASSAGE = " ".join(f"w{number}" for number in range(1_900))
@@ -96,11 +98,36 @@ def test_validity_does_not_depend_on_the_budget():
     json.loads(repair.output)
 
 
+@pytest.mark.parametrize("text", ["[" + "1," * 950_000 + "}", "a" * 1_900_000], ids=["wrong at the end", "all wrong"])
+def test_the_work_on_a_huge_output_is_the_budget_and_a_few_readings(text, monkeypatch):
+    work = []
+
+    def counted(*arguments, **options):
+        outcome = run(*arguments, **options)
+        work.append(outcome.work)
+        return outcome
+
+    monkeypatch.setattr(search, "run", counted)
+    monkeypatch.setattr(result, "Edit", None)  # none is made until it is asked for
+    language = grammarc.load("json", limits=Limits(work=1_000)).bind()
+    repair = language.repair(text)
+    assert sum(work) < 30 * len(text)
+    assert len(repair.output) >= text.count("1,") * 2
+    json.loads(repair.output)
+
+
+def test_a_cut_is_listed_among_the_edits():
+    language = grammarc.load("json", limits=Limits(work=1)).bind()
+    repair = language.repair("[1]" + "x" * 400_000)
+    assert (repair.output, repair.cost, len(repair.edits)) == ("[1]", 400_000, 400_000)
+    assert repair.edits[-1] == grammarc.Edit("delete", 400_002, "x", None)
+
+
 @pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this is the run with bounds checks")
 def test_the_kernels_stay_in_bounds_and_announce_their_compile(tmp_path):
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     here = Path(__file__).parent
-    tests = [str(here / "test_properties.py"), __file__, "-k", "cyk or budget or large or cut_off"]
+    tests = [str(here / "test_properties.py"), __file__, "-k", "cyk or small_budget or large or cut_off"]
     command = [sys.executable, "-m", "pytest", "-qs", "-p", "no:cacheprovider", *tests]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -17,15 +17,11 @@ from lark.exceptions import UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
 from grammarc.errors import SpecError
+from grammarc.spec.builtins import BUILT_INS, Comprehension, FromLanguages, FromValue
 from grammarc.spec.syntax.diagnosis import explain
 from grammarc.spec.syntax.source import Source
 
-BUILT_INS = {
-    **dict.fromkeys(("copy", "substring", "span", "subsequence", "one_of"), "FROM_TEXT"),
-    **dict.fromkeys(("any", "all"), "EACH"),
-    **dict.fromkeys(("escaped", "token"), "WRAPPER"),
-    "ignoring": "IGNORING",
-}
+_CALLS = {FromValue: "FROM_VALUE", FromLanguages: "FROM_LANGUAGES", Comprehension: "EACH"}  # the terminal of each kind
 _TALLIES = {"count": "TALLY_COUNT", "len": "TALLY_LEN"}
 _NAME = r"\w(?:[\w/^<>]|-(?!>))*"
 _HEADS = re.compile(rf"^[^\S\n]*({_NAME})(?:[^\S\n]|\\\n)*(?:->|→|::=)", re.M)
@@ -103,7 +99,7 @@ class _Tokens:
             return "NAME"
         if name == "ε":
             return "EPSILON"
-        return BUILT_INS.get(name, "NAME") if called else "NAME"
+        return _CALLS[type(BUILT_INS[name])] if called and name in BUILT_INS else "NAME"
 
 
 def parse(source: Source) -> tuple[Tree[Any], dict[int | None, str]]:

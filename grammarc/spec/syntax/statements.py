@@ -11,6 +11,7 @@ from lark import Token, v_args
 
 from grammarc.errors import Position, SpecError, did_you_mean
 from grammarc.spec import tree
+from grammarc.spec.builtins import BUILT_INS, FromLanguages
 from grammarc.spec.syntax.build import both
 from grammarc.spec.syntax.operators import Operators
 from grammarc.spec.syntax.parser import parse
@@ -180,11 +181,13 @@ class _Statements(Operators[list[Node]]):
     def each(self, function: Token, body: Expr, variable: Token, items: Value) -> Expr:
         return tree.Each(function.value, body, variable.value, items, at=self.at(function))
 
-    def ignoring(self, function: Token, filler: Expr, body: Expr) -> Expr:
-        return tree.Ignoring(filler, body, at=self.at(function))
-
-    def wrapped(self, function: Token, body: Expr) -> Expr:
-        return (tree.Escaped if function == "escaped" else tree.Token)(body, at=self.at(function))
+    def from_languages(self, function: Token, *operands: Expr) -> Expr:
+        built_in, at = BUILT_INS[function], self.at(function)
+        assert isinstance(built_in, FromLanguages)
+        if len(operands) != built_in.arity:
+            wanted = "one language" if built_in.arity == 1 else f"{built_in.arity} languages, with commas between them"
+            raise SpecError(f"{function} takes {wanted}", at)
+        return built_in.node(*operands, at=at)
 
     # Values
 

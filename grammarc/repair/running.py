@@ -1,44 +1,23 @@
-"""One example's language as the engine holds it, and one sweep over it."""
+"""Runs one sweep from Python, in a chart that grows as it needs."""
 
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from grammarc.jit import Ints, OutOfSpace
-from grammarc.limits import Limits
-from grammarc.machine.tables import HUGE, Costs, Machine
+from grammarc.machine.intersection import Intersection
+from grammarc.machine.tables import HUGE
 from grammarc.repair import sweep
-from grammarc.repair.chart import FIRST_GOAL, MOST_ITEMS, TIES, WORK, new_chart, trace
-from grammarc.repair.guides import NO_GUIDE, Approximation, Guide, Ladder, exactly
+from grammarc.repair.chart import COLUMN, FIRST_GOAL, ITEMS, MOST_ITEMS, TIES, WORK, new_chart, trace
+from grammarc.repair.guides import NO_GUIDE, Guide
 
 UNBOUNDED = HUGE - 1
 _KEPT_ITEMS = 1 << 20  # a thread holds on to a chart of this size
 _WORK_PER_ITEM = 10  # a larger one may have an item for this many steps of the allowance, which bounds the memory
 _GROWTH = 16  # a sweep starts again in a larger chart, so it should seldom need to
-
-
-@dataclass(frozen=True)
-class Problem:
-    """`coarser` maps the classes of `costs` to those of the grammar's `ladder`, where every example shares that."""
-
-    ladder: Ladder
-    automaton: Machine
-    costs: Costs
-    limits: Limits
-    coarser: Ints | None = None
-
-    @property
-    def grammar(self) -> Machine:
-        return self.ladder.machine
-
-    @cached_property
-    def automaton_guide(self) -> Approximation:
-        return exactly(self.automaton, self.costs)
 
 
 class Mode(NamedTuple):
@@ -52,7 +31,7 @@ class Mode(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`value` is g, or a lower bound on it. `items` is scratch space: it holds until this thread's next sweep."""
+    """`value` is g, or a lower bound on it. `items` holds only until this thread's next sweep, unless `kept`."""
 
     status: int
     value: int
@@ -69,6 +48,15 @@ class Outcome(NamedTuple):
     def finished(self) -> bool:
         return self.status != sweep.OUT_OF_WORK
 
+    @property
+    def last_position(self) -> int:
+        """The column of the last item."""
+        return int(self.items[-1, COLUMN]) if len(self.items) else 0
+
+    def kept(self) -> Outcome:
+        """A copy that outlasts further sweeps."""
+        return self._replace(items=self.items.copy())
+
     def edits(self) -> Ints:
         return trace(self.items, self.goal)
 
@@ -81,11 +69,12 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-def run(problem: Problem, output: Ints, mode: Mode, bound: int, allowance: int, *, keep_ties: bool = False) -> Outcome:
+def run(
+    language: Intersection, output: Ints, mode: Mode, bound: int, allowance: int, *, keep_ties: bool = False
+) -> Outcome:
     """One sweep, of at most `allowance` steps."""
-    machines = problem.grammar.tables, problem.automaton.tables, problem.costs.tables
-    guides, settings = (mode.rule_guide, mode.automaton_guide), (mode.earley, mode.frozen, mode.width)
-    task = sweep.Task(*machines, output, *guides, *settings, min(bound, UNBOUNDED), allowance)
+    machines = language.grammar.tables, language.automaton.tables, language.costs.tables
+    task = sweep.Task(*machines, output, *mode, min(bound, UNBOUNDED), allowance)
     chart, room = _scratch.chart, min(allowance // _WORK_PER_ITEM, MOST_ITEMS)
     while True:
         if keep_ties:
@@ -98,4 +87,5 @@ def run(problem: Problem, output: Ints, mode: Mode, bound: int, allowance: int, 
                 continue
             status, value = sweep.OUT_OF_WORK, 0
         counts = chart.counts.tolist()
-        return Outcome(status, value, counts[WORK], chart.items, counts[FIRST_GOAL], chart.ties[: counts[TIES]])
+        items, ties = chart.items[: counts[ITEMS]], chart.ties[: counts[TIES]]
+        return Outcome(status, value, counts[WORK], items, counts[FIRST_GOAL], ties)

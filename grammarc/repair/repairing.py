@@ -1,0 +1,66 @@
+"""From the search's labels and classes to repairs in symbols."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from grammarc.compiler.binding import Binding
+from grammarc.jit import Ints
+from grammarc.machine.tables import DELETE, INSERT
+from grammarc.repair.align import align
+from grammarc.repair.result import Script
+from grammarc.repair.search import Solution
+from grammarc.repair.ties import Choices, tied_repairs
+
+Prefer = Callable[[int], Iterable[str]]
+_PREFERRED = 3  # symbols tried for each edit, out of those that a caller prefers
+
+
+class Found(NamedTuple):
+    script: Script
+    cost: int
+    lower_bound: int
+
+
+def scripts(
+    binding: Binding, symbols: Sequence[str], classes: Ints, solution: Solution, limit: int, prefer: Prefer | None
+) -> list[Found]:
+    """The solution's own repair, and up to `limit` of its ties, which may repeat it."""
+    choices = _choices(binding, limit, prefer)
+    edits = solution.edits.tolist()
+    changes = [(edit, at, None if edit == DELETE else choices(edit, at, a, b)[0]) for edit, at, a, b in edits]
+    found = Found(Script(symbols, changes, solution.cut), solution.cost, solution.lower_bound)
+    if found.cost > found.lower_bound:
+        return [_at_its_least_cost(binding, classes, found)]
+    ties = tied_repairs(solution.ties, symbols, choices, limit) if solution.ties else []
+    return [found, *(found._replace(script=Script(symbols, changes)) for changes in ties)]
+
+
+def _choices(binding: Binding, limit: int, prefer: Prefer | None) -> Choices:
+    alphabet, costs = binding.alphabet, binding.language.costs
+    known: dict[tuple[int, ...], list[str]] = {}
+
+    def choices(edit: int, position: int, rule_label: int, label: int) -> list[str]:
+        key = edit, position if prefer else 0, rule_label, label
+        if key not in known:
+            classes = costs.writable(rule_label, label, inserted=edit == INSERT)
+            open_choice = len(classes) > 1 or alphabet.sizes[alphabet.parents[classes[0]]] > 1
+            offered = prefer(position) if prefer and open_choice else ()
+            liked = list(itertools.islice((it for it in offered if alphabet.class_of(it) in classes), _PREFERRED))
+            known[key] = liked or [alphabet.plainest(of_class) for of_class in classes[:limit]]
+        return known[key]
+
+    return choices
+
+
+def _at_its_least_cost(binding: Binding, classes: Ints, found: Found) -> Found:
+    """An inexact repair, with the cheapest edits that give the same text."""
+    script, alphabet, table = found.script, binding.alphabet, binding.language.costs.table
+    if aligned := align(script.symbols, script.result(), alphabet, binding.language):
+        return found._replace(script=Script(script.symbols, aligned[1]), cost=aligned[0])
+    cost = int(table[DELETE].take(classes[len(classes) - script.cut :]).sum())
+    for edit, at, new in script.changes:
+        cost += int(table[edit, alphabet.class_of(new) if new and edit == INSERT else classes[at]])
+    return found._replace(cost=cost)
