@@ -50,12 +50,13 @@ class Runner:
 
     def source(self, example: Example) -> Source:
         """Each example is encoded once."""
-        if example not in self._sources:
+        source = self._sources.get(example)
+        if source is None:
             request = example.request
             encoded = self.backend.encode_request(request)
             length = len(encoded if isinstance(encoded, Sized) else request.prompt.split())
-            self._sources[example] = Source(encoded, length, self.backend.room(encoded, request.max_length))
-        return self._sources[example]
+            source = self._sources[example] = Source(encoded, length, self.backend.room(encoded, request.max_length))
+        return source
 
     def room(self, example: Example) -> int:
         return self.source(example).room
@@ -77,7 +78,8 @@ class Runner:
         return batches
 
     def _is_much_longer(self, example: Example, other: Example) -> bool:
-        return self.length(example) - self.length(other) > max(PADDING_TOKENS, PADDING_SHARE * self.length(other))
+        length = self.length(other)
+        return self.length(example) - length > max(PADDING_TOKENS, PADDING_SHARE * length)
 
     def each(self, examples: Sequence[Example], work: Callable[[list[Example]], Sequence[T]]) -> list[T]:
         """Each example's result from `work`, which is done batch by batch."""
