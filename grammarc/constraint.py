@@ -17,7 +17,6 @@ from grammarc.compiler.program import Program
 from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
 from grammarc.language import Language
-from grammarc.lattice.lattice import LatticeStore
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
 from grammarc.repair.search import is_surely_empty
@@ -36,7 +35,6 @@ class Constraint:
         self._program = Program(spec, limits)
         self._bindings: dict[Hashable, Binding] = {}
         self._latest: tuple[Hashable, Binding | None] = None, None
-        self._lattices = LatticeStore(self._program)
         self.name = spec.origin.name
         self.input_unit, self.output_unit = spec.input_unit, spec.output_unit
         self.params: Mapping[str, tree.Param] = MappingProxyType({param.name: param for param in spec.params})
@@ -78,7 +76,7 @@ class Constraint:
                     self._bindings = {}
                 self._bindings[key] = binding
             self._latest = key, binding
-        return Language(self, binding, self._lattices, {name: scope[name] for name in ("input", *self.params)})
+        return Language(self, binding, {name: scope[name] for name in ("input", *self.params)})
 
     def bind_example(self, example: Example) -> Language:
         """`bind` for an input text, or for a record, whose other fields are ignored."""

@@ -4,6 +4,7 @@
 | ------------- | -------------------------------------------- | ------------ |
 | `kernel`      | a loop that Python calls                     | yes          |
 | `lean_kernel` | the same, over arrays that its caller made   | no           |
+| `subroutine`  | a large part of a kernel, which it calls     | no           |
 | `step`        | a small part of a kernel, written into it    | no           |
 
 Code that allocates nothing is compiled without reference counts. That is what makes it free to hand a `NamedTuple` of
@@ -22,7 +23,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Ints: TypeAlias = NDArray[Any]
@@ -56,6 +58,15 @@ _announcer = _Announcer()
 event.register("numba:compile", _announcer)
 
 
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing all that Numba needs to compile one, SciPy included."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: F) -> F:
     return _cached(function)
 
@@ -64,9 +75,25 @@ def lean_kernel(function: F) -> F:
     return _cached(function, _nrt=False)
 
 
+def subroutine(function: F) -> F:
+    return _internal(function, inline=False)
+
+
 def step(function: F) -> F:
+    return _internal(function, inline=True)
+
+
+def _internal(function: F, *, inline: bool) -> F:
     _modules_with_kernels.add(function.__module__)
-    return cast(F, numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True))
+    compiled = numba.njit(function, _nrt=False, forceinline=inline, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    # Left alone, Numba would compile it again for each constant argument, and for each mix of integer widths.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, keywords: template(tuple(map(_widened, arguments)), keywords)
+    return cast(F, compiled)
+
+
+def _widened(of_type: Any) -> Any:
+    return numba.int64 if isinstance(of_type, numba.types.Integer) else numba.types.unliteral(of_type)
 
 
 def _cached(function: F, **options: bool) -> F:
@@ -74,11 +101,12 @@ def _cached(function: F, **options: bool) -> F:
     _modules_with_kernels.add(function.__module__)
     # Numba watches only the kernel's own file, but names the cache after the function.
     function.__qualname__ += f"_{_digest(function.__module__)}"
+    compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **options)
     try:
-        return cast(F, numba.njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **options))
+        compiled._cache = _QuickCache(function)
     except RuntimeError:
         _announcer.message = "grammarc: compiling the engine; set NUMBA_CACHE_DIR to a writable folder to keep it"
-        return cast(F, numba.njit(function, nogil=True, **options))
+    return cast(F, compiled)
 
 
 @cache
@@ -93,3 +121,18 @@ def _digest(module_name: str) -> str:
         elif home != module_name and home in _modules_with_kernels:
             digest.update(_digest(home).encode())
     return digest.hexdigest()[:12]
+
+
+@step
+def claim(counts: Ints, entry: int, capacity: int) -> int:
+    """The next free row of an array whose rows in use are `counts[entry]`."""
+    row: int = counts[entry]
+    if row == capacity:
+        raise OutOfSpace
+    counts[entry] = row + 1
+    return row
+
+
+def bytes_of(arrays: object) -> int:
+    """The memory of an array, or of all those in nested tuples."""
+    return sum(map(bytes_of, arrays)) if isinstance(arrays, tuple) else getattr(arrays, "nbytes", 0)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 from grammarc.compiler.binding import Binding
 from grammarc.errors import InexactWarning, InputError
 from grammarc.jit import Ints
-from grammarc.lattice.lattice import Lattice, LatticeStore
+from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
@@ -26,12 +26,9 @@ if TYPE_CHECKING:
 class Language:
     """Made by `Constraint.bind`. An output is a string or a list of symbols."""
 
-    def __init__(
-        self, constraint: Constraint, binding: Binding, lattices: LatticeStore, example: Mapping[str, object]
-    ) -> None:
+    def __init__(self, constraint: Constraint, binding: Binding, example: Mapping[str, object]) -> None:
         self.constraint = constraint
         self._binding = binding
-        self._lattices = lattices
         self._example = example
         self._unit = binding.alphabet.unit
 
@@ -96,7 +93,7 @@ class Language:
 
     def lattice(self, vocab: Sequence[str], length: int) -> Lattice:
         """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over."""
-        return self._lattices.get(self._binding, vocab, length)
+        return lattice_of(self._binding, vocab, length)
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[str]:
         """`count` valid outputs, varied but not uniform; distinct as far as a few tries allow."""

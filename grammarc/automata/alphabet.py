@@ -131,7 +131,15 @@ class CharAlphabet(Alphabet):
         text = symbols if isinstance(symbols, str) else "".join(symbols)
         if text.isascii():
             return self._ascii.take(np.frombuffer(text.encode(), np.uint8))
-        codes = code_points(text)
+        return self._classify_codes(code_points(text))
+
+    def intervals(self) -> tuple[Ints, Ints]:
+        """The code points at which the class may change, in order, and the class from each on."""
+        own = code_points("".join(self.own))
+        starts = np.union1d(self._table[0], [own, np.minimum(own + 1, MAX_CODE_POINT)]) if self.own else self._table[0]
+        return starts, self._classify_codes(starts)
+
+    def _classify_codes(self, codes: Ints) -> Ints:
         classes = self._lookup(codes)
         if self.own:
             own = code_points("".join(self.own))

@@ -18,7 +18,7 @@ from grammarc.machine.tables import Costs, Machine
 _LARGE_PRODUCT = 50_000  # pairs of states that are better met in the search than built
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Binding:
     """The machines of one example. `parts` has the automaton of each operand, and None for the grammar."""
 

@@ -1,8 +1,8 @@
-"""The parse forest of every string of one length, by Earley's (1970) algorithm over a grammar × an automaton.
+"""The parse forest of every string of one length, from Earley's closure over a grammar × an automaton.
 
-An item is (rule state, automaton state, context) in a column, and a context is one call of a rule. Each item is a node
-whose value is ⊕ over its edges of value[left] ⊗ value[right], as in Goodman's (1999) semiring parsing. Node 0 is the
-constant one, and node 1 + t·G + g is the leaf for group g at position t.
+Each item is a node whose value is ⊕ over its edges of value[left] ⊗ value[right], as in Goodman's (1999) semiring
+parsing. A *group* is a class of symbols that the vocabulary can write. Node 0 is the constant one, and node
+1 + t·G + g is the leaf for group g at position t.
 
 For T symbols and Q automaton states that is O(T·Q) edges if no rule is called, and at most O((T·Q)³) otherwise.
 """
@@ -14,12 +14,32 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc.automata.labels import CALL, EPSILON
-from grammarc.jit import Flags, Ints, kernel
-from grammarc.lattice.tables import EDGE_WORK, Table
+from grammarc.jit import Ints, OutOfSpace, kernel, lean_kernel, step
 from grammarc.limits import Limits
+from grammarc.machine.closure import (
+    CONTEXT,
+    DERIVATIONS,
+    FIRST_NODE,
+    ONE,
+    ROOT,
+    SEEDS,
+    Chart,
+    Machines,
+    P,
+    Q,
+    can_read,
+    close,
+    derive,
+    is_goal,
+    new_chart,
+    restart,
+    seed,
+)
+from grammarc.machine.interning import size
+from grammarc.machine.tables import FIRST, LABEL, TARGET, reads
 
-ONE = 0
-_DONE = -1  # the rule state of an item that stands for a finished call
+_EDGE_WORK = 10  # what one stored edge counts for against `Limits.work`
+_MOST_EDGES = 1 << 29  # two children each must be numbered in 32 bits
 
 
 class Forest(NamedTuple):
@@ -31,94 +51,60 @@ class Forest(NamedTuple):
     cyclic: bool
 
 
-def build(grammar: Table, automaton: Table, length: int, groups: int, limits: Limits) -> Forest | None:
-    """None if no string of this length is in both."""
-    most = min(limits.work // EDGE_WORK, 1 << 29)
-    leaves = 1 + length * groups
-    if leaves <= most:
-        edges, root = _parse(*grammar, *automaton, length, groups, most)
-        if root >= 0:
-            first, children, cyclic = _ordered(edges, leaves, root)
+def build(machines: Machines, length: int, classes: Ints, limits: Limits) -> Forest | None:
+    """None if no string of this length is in both. Group g is `classes[g]`."""
+    most = min(limits.work // _EDGE_WORK, _MOST_EDGES)
+    leaves = 1 + length * len(classes)
+    group_of = np.full(machines.member.shape[1], -1, np.int32)
+    group_of[classes] = np.arange(len(classes))
+    chart = new_chart(derivations=most + 1)  # pages are committed only when touched
+    while leaves <= most and max(chart.counts[DERIVATIONS], chart.counts[SEEDS]) <= most:
+        try:
+            root = _parse(machines, chart, length, classes, group_of)
+        except OutOfSpace:
+            chart = chart.grown()
+        else:
+            first, children, cyclic = _ordered(chart.derivations[: chart.counts[DERIVATIONS]], leaves, root)
             return Forest(first, children, cyclic) if len(children) else None
     raise limits.exceeded("work", f"the lattice of the valid outputs of {length:,} symbols")
 
 
-@kernel
-def _parse(
-    rule_first: Ints,
-    rule_labels: Ints,
-    rule_targets: Ints,
-    rule_final: Flags,
-    first: Ints,
-    labels: Ints,
-    targets: Ints,
-    final: Flags,
-    length: int,
-    groups: int,
-    most: int,
-) -> tuple[Ints, int]:
-    """The edges [E, 3] as (head, left, right), and the root, which is the last node; or −1 past `most` edges."""
-    edges = np.empty((1024, 3), np.int32)
-    count, nodes = 0, 1 + length * groups
-    callers = [[(0, 0, 0)][:0]]  # for each context: (node, return state, context)
-    ahead = [(0, 0, 0, ONE, ONE)]  # the edges into the next column: (rule state, state, context, left, right)
-    goals = [0][:0]
-    for column in range(length + 1):
-        waiting, ahead = ahead, ahead[:0]
-        items = {(_DONE, -1, -1): ONE}
-        entered = {(-1, -1): 0}
-        first_new = len(callers)
-        returns = [[(0, 0)]][:0]  # for each context of this column: the (node, state) of its empty completions
-        while waiting:
-            p, q, context, left, right = waiting.pop()
-            if count + len(ahead) + len(waiting) >= most:
-                return edges, -1
-            if count == len(edges):
-                edges = np.concatenate((edges, np.empty_like(edges[: most - count])))
-            node = items.setdefault((p, q, context), nodes)
-            edges[count, 0], edges[count, 1], edges[count, 2] = node, left, right
-            count += 1
-            if node < nodes:
+@lean_kernel
+def _parse(machines: Machines, chart: Chart, length: int, classes: Ints, group_of: Ints) -> int:
+    """Leaves the edges in the chart's derivations, and returns the root, which is the last node."""
+    restart(chart)
+    chart.counts[FIRST_NODE] = length * len(classes)
+    seed(chart, 0, 0, ROOT, 0, ONE, ONE)
+    for position in range(length):
+        close(machines, chart)
+        for item in range(1, size(chart.items)):
+            if can_read(machines, chart, item):
+                _scan_every_group(machines, chart, item, classes, group_of, 1 + position * len(classes))
+        chart.counts[FIRST_NODE] += size(chart.items) - 1
+    close(machines, chart)
+    root: int = chart.counts[FIRST_NODE] + size(chart.items)
+    for item in range(1, size(chart.items)):
+        if is_goal(machines, chart, item):
+            derive(chart, root, chart.counts[FIRST_NODE] + item, ONE)
+    return root
+
+
+@step
+def _scan_every_group(machines: Machines, chart: Chart, item: int, classes: Ints, group_of: Ints, leaves: int) -> None:
+    """As `closure.scan` for each group, but an edge that names one class is met once. Group 0's leaf is `leaves`."""
+    rules, automaton, member = machines.grammar, machines.automaton, machines.member
+    p, q, context = chart.items[item, P], chart.items[item, Q], chart.items[item, CONTEXT]
+    node = chart.counts[FIRST_NODE] + item
+    for edge in range(rules.states[p, FIRST], rules.states[p + 1, FIRST]):
+        for move in range(automaton.states[q, FIRST], automaton.states[q + 1, FIRST]):
+            label, other = rules.edges[edge, LABEL], automaton.edges[move, LABEL]
+            named = max(label, other)
+            if named >= CALL or named == EPSILON or (named >= 0 and group_of[named] < 0):
                 continue
-            nodes += 1
-            if p == _DONE:
-                for caller, resume, outer in callers[context]:
-                    waiting.append((resume, q, outer, caller, node))
-                if context >= first_new:
-                    returns[context - first_new].append((node, q))
-                continue
-            if rule_final[p] and context:
-                waiting.append((_DONE, q, context, node, ONE))
-            elif rule_final[p] and column == length and final[q]:
-                goals.append(node)
-            move = first[q]
-            while move < first[q + 1] and labels[move] == EPSILON:
-                waiting.append((p, targets[move], context, node, ONE))
-                move += 1
-            for step in range(rule_first[p], rule_first[p + 1]):
-                label, onward = rule_labels[step], rule_targets[step]
-                if label == EPSILON:
-                    waiting.append((onward, q, context, node, ONE))
-                elif label >= CALL:
-                    callee = entered.setdefault((label, q), len(callers))
-                    if callee == len(callers):
-                        callers.append(callers[0][:0])
-                        returns.append([(0, 0)][:0])
-                        waiting.append((label - CALL, q, callee, ONE, ONE))
-                    callers[callee].append((node, onward, context))
-                    for done, end in returns[callee - first_new]:
-                        waiting.append((onward, end, context, node, done))
-                elif column < length:
-                    while move < first[q + 1] and labels[move] < label:
-                        move += 1
-                    for match in range(move, first[q + 1]):
-                        if labels[match] != label:
-                            break
-                        ahead.append((onward, targets[match], context, node, 1 + column * groups + label))
-    closing = np.zeros((len(goals), 3), np.int32)
-    for row, goal in enumerate(goals):
-        closing[row, 0], closing[row, 1] = nodes, goal
-    return np.concatenate((edges[:count], closing)), nodes
+            for group in range(group_of[named], group_of[named] + 1) if named >= 0 else range(len(classes)):
+                if reads(member, label, classes[group]) and reads(member, other, classes[group]):
+                    targets = rules.edges[edge, TARGET], automaton.edges[move, TARGET]
+                    seed(chart, targets[0], targets[1], context, 0, node, leaves + group)
 
 
 @kernel

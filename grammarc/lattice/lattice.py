@@ -4,40 +4,42 @@ from __future__ import annotations
 
 import math
 import re
-import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from grammarc import cache
 from grammarc.compiler.binding import Binding
-from grammarc.compiler.program import Program
 from grammarc.errors import EmptyLanguageError, InputError
 from grammarc.jit import Ints
 from grammarc.lattice import forest, sums
 from grammarc.lattice.forest import Forest
 from grammarc.lattice.sums import Floats
-from grammarc.lattice.tables import Table, tabulate
 from grammarc.lattice.unrolling import unroll
 from grammarc.lattice.written import WrittenGrammar
-from grammarc.machine.tables import Machine
+from grammarc.machine.closure import Machines
+from grammarc.machine.tables import Costs, Machine
 from grammarc.matching.prefix import empty_prefix
 from grammarc.units import split
 
-_KEPT_BYTES = 256 << 20
-_LATTICE_BYTES = 50_000  # a guess at what a lattice keeps alive besides its arrays
+# Guesses at what a lattice keeps alive besides its forests: its binding, its vocabulary, and its automaton's tables.
+_LATTICE_BYTES, _ENTRY_BYTES, _AUTOMATON_COPIES = 50_000, 12, 4
 _FLATTENING_STEPS = 300  # for each symbol, before a grammar is parsed as a grammar after all
-_STEP_WORK = 100  # what a step of the subset construction, in plain Python, counts for against `Limits.work`
+_SET_UP_SYMBOLS = 10  # added to the length, for what a grammar takes whatever the length
+_STEP_WORK = (
+    50  # what a step of the subset construction, with the memory that it keeps, counts for against `Limits.work`
+)
 _SPECIAL = re.compile(r"|<.+>|\[.+\]")
 
 
 class Lattice:
     """Made by `Language.lattice`. `scores` is [length, len(vocab)], and an output scores the sum of its entries."""
 
-    def __init__(self, binding: Binding, vocab: tuple[str, ...], length: int, store: LatticeStore) -> None:
-        self._binding, self._vocab, self._length, self._store = binding, vocab, length, store
+    def __init__(self, binding: Binding, vocab: tuple[str, ...], length: int) -> None:
+        self._binding, self._vocab, self._length = binding, vocab, length
         entries = _writable(vocab, binding)
         classes = binding.alphabet.classify([vocab[entry] for entry in entries])
         self._classes, groups = np.unique(classes, return_inverse=True)
@@ -71,43 +73,47 @@ class Lattice:
     @cached_property
     def _strings(self) -> Forest:
         """At least one derivation for each valid output, from the machines that the engine searches."""
-        problem = self._binding.language
-        grammar = self._flattened(self._table(problem.grammar), unambiguous=False)
-        return self._forest(grammar, self._table(problem.automaton))
+        language = self._binding.language
+        grammar = self._flattened(language.grammar, language.costs, unambiguous=False)
+        return self._forest(grammar, language.automaton, language.costs)
 
     @cached_property
     def _derivations(self) -> Forest:
-        binding, program = self._binding, self._binding.program
+        binding, program, language = self._binding, self._binding.program, self._binding.language
         if program.main is not None and program.rules.irregularity(program.operands[program.main].body):
-            written = tabulate(*self._store.written.rules(binding), self._classes, program.limits)
-            grammar = self._flattened(written, unambiguous=True)
+            written = cache.shared.get(
+                program, WrittenGrammar, lambda: WrittenGrammar(program), lambda _: _LATTICE_BYTES
+            ).machine(binding)
+            grammar, costs = self._flattened(written, written.costs, unambiguous=True), written.costs
         else:
-            grammar = self._deterministic(self._table(binding.language.grammar))
-        found = self._forest(grammar, self._deterministic(self._table(binding.language.automaton)))
+            grammar, costs = self._deterministic(language.grammar), language.costs
+        found = self._forest(grammar, self._deterministic(language.automaton), costs)
         assert not found.cyclic
         return found
 
-    def _table(self, machine: Machine) -> Table:
-        problem = self._binding.language
-        return tabulate(machine.rules, problem.costs.member, self._classes, problem.limits)
-
-    def _flattened(self, grammar: Table, *, unambiguous: bool) -> Table:
+    def _flattened(self, grammar: Machine, costs: Costs, *, unambiguous: bool) -> Machine:
         """An automaton in place of `grammar` where a small one will do, which turns a cubic cost into a linear one."""
-        allowance = _FLATTENING_STEPS * (self._length + 10)
-        return (grammar.has_calls and unroll(grammar, self._length, allowance, unambiguous=unambiguous)) or grammar
+        if not grammar.sites:
+            return grammar
+        allowance = _FLATTENING_STEPS * (self._length + _SET_UP_SYMBOLS)
+        return unroll(grammar, costs, self._classes, self._length, allowance, unambiguous=unambiguous) or grammar
 
-    def _deterministic(self, machine: Table) -> Table:
-        limits = self._binding.program.limits
-        found = machine if machine.is_deterministic else unroll(machine, self._length, limits.work // _STEP_WORK)
+    def _deterministic(self, machine: Machine) -> Machine:
+        language = self._binding.language
+        if machine.accepts_everything:
+            return machine
+        found = unroll(machine, language.costs, self._classes, self._length, language.limits.work // _STEP_WORK)
         if found is None:
-            raise limits.exceeded("work", "making the regular constraints deterministic")
+            raise language.limits.exceeded("work", "making the regular constraints deterministic")
         return found
 
-    def _forest(self, grammar: Table, automaton: Table) -> Forest:
-        found = forest.build(grammar, automaton, self._length, len(self._classes), self._binding.program.limits)
+    def _forest(self, grammar: Machine, automaton: Machine, costs: Costs) -> Forest:
+        """`costs` has the grammar's sets. If those are not the binding's, the automaton has none but ANY."""
+        machines = Machines.of(grammar, automaton, costs.member)
+        found = forest.build(machines, self._length, self._classes, self._binding.program.limits)
         if found is None:
             raise self._emptiness()
-        self._store.charge(self, found.first.nbytes + found.children.nbytes)
+        cache.shared.charge(self, found.first.nbytes + found.children.nbytes)
         return found
 
     def _emptiness(self) -> EmptyLanguageError:
@@ -132,40 +138,11 @@ def _writable(vocab: Sequence[str], binding: Binding) -> list[int]:
     return entries
 
 
-class LatticeStore:
-    """One constraint's lattices. Those used longest ago go first. Threads may share it."""
-
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._kept: dict[Hashable, Lattice] = {}
-        self._sizes: dict[Lattice, int] = {}
-        self._size = 0
-        self._lock = threading.Lock()
-
-    @cached_property
-    def written(self) -> WrittenGrammar:
-        return WrittenGrammar(self._program)
-
-    def get(self, binding: Binding, vocab: Sequence[str], length: int) -> Lattice:
-        if not isinstance(vocab, Sequence) or not all(isinstance(symbol, str) for symbol in vocab):
-            raise InputError("vocab must be a list of strings, in the order of their ids")
-        if isinstance(length, bool) or not isinstance(length, Integral) or length < 0:
-            raise InputError(f"a length must be a whole number, at least 0, not {length!r}")
-        key = id(binding), tuple(vocab), int(length)  # the lattice keeps its binding, and so that id, alive
-        with self._lock:
-            if known := self._kept.pop(key, None):
-                self._kept[key] = known
-                return known
-            lattice = self._kept[key] = Lattice(binding, key[1], key[2], self)
-            self._sizes[lattice] = 0
-        self.charge(lattice, _LATTICE_BYTES + 12 * len(vocab) + 4 * binding.language.automaton.edges.nbytes)
-        return lattice
-
-    def charge(self, lattice: Lattice, size: int) -> None:
-        """Counts `size` more bytes for `lattice`, and makes room."""
-        with self._lock:
-            if lattice in self._sizes:
-                self._sizes[lattice] += size
-                self._size += size
-            while self._size > _KEPT_BYTES and len(self._kept) > 1:
-                self._size -= self._sizes.pop(self._kept.pop(next(iter(self._kept))))
+def lattice_of(binding: Binding, vocab: Sequence[str], length: int) -> Lattice:
+    if not isinstance(vocab, Sequence) or not all(isinstance(symbol, str) for symbol in vocab):
+        raise InputError("vocab must be a list of strings, in the order of their ids")
+    if isinstance(length, bool) or not isinstance(length, Integral) or length < 0:
+        raise InputError(f"a length must be a whole number, at least 0, not {length!r}")
+    key = tuple(vocab), int(length)
+    size = _LATTICE_BYTES + _ENTRY_BYTES * len(vocab) + _AUTOMATON_COPIES * binding.language.automaton.edges.nbytes
+    return cache.shared.get(binding, key, lambda: Lattice(binding, *key), lambda _: size)

@@ -20,7 +20,7 @@ from grammarc.compiler.builder import Builder
 from grammarc.compiler.grammar import Grammar
 from grammarc.compiler.program import Program
 from grammarc.errors import SpecError
-from grammarc.jit import Flags
+from grammarc.machine.tables import Costs, Machine
 
 
 class WrittenGrammar:
@@ -32,13 +32,14 @@ class WrittenGrammar:
         self._builder = Builder(program.rules, program.values, alphabet, program.limits)
         self._grammar = Grammar(program.operands[program.main].body, self._builder, as_written=True)
 
-    def rules(self, binding: Binding) -> tuple[list[Nfa], Flags]:
-        """One example's rules, root first, and the matrix [set, class] of their labels. Refuses a cyclic grammar."""
+    def machine(self, binding: Binding) -> Machine:
+        """One example's rules, over its classes but with sets of their own. Refuses a cyclic grammar."""
         builder = self._builder.for_example(self._builder.alphabet.refined(binding.symbols), binding.scope)
         rules = [_deterministic(rule, builder) for rule in self._grammar.rules(builder)]
         if cycle := _cycle(rules):
             raise self._divergence(*cycle)
-        return rules, builder.labels.matrix
+        costs = binding.language.costs
+        return Machine(rules, Costs(costs.table, builder.labels.matrix, costs.dearest))
 
     def _divergence(self, numbers: list[int], repeated: bool) -> SpecError:
         first = self._program.rules.first

@@ -25,6 +25,7 @@ FIRST, FINAL, FINISH, LONGEST, READS = range(5)
 SOURCE, LABEL, TARGET, ENTRY, SITE = range(5)
 # Rows of `Costs.table`. A substitution is priced by the symbol that it replaces.
 INSERT, DELETE, SUBSTITUTE = range(3)
+_CLASS_BITS = 23  # of an entry of `Prices.meet`; the pair of sets has the rest
 
 
 class Tables(NamedTuple):
@@ -45,8 +46,30 @@ class Prices(NamedTuple):
 
 @step
 def reads(member: Flags, label: int, symbol: int) -> bool:
-    """Whether an edge with this terminal label can read a symbol of this class."""
-    return label == symbol if label >= 0 else bool(member[ANY - label, symbol])
+    """Whether an edge with this label can read a symbol of this class."""
+    return label == symbol if label > ANY else bool(member[ANY - label, symbol])
+
+
+@step
+def cheapest_in_both(prices: Prices, label: int, other: int) -> int:
+    """The class under both labels that costs least to insert, or -1."""
+    member, meet = prices.member, prices.meet
+    if label >= 0:
+        return label if reads(member, other, label) else -1
+    if other >= 0:
+        return other if reads(member, label, other) else -1
+    # One word of `meet` holds a pair of sets and its answer, so threads that race here do no harm.
+    pair = (ANY - label) * len(member) + ANY - other + 1
+    known: int = meet[pair & (len(meet) - 1)]
+    if known >> _CLASS_BITS == pair:
+        return (known & (1 << _CLASS_BITS) - 1) - 1
+    best = -1
+    for symbol in range(member.shape[1]):
+        shared = member[ANY - label, symbol] and member[ANY - other, symbol]
+        if shared and (best < 0 or prices.table[INSERT, symbol] < prices.table[INSERT, best]):
+            best = symbol
+    meet[pair & (len(meet) - 1)] = pair << _CLASS_BITS | best + 1
+    return best
 
 
 @kernel
@@ -113,8 +136,8 @@ def _tabulate(plain: Ints, final: Flags, entries: Ints, prices: Ints, shift: int
                 total = min(price + states[target, FINISH], HUGE)
                 if total < states[source, FINISH]:
                     states[source, FINISH], changed = total, True
-            longest = HUGE if target <= source else min(states[target, LONGEST] + (label != EPSILON), HUGE)
-            states[source, LONGEST] = max(states[source, LONGEST], longest)
+                longest = HUGE if target <= source else min(states[target, LONGEST] + (label != EPSILON), HUGE)
+                states[source, LONGEST] = max(states[source, LONGEST], longest)
     return states, edges
 
 
@@ -141,6 +164,9 @@ class Machine:
             pairs = self.edges[calls, LABEL : TARGET + 1].tolist()
             self.edges[calls, SITE] = [numbers.setdefault((label - CALL, to), len(numbers)) for label, to in pairs]
             self.sites = list(numbers)
+
+    def repriced(self, costs: Costs) -> Machine:
+        return Machine(self.rules, costs, left_recursive=self.left_recursive)
 
     @cached_property
     def accepts_everything(self) -> bool:

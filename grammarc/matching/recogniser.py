@@ -1,159 +1,168 @@
-"""Reading an output one symbol at a time: Earley's algorithm, as a lazily built deterministic automaton.
-
-A state is a set of (rule state, automaton state, context). A context is the set of (return state, context) pairs that
-wait for a rule. Equal sets are one object, so texts with the same future share a state and all that is known of it.
-"""
+"""Reading an output one symbol at a time: the owner of a lazily built automaton (`states.py`)."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from functools import cached_property
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
-from grammarc.automata.labels import ANY, CALL, EPSILON
-from grammarc.jit import Flags, Ints
-from grammarc.machine.intersection import Intersection as Problem
-from grammarc.machine.tables import DEAD, ENTRY, FINAL, FINISH, FIRST, INSERT, LABEL, TARGET, Costs, Machine
+from grammarc.automata.labels import ANY, CALL
+from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of
+from grammarc.machine.closure import Machines, new_chart
+from grammarc.machine.interning import extended, new_table, rows_in, with_room
+from grammarc.machine.intersection import Intersection
+from grammarc.machine.tables import DEAD, FINISH, INSERT, LABEL, Costs
+from grammarc.matching.endings import NO_ENDINGS, find_endings
+from grammarc.matching.states import (
+    DISTANCE,
+    JOINTLY,
+    NOWHERE,
+    ON_REQUEST,
+    PARENT,
+    READ,
+    SEPARATELY,
+    UNKNOWN,
+    VALID,
+    Automaton,
+    Undecided,
+    explore,
+)
 from grammarc.repair import search
 
-
-class _Context:
-    __slots__ = ("callers",)
-
-    def __init__(self, callers: Iterable[tuple[int, _Context]] = ()) -> None:
-        self.callers = set(callers)
-
-
-_ROOT = _Context()
-Item = tuple[int, int, _Context]
-
-
-class _Moves(dict[int, tuple[bool, list[int], list[tuple[int, int]], list[tuple[int, int]]]]):
-    """For each state, on demand: whether it is final, and the ε-moves, calls and reads that can still finish."""
-
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
-
-    def __missing__(self, state: int) -> tuple[bool, list[int], list[tuple[int, int]], list[tuple[int, int]]]:
-        states = self.machine.states
-        edges = self.machine.edges[states[state, FIRST] : states[state + 1, FIRST]]
-        rows = edges[states[edges[:, TARGET], FINISH] < DEAD].tolist()
-        self[state] = (
-            bool(states[state, FINAL]),
-            [row[TARGET] for row in rows if row[LABEL] == EPSILON],
-            [(row[ENTRY], row[TARGET]) for row in rows if row[LABEL] >= CALL and states[row[ENTRY], FINISH] < DEAD],
-            [(row[LABEL], row[TARGET]) for row in rows if EPSILON != row[LABEL] < CALL],
-        )
-        return self[state]
+T = TypeVar("T")
 
 
 class Recogniser:
-    """Threads may share one: a race only builds a state twice."""
+    """States are numbers, and `start` is NOWHERE if the language is empty. Threads may share it."""
 
-    def __init__(self, problem: Problem, allowed: Flags | None = None) -> None:
-        """Only the classes `allowed` may be written. Lengths count symbols, whatever the spec's costs."""
-        member, grammar = problem.costs.member, problem.grammar
-        self.allowed = member[0] if allowed is None else member[0] & allowed
-        table = np.ones((3, member.shape[1]), np.int32)
-        table[INSERT, ~self.allowed] = DEAD
-        costs = Costs(table, member, 1)
-        ladder = Machine(grammar.rules, costs, left_recursive=grammar.left_recursive)
-        self.problem = Problem(ladder, Machine(problem.automaton.rules, costs), costs, problem.limits)
-        # With one side unconstrained, whatever can finish its own machine can finish the output.
-        self.one_sided = grammar.accepts_everything or problem.automaton.accepts_everything
-        self.rule_moves, self.moves = _Moves(ladder), _Moves(self.problem.automaton)
-        self._contexts: dict[Hashable, _Context] = {}
-        self._states: dict[Hashable, State] = {}
-        self.start = self.state([(0, 0, _ROOT)], None, 0)
+    def __init__(self, language: Intersection, lengths: Ints | None = None) -> None:
+        """`lengths` says what a symbol of each class adds to a distance: by default 1, and DEAD if it is barred."""
+        self.language = language = _measured(language, lengths)
+        self._lock = threading.Lock()
+        endings = None if _is_separable(language) else find_endings(language)
+        classes = language.costs.member.shape[1]
+        states = new_table(READ + 1)
+        states[0, DISTANCE], states[0, PARENT] = DEAD, 1
+        self.automaton = Automaton(
+            Machines.of(language.grammar, language.automaton, language.costs.member),
+            new_chart(),
+            endings or NO_ENDINGS,
+            states,
+            np.full((1, classes + 1), UNKNOWN, np.int32),
+            np.empty(classes, np.bool_),
+            JOINTLY if endings else SEPARATELY if _is_separable(language) else ON_REQUEST,
+        )
+        self._grow()
+        self.start = self.step(NOWHERE, 0)
 
-    def state(self, seeds: list[Item], parent: State | None, read: int) -> State:
-        seen, stack = set(seeds), list(set(seeds))
-        entered: dict[tuple[int, int], _Context] = {}
-        returned: dict[_Context, set[int]] = {}
-        reading, valid = [], False
-        while stack:
-            p, q, context = item = stack.pop()
-            ends, silent, calls, reads = self.rule_moves[p]
-            accepts, automaton_silent, _, automaton_reads = self.moves[q]
-            found = [(onward, q, context) for onward in silent] + [(p, onward, context) for onward in automaton_silent]
-            if reads and automaton_reads:
-                reading.append(item)
-            for entry, resume in calls:
-                callee = entered.setdefault((entry, q), _Context())
-                callee.callers.add((resume, context))
-                found += [(entry, q, callee), *((resume, end, context) for end in returned.get(callee, ()))]
-            if ends:
-                valid |= accepts and context is _ROOT
-                returned.setdefault(context, set()).add(q)
-                found += [(resume, q, caller) for resume, caller in context.callers]
-            for item in found:
-                if item not in seen:
-                    seen.add(item)
-                    stack.append(item)
-        same = self._interned(list(entered.values()))
-        items = frozenset((p, q, same.get(context, context)) for p, q, context in reading)
-        return self._states.setdefault((items, valid), State(self, items, valid, parent, read))
+    def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
+        """Calls `kernel(automaton, *arguments)`, and again after giving it whatever it stops for."""
+        with self._lock:
+            while True:
+                try:
+                    return kernel(self.automaton, *arguments)
+                except OutOfSpace:
+                    self._grow()
+                except Undecided:
+                    self._decide()
 
-    def _interned(self, fresh: list[_Context]) -> dict[_Context, _Context]:
-        """The shared object for each new context, callers first. Those on a left-recursive cycle stay apart."""
-        same: dict[_Context, _Context] = {}
-        waiting = dict.fromkeys(fresh)
-        while ready := [it for it in waiting if not any(caller in waiting for _, caller in it.callers)]:
-            for context in ready:
-                callers = frozenset((resume, same.get(caller, caller)) for resume, caller in context.callers)
-                same[context] = self._contexts.setdefault(callers, _Context(callers))
-                del waiting[context]
-        return same
+    @property
+    def nbytes(self) -> int:
+        return bytes_of(self.automaton)
 
+    def step(self, state: int, symbol: int) -> int:
+        """The state after a symbol of this class; NOWHERE if no valid output goes on so."""
+        if self.automaton.steps[state, symbol] == UNKNOWN:
+            self.run(explore, state, state + 1, np.array([symbol], np.int32), 0)
+        return int(self.automaton.steps[state, symbol])
 
-class State:
-    """`parent` and `read` spell one text that leads here, from which the sweep finds how to finish."""
+    def expected(self, state: int) -> Flags:
+        """The classes that are not known to lead NOWHERE."""
+        flags: Flags = self.automaton.steps[state, :-1] != NOWHERE
+        return flags
 
-    def __init__(self, owner: Recogniser, items: frozenset[Item], valid: bool, parent: State | None, read: int) -> None:
-        self.owner, self.items, self.valid = owner, items, valid
-        self._parent, self._read = parent, read
-        self._steps: dict[int, State | None] = {}
+    def is_valid(self, state: int) -> bool:
+        return bool(self.automaton.states[state, VALID])
 
-    def step(self, symbol: int) -> State | None:
-        """The state after a symbol of this class; None if no valid output goes on so."""
-        if symbol not in self._steps:
-            owner, seeds = self.owner, []
-            if self.expected[symbol]:
-                holds = {symbol, *(ANY - owner.problem.costs.member[:, symbol].nonzero()[0]).tolist()}
-                for p, q, context in self.items:
-                    for p_next in (target for label, target in owner.rule_moves[p][3] if label in holds):
-                        seeds += [(p_next, target, context) for label, target in owner.moves[q][3] if label in holds]
-            state = owner.state(seeds, self, symbol) if seeds else None
-            self._steps[symbol] = state if state and (owner.one_sided or state.ending is not None) else None
-        return self._steps[symbol]
+    def distance(self, state: int) -> int:
+        return int(self.automaton.states[state, DISTANCE])
 
-    @cached_property
-    def expected(self) -> Flags:
-        """The classes that both machines can read here. `step` may still refuse some."""
-        member, sides = self.owner.problem.costs.member, []
-        for side, moves in enumerate((self.owner.rule_moves, self.owner.moves)):
-            labels = {label for state in {item[side] for item in self.items} for label, _ in moves[state][3]}  # type: ignore[index]
-            flags = np.logical_or.reduce(member[[ANY - label for label in labels if label < 0]])
-            flags[[label for label in labels if label >= 0]] = True
-            sides.append(flags)
-        both: Flags = sides[0] & sides[1] & self.owner.allowed
-        return both
-
-    @cached_property
-    def ending(self) -> list[int] | None:
+    def ending(self, state: int) -> list[int]:
         """The classes of a shortest way to finish."""
-        if self.valid:
-            return []
-        problem = self.owner.problem
-        edits = search.complete(problem, self._text())
+        if self.automaton.distances == ON_REQUEST:
+            return self._search_ending(state) or []
+        lengths, classes = self.language.costs.table[INSERT], []
+        self.language.limits.check("output_length", self.distance(state), "the shortest valid output")
+        while not self.is_valid(state):
+            for symbol in self.expected(state).nonzero()[0].tolist():
+                target = self.step(state, symbol)
+                if self.distance(target) + lengths[symbol] == self.distance(state):
+                    break
+            else:
+                return classes + self._nearest_ending(state)
+            classes.append(symbol)
+            state = target
+        return classes
+
+    def _nearest_ending(self, state: int) -> list[int]:
+        """Breadth first, for where a bound on a string's characters bars the ending that `distance` counts."""
+        paths = {state: list[int]()}
+        waiting = [state]
+        for here in waiting:
+            if self.is_valid(here):
+                break
+            for symbol in self.expected(here).nonzero()[0].tolist():
+                if (target := self.step(here, symbol)) and target not in paths:
+                    paths[target] = [*paths[here], symbol]
+                    waiting.append(target)
+        return paths[here]
+
+    def _grow(self) -> None:
+        old = self.automaton
+        chart, states, endings = old.chart.grown(), with_room(old.states), old.endings
+        if old.distances == JOINTLY:
+            endings = endings._replace(after=extended(endings.after, len(chart.contexts)))
+        self.automaton = old._replace(
+            chart=chart, endings=endings, states=states, steps=extended(old.steps, len(states))
+        )
+
+    def _decide(self) -> None:
+        """Asks the sweep, which needs no table but reads the whole text again."""
+        states, lengths = self.automaton.states, self.language.costs.table[INSERT]
+        for state in (states[: rows_in(states), DISTANCE] == UNKNOWN).nonzero()[0].tolist():
+            ending = self._search_ending(state)
+            states[state, DISTANCE] = DEAD if ending is None else lengths[ending].sum()
+
+    def _search_ending(self, state: int) -> list[int] | None:
+        states, text = self.automaton.states, []
+        while states[state, PARENT] != NOWHERE:
+            text.append(states[state, READ])
+            state = states[state, PARENT]
+        edits = search.complete(self.language, np.array(text[::-1], np.int32))
         if edits is None:
             return None
-        return [problem.costs.writable(a, b, inserted=True)[0] for _, _, a, b in edits.tolist()]
+        return [self.language.costs.writable(a, b, inserted=True)[0] for _, _, a, b in edits.tolist()]
 
-    def _text(self) -> Ints:
-        read, state = [], self
-        while state._parent is not None:
-            read.append(state._read)
-            state = state._parent
-        return np.array(read[::-1], np.int32)
+
+def _measured(language: Intersection, lengths: Ints | None) -> Intersection:
+    """The same language, with `lengths` in place of the spec's costs."""
+    member = language.costs.member
+    table = np.ones((3, member.shape[1]), np.int32)
+    if lengths is not None:
+        table[INSERT] = lengths
+    table[INSERT, ~member[0]] = DEAD  # a class that an example's own symbols have emptied
+    allowed = table[INSERT] < DEAD
+    costs = Costs(table, member & allowed, int(table[INSERT].max(where=allowed, initial=1)))
+    return Intersection(language.grammar.repriced(costs), language.automaton.repriced(costs), costs, language.limits)
+
+
+def _is_separable(language: Intersection) -> bool:
+    """Whether the machines' own tables give true distances: one allows anything, or only limits the length."""
+    automaton, costs = language.automaton, language.costs
+    if language.is_one_sided:
+        return True
+    labels = language.grammar.edges[:, LABEL]
+    only_limits = np.isin(automaton.states[:, FINISH], (0, DEAD)).all() and (automaton.edges[:, LABEL] == ANY).all()
+    return bool(only_limits and costs.prices[labels[labels < CALL] + costs.shift].max(initial=0) <= 1)

@@ -14,7 +14,7 @@ from collections import Counter
 from grammarc.compiler.binding import Binding
 from grammarc.errors import InputError
 from grammarc.matching.emptiness import emptiness
-from grammarc.matching.recogniser import Recogniser, State
+from grammarc.matching.recogniser import Recogniser
 from grammarc.units import join
 
 _TRIES = 8  # per output, to find one that is new
@@ -26,12 +26,13 @@ def sample(binding: Binding, count: int, seed: int) -> list[str]:
     if count < 0:
         raise InputError(f"count cannot be negative, but is {count}")
     alphabet, rng = binding.alphabet, random.Random(seed)
-    start = Recogniser(binding.language).start
-    if start.ending is None:
+    recogniser = Recogniser(binding.language)
+    start = recogniser.start
+    if not start:
         raise emptiness(binding)
-    shortest = len(start.ending)
+    shortest = recogniser.distance(start)
     members: dict[int, list[str]] = {}
-    taken = Counter[tuple[State, State]]()
+    taken = Counter[tuple[int, int]]()
 
     def symbols_in(of_class: int) -> list[str]:
         if of_class not in members:
@@ -49,24 +50,21 @@ def sample(binding: Binding, count: int, seed: int) -> list[str]:
     def walk() -> str:
         state, read = start, list[int]()
         length = min(shortest, 200) + rng.randint(1, 60 if alphabet.unit == "chars" else 16)
-        while len(read) < length and not (state.valid and rng.random() < 2 / length):
-            classes = state.expected.nonzero()[0].tolist()
-            ways: dict[State, list[int]] = {}
+        while len(read) < length and not (recogniser.is_valid(state) and rng.random() < 2 / length):
+            classes = recogniser.expected(state).nonzero()[0].tolist()
+            ways: dict[int, list[int]] = {}
             for of_class in rng.sample(classes, min(len(classes), _WIDEST)):
-                if after := state.step(of_class):
+                if after := recogniser.step(state, of_class):
                     ways.setdefault(after, []).append(of_class)
             weights = [weight(classes) for classes in ways.values()]
-            if not ways or (state.valid and rng.random() > sum(weights)):
+            if not ways or (recogniser.is_valid(state) and rng.random() > sum(weights)):
                 break
-            fresh = [
-                it / (1 + taken[state, after] * (after is not state)) for it, after in zip(weights, ways, strict=True)
-            ]
+            fresh = [it / (1 + taken[state, after] * (after != state)) for it, after in zip(weights, ways, strict=True)]
             [(after, classes)] = rng.choices(list(ways.items()), fresh)
             taken[state, after] += 1
             state = after
             read += rng.choices(classes, [weight([of_class]) for of_class in classes])
-        assert state.ending is not None
-        return join((rng.choice(symbols_in(of_class)) for of_class in read + state.ending), alphabet.unit)
+        return join((rng.choice(symbols_in(of_class)) for of_class in read + recogniser.ending(state)), alphabet.unit)
 
     outputs: list[str] = []
     seen: set[str] = set()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.jit import Ints, OutOfSpace, kernel, step
+from grammarc.jit import Ints, OutOfSpace, claim, kernel, step
 from grammarc.machine.tables import SUBSTITUTE
 
 # How an item was reached: by one of the three edits, for which X and Y hold the two labels that were read; at no
@@ -32,6 +32,7 @@ _ITEM_BITS, _LOST_BITS = 28, 9
 _LAST_ITEM, _MOST_LOST = (1 << _ITEM_BITS) - 1, (1 << _LOST_BITS) - 1
 MOST_ITEMS = 1 << _ITEM_BITS - 1
 _EXPANDED = -1  # the key of an item that has left the queue, which nothing can improve on
+_LARGEST_KEY = 2**63 - 1
 _FIRST_SLOTS = 64  # most columns hold a few items, and a small table stays in the processor's cache
 
 
@@ -89,18 +90,8 @@ def clear(chart: Chart) -> None:
 
 
 @step
-def claim(chart: Chart, entry: int, capacity: int) -> int:
-    """The next free row of the array that `counts[entry]` stands for."""
-    row: int = chart.counts[entry]
-    if row == capacity:
-        raise OutOfSpace
-    chart.counts[entry] = row + 1
-    return row
-
-
-@step
 def move_here(chart: Chart, move: Move) -> None:
-    _write(chart.moves, claim(chart, HERE, chart.counts[AHEAD]), move)
+    _write(chart.moves, claim(chart.counts, HERE, chart.counts[AHEAD]), move)
 
 
 @step
@@ -132,10 +123,10 @@ def find_item(chart: Chart, p: int, q: int, context: int, first: int, column: in
         if items[known, P] == p and items[known, Q] == q and items[known, CONTEXT] == context:
             return int(known)
         slot = (slot + 1) & last_slot
-    item = table[slot] = claim(chart, ITEMS, len(items))
+    item = table[slot] = claim(chart.counts, ITEMS, len(items))
     items[item, P], items[item, Q], items[item, CONTEXT], items[item, COLUMN] = p, q, context, column
     items[item, X] = items[item, Y] = -1
-    chart.keys[item] = np.iinfo(np.int64).max
+    chart.keys[item] = _LARGEST_KEY
     return item
 
 
@@ -171,7 +162,7 @@ def enqueue(chart: Chart, item: int, estimate: int, lost: int) -> bool:
         return False
     chart.keys[item] = key
     heap = chart.heap
-    hole = claim(chart, QUEUED, len(heap))
+    hole = claim(chart.counts, QUEUED, len(heap))
     while hole and heap[hole - 1 >> 1] > key:
         heap[hole] = heap[hole - 1 >> 1]
         hole = hole - 1 >> 1

@@ -21,8 +21,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from grammarc.automata.labels import ANY, CALL, EPSILON
-from grammarc.jit import Ints, lean_kernel, step
+from grammarc.automata.labels import CALL, EPSILON
+from grammarc.jit import Ints, claim, lean_kernel, step
 from grammarc.machine.tables import (
     DEAD,
     DELETE,
@@ -40,6 +40,7 @@ from grammarc.machine.tables import (
     TARGET,
     Prices,
     Tables,
+    cheapest_in_both,
     reads,
 )
 from grammarc.repair.chart import (
@@ -77,7 +78,6 @@ from grammarc.repair.chart import (
     Q,
     X,
     Y,
-    claim,
     clear,
     dequeue,
     enqueue,
@@ -92,7 +92,6 @@ FOUND, OVER_BOUND, OUT_OF_WORK = range(3)
 # Work is counted in the time that it takes to admit one move.
 _EXPANSION_WORK = 4
 _EDGES_PER_WORK = 4
-_CLASS_BITS = 23  # of an entry of `Prices.meet`; the pair of sets has the rest
 
 
 class Task(NamedTuple):
@@ -239,7 +238,7 @@ def _admit(task: Task, chart: Chart, column: _Column, row: int) -> None:
         if item:  # nothing calls the root
             _add_caller(chart, item, moves[row, PREVIOUS], moves[row, X])
     elif len(chart.ties) and cost == items[item, COST]:
-        tie = claim(chart, TIES, len(chart.ties))
+        tie = claim(chart.counts, TIES, len(chart.ties))
         for field in range(COST, COLUMN):
             chart.ties[tie, field] = moves[row, field]
         chart.ties[tie, P] = item
@@ -326,7 +325,7 @@ def _scan(task: Task, chart: Chart, column: _Column, item: _Item, label: int, p:
         matches = readable and reads(prices.member, other, column.symbol)
         if matches:
             move_ahead(chart, _free_move(item, p, q, item.context))
-        written = _cheapest_in_both(prices, label, other) if may_edit else -1
+        written = cheapest_in_both(prices, label, other) if may_edit else -1
         if written < 0 or prices.table[INSERT, written] == DEAD:
             continue
         cost = item.cost + prices.table[INSERT, written]
@@ -334,28 +333,6 @@ def _scan(task: Task, chart: Chart, column: _Column, item: _Item, label: int, p:
         if column.may_change and not matches:
             cost = item.cost + prices.table[SUBSTITUTE, column.symbol]
             move_ahead(chart, Move(p, q, item.context, cost, item.lost + 1, item.number, SUBSTITUTE, label, other))
-
-
-@step
-def _cheapest_in_both(prices: Prices, label: int, other: int) -> int:
-    """The class under both labels that costs least to insert, or -1."""
-    member, meet = prices.member, prices.meet
-    if label >= 0:
-        return label if reads(member, other, label) else -1
-    if other >= 0:
-        return other if reads(member, label, other) else -1
-    # One word of `meet` holds a pair of sets and its answer, so threads that race here do no harm.
-    pair = (ANY - label) * len(member) + ANY - other + 1
-    known: int = meet[pair & (len(meet) - 1)]
-    if known >> _CLASS_BITS == pair:
-        return (known & (1 << _CLASS_BITS) - 1) - 1
-    best = -1
-    for symbol in range(member.shape[1]):
-        shared = member[ANY - label, symbol] and member[ANY - other, symbol]
-        if shared and (best < 0 or prices.table[INSERT, symbol] < prices.table[INSERT, best]):
-            best = symbol
-    meet[pair & (len(meet) - 1)] = pair << _CLASS_BITS | best + 1
-    return best
 
 
 @step
@@ -379,7 +356,7 @@ def _push(chart: Chart, stack: int, site: int, resume: int, finish: int, abstrac
     while frame and links[frame, CALL_SITE] != site:
         frame = links[frame, SIBLING]
     if not frame:
-        frame = claim(chart, LINKS, len(links))
+        frame = claim(chart.counts, LINKS, len(links))
         links[frame, RESUME], links[frame, PARENT], links[frame, CALL_SITE] = resume, stack, site
         links[frame, REST], links[frame, ABSTRACT] = min(links[stack, REST] + finish, HUGE), abstract
         links[frame, CHILD], links[frame, SIBLING], links[stack, CHILD] = 0, links[stack, CHILD], frame
@@ -397,7 +374,7 @@ def _complete(task: Task, chart: Chart, column: _Column, item: _Item) -> None:
         move_here(chart, _free_move(item, links[item.context, RESUME], item.q, links[item.context, PARENT]))
     else:
         if item.context >= column.first:  # it was predicted in this column, so more callers may come
-            cell = claim(chart, LINKS, len(links))
+            cell = claim(chart.counts, LINKS, len(links))
             links[cell, ITEM], links[cell, NEXT], items[item.context, Y] = item.number, items[item.context, Y], cell
         cell = items[item.context, X]
         while cell >= 0:
@@ -410,7 +387,7 @@ def _add_goal(chart: Chart, item: int) -> None:
     if chart.counts[FIRST_GOAL] < 0:
         chart.counts[FIRST_GOAL] = item
     if len(chart.ties):
-        tie = claim(chart, TIES, len(chart.ties))
+        tie = claim(chart.counts, TIES, len(chart.ties))
         chart.ties[tie, P], chart.ties[tie, PREVIOUS], chart.ties[tie, HOW] = GOAL, item, FREE
 
 
@@ -418,7 +395,7 @@ def _add_goal(chart: Chart, item: int) -> None:
 def _add_caller(chart: Chart, prediction: int, caller: int, resume: int) -> None:
     """A caller joins a prediction, and takes the returns that it has missed."""
     links, items = chart.links, chart.items
-    cell = claim(chart, LINKS, len(links))
+    cell = claim(chart.counts, LINKS, len(links))
     links[cell, RESUME], links[cell, ITEM] = resume, caller
     links[cell, NEXT], items[prediction, X] = items[prediction, X], cell
     missed = items[prediction, Y]

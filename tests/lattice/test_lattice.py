@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grammarc
+from grammarc import cache
 from grammarc.lattice import lattice as module
 from tests.oracles.enumeration import LONGEST, cases, meaning, regular, written
 
@@ -53,7 +54,7 @@ def check_total(language, vocab, length, weight_of):
 def test_a_regular_spec_counts_each_string_once(nodes, text, unit):
     gap = " " if unit == "words" else ""
     spec = f"%input {unit}\n%output {unit}\n" + "".join(f"require {written(node, gap)}\n" for node in nodes)
-    strings = set.intersection(*(meaning(node, {}, text) for node in nodes))
+    strings = set.intersection(*(meaning(node, {}, text, unit) for node in nodes))
     try:
         language = grammarc.compile(spec).bind(gap.join(text))
     except grammarc.EmptyLanguageError:
@@ -266,7 +267,7 @@ def test_too_much_work_is_a_limit_error(rules, message):
 
 
 def test_lattices_are_kept_within_a_budget(monkeypatch):
-    monkeypatch.setattr(module, "_KEPT_BYTES", 5 * module._LATTICE_BYTES)
+    monkeypatch.setattr(cache.shared, "limit", 5 * module._LATTICE_BYTES)
     language = chars("require [ab]*").bind()
     often, once = language.lattice("ab", 1), language.lattice("ab", 2)
     for length in range(3, 12):

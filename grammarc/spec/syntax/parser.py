@@ -8,18 +8,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lark import Lark, Token, Tree
+from lark import Token, Tree
 from lark.exceptions import UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
 from grammarc.errors import SpecError
 from grammarc.spec.builtins import BUILT_INS, Comprehension, FromLanguages, FromValue
 from grammarc.spec.syntax.diagnosis import explain
-from grammarc.spec.syntax.source import Source
+from grammarc.spec.syntax.source import Source, lalr_parser
 
 _CALLS = {FromValue: "FROM_VALUE", FromLanguages: "FROM_LANGUAGES", Comprehension: "EACH"}  # the terminal of each kind
 _TALLIES = {"count": "TALLY_COUNT", "len": "TALLY_LEN"}
@@ -38,12 +37,6 @@ class _KeepNewlines(PostLex):
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         return stream
-
-
-@cache
-def _lark() -> Lark:
-    grammar = Path(__file__).with_name("cfg.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", postlex=_KeepNewlines())
 
 
 class _Tokens:
@@ -105,7 +98,7 @@ class _Tokens:
 def parse(source: Source) -> tuple[Tree[Any], dict[int | None, str]]:
     """The parse tree, and each `require` on one line without its comments, by its offset in the text."""
     tokens = _Tokens(source)
-    parser: Any = _lark().parse_interactive(source.text)
+    parser: Any = lalr_parser(Path(__file__).with_name("cfg.lark"), _KeepNewlines).parse_interactive(source.text)
     offset = len(source.text)
     try:
         for token in tokens.adjust(parser.lexer_thread.lex(parser.parser_state)):
