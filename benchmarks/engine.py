@@ -51,7 +51,8 @@ def repairer(constraint: grammarc.Constraint, *, afresh: bool = False) -> Callab
 
     def repair(text: str, output: Any) -> int:
         if afresh:
-            constraint._bindings, constraint._latest = {}, (None, None)
+            compiled = constraint._forms._compiled[constraint._forms.first]
+            compiled._kept, compiled._latest = {}, (None, None)
         fix = constraint.bind(text).repair(output)
         assert fix.exact
         return fix.cost

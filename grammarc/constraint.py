@@ -6,14 +6,14 @@ import functools
 import hashlib
 import json
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import Any
 
 from grammarc.compiler import checks
-from grammarc.compiler.binding import Binding, bind
-from grammarc.compiler.program import Program
+from grammarc.compiler.binding import Binding
+from grammarc.compiler.forms import Forms
 from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
 from grammarc.language import Language
@@ -24,17 +24,13 @@ from grammarc.spec import readers, tree
 
 Example = str | Mapping[str, Any]
 
-_KEPT_BINDINGS = 256
-_KEPT_EDGES = 20_000  # a larger binding is kept only while it is the latest
-
 
 class Constraint:
     """Made by `load`, `compile`, `from_json_schema` and `from_regex`. It pickles, and threads may share it."""
 
     def __init__(self, spec: tree.Spec, limits: Limits) -> None:
-        self._program = Program(spec, limits)
-        self._bindings: dict[Hashable, Binding] = {}
-        self._latest: tuple[Hashable, Binding | None] = None, None
+        self._forms = Forms(spec, limits, _refuse_if_empty)
+        self._program = self._forms.program
         self.name = spec.origin.name
         self.input_unit, self.output_unit = spec.input_unit, spec.output_unit
         self.params: Mapping[str, tree.Param] = MappingProxyType({param.name: param for param in spec.params})
@@ -61,22 +57,7 @@ class Constraint:
 
     def bind(self, /, input: str = "", **params: object) -> Language:
         """The language of one example."""
-        program = self._program
-        scope = program.values.scope(input, params)
-        key = program.key(scope)
-        latest_key, latest = self._latest
-        binding = latest if latest_key == key else self._bindings.get(key)
-        if binding is None:
-            binding = bind(program, scope)
-            if is_surely_empty(binding.language):
-                raise emptiness(binding)
-            own_grammar = 0 if program.machine else len(binding.language.grammar.edges)
-            if len(binding.language.automaton.edges) + own_grammar <= _KEPT_EDGES:
-                if len(self._bindings) >= _KEPT_BINDINGS:
-                    self._bindings = {}
-                self._bindings[key] = binding
-            self._latest = key, binding
-        return Language(self, binding, {name: scope[name] for name in ("input", *self.params)})
+        return Language(self, self._forms, self._program.values.scope(input, params))
 
     def bind_example(self, example: Example) -> Language:
         """`bind` for an input text, or for a record, whose other fields are ignored."""
@@ -109,11 +90,16 @@ class Constraint:
 
     def summary(self) -> str:
         """What the spec compiles to, in plain text."""
-        return summary(self._program)
+        return summary(self._forms.program_of(self._forms.unrolled(0)))
 
     def hint(self, output: str) -> str | None:
         """Advice, if `output` looks like characters and the spec reads words, or the reverse."""
         return hint(self._program, output)
+
+
+def _refuse_if_empty(binding: Binding) -> None:
+    if is_surely_empty(binding.language):
+        raise emptiness(binding)
 
 
 def _cores() -> int:

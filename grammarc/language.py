@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from grammarc.compiler.binding import Binding
+from grammarc.compiler.forms import Form, Forms
+from grammarc.compiler.values import Scope
 from grammarc.errors import InexactWarning, InputError
-from grammarc.jit import Ints
 from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
+from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
 from grammarc.repair import search
-from grammarc.repair.repairing import Found, Prefer, scripts
-from grammarc.repair.result import Repair
+from grammarc.repair.repairing import Found, Prefer, nearest
+from grammarc.repair.result import Repair, Script
 from grammarc.units import join, split, symbols_of
 
 if TYPE_CHECKING:
@@ -26,28 +29,24 @@ if TYPE_CHECKING:
 class Language:
     """Made by `Constraint.bind`. An output is a string or a list of symbols."""
 
-    def __init__(self, constraint: Constraint, binding: Binding, example: Mapping[str, object]) -> None:
+    def __init__(self, constraint: Constraint, forms: Forms, scope: Scope) -> None:
         self.constraint = constraint
-        self._binding = binding
-        self._example = example
-        self._unit = binding.alphabet.unit
+        self._forms, self._scope = forms, scope
+        self._unit = forms.spec.output_unit
+        self._bindings = {forms.first: forms.bind(forms.first, scope)}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.constraint.bind_example, (self._example,)
+        return self.constraint.bind_example, ({name: self._scope[name] for name in ("input", *self.constraint.params)},)
 
     def __repr__(self) -> str:
-        return f"<Language of {self.constraint.name} for {self._example['input']!r:.60}>"
+        return f"<Language of {self.constraint.name} for {self._scope['input']!r:.60}>"
 
     def accepts(self, output: str | Sequence[str]) -> bool:
-        return search.accepts(self._binding.language, self._read(output)[1])
+        return self._accepts(self._symbols(output))
 
     def distance(self, output: str | Sequence[str]) -> int:
         """g: the least cost of edits that make `output` valid. Past the work budget, an upper bound, with a warning."""
-        symbols, classes = self._read(output)
-        solution = self._solve(classes)
-        if solution.cost == solution.lower_bound:
-            return solution.cost
-        [(_, cost, lower_bound)] = scripts(self._binding, symbols, classes, solution, 1, None)
+        [(_, cost, lower_bound)] = self._nearest(self._symbols(output))
         if cost > lower_bound:
             message = f"the work budget ended with g between {lower_bound} and {cost}; see Limits.work"
             warnings.warn(message, InexactWarning, stacklevel=2)
@@ -78,28 +77,40 @@ class Language:
 
     def broken(self, output: str | Sequence[str]) -> tuple[str, ...]:
         """The `require` lines, as written, that `output` breaks."""
-        classes, program = self._read(output)[1], self._binding.program
+        symbols = self._symbols(output)
+        if self._forms.spec.counts:
+            return () if self._accepts(symbols) else (self._forms.spec.requires[0].text,)
+        binding = self._bound(self._forms.unrolled(len(symbols)))
+        classes = binding.alphabet.classify(symbols)
         failed = [
             require
-            for number, operand in enumerate(program.operands)
-            if not search.accepts(self._binding.only([number]), classes)
+            for number, operand in enumerate(binding.program.operands)
+            if not search.accepts(binding.only([number]), classes)
             for require in operand.requires
         ]
-        return tuple(require.text for require in program.spec.requires if require in failed)
+        return tuple(require.text for require in binding.program.spec.requires if require in failed)
 
     def prefix(self, symbols: Collection[str] | None = None) -> Prefix:
         """The empty start of an output, for decoding left to right; with only `symbols`, if they are given."""
-        return empty_prefix(self._binding, None if symbols is None else frozenset(filter(self._is_symbol, symbols)))
+        at_hand = None if symbols is None else frozenset(filter(self._is_symbol, symbols))
+        return empty_prefix(self._bound(self._forms.exact()), at_hand)
 
     def lattice(self, vocab: Sequence[str], length: int) -> Lattice:
         """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over."""
-        return lattice_of(self._binding, vocab, length)
+        if isinstance(length, bool) or not isinstance(length, Integral) or length < 0:
+            raise InputError(f"a length must be a whole number, at least 0, not {length!r}")
+        return lattice_of(self._bound(self._forms.unrolled(length)), vocab, int(length))
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[str]:
         """`count` valid outputs, varied but not uniform; distinct as far as a few tries allow."""
         if not isinstance(count, int) or count < 0:
             raise InputError(f"count must be a whole number, not {count!r}")
-        return sample(self._binding, count, seed)
+        return sample(self._bound(self._forms.exact()), count, seed)
+
+    def _bound(self, form: Form) -> Binding:
+        if form not in self._bindings:
+            self._bindings[form] = self._forms.bind(form, self._scope)
+        return self._bindings[form]
 
     def _is_symbol(self, text: object) -> bool:
         return self._are_symbols([text])
@@ -110,8 +121,7 @@ class Language:
         except TypeError:
             return False
 
-    def _read(self, output: str | Sequence[str]) -> tuple[Sequence[str], Ints]:
-        """The symbols of `output`, and their classes."""
+    def _symbols(self, output: str | Sequence[str]) -> Sequence[str]:
         if isinstance(output, str):
             symbols = symbols_of(output, self._unit)
         elif isinstance(output, list | tuple):
@@ -122,19 +132,36 @@ class Language:
                 raise InputError(f"each symbol of a list must be one {wanted} under this spec, not {wrong!r:.60}")
         else:
             raise InputError(f"an output is a string or a list of symbols, not {type(output).__name__}")
-        self._binding.program.limits.check("output_length", len(symbols), f"an output of {len(symbols):,} symbols")
-        return symbols, self._binding.alphabet.classify(symbols)
+        self._forms.limits.check("output_length", len(symbols), f"an output of {len(symbols):,} symbols")
+        return symbols
+
+    def _accepts(self, symbols: Sequence[str]) -> bool:
+        """The sweep is the faster, but is not worth building a machine for."""
+        form = self._forms.unrolled(len(symbols))
+        if self._forms.spec.counts and not self._forms.is_built(form):
+            binding = self._bound(self._forms.exact())
+            return parses(binding.language, binding.alphabet.classify(symbols))
+        binding = self._bound(form)
+        return search.accepts(binding.language, binding.alphabet.classify(symbols))
+
+    def _nearest(self, symbols: Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Found]:
+        """What is nearest under the short counts alone is nearest of all, if it keeps to the long ones too."""
+        forms = self._forms
+        form = forms.unrolled(0)
+        if not forms.is_built(form) and self._accepts(symbols):
+            return [Found(Script(symbols, ()), 0, 0)]
+        while True:
+            binding = self._bound(form)
+            found = nearest(binding, symbols, limit, prefer)
+            if found is None:
+                raise emptiness(binding)
+            needed = forms.unrolled(len(symbols) + max(len(each.script.changes) for each in found))
+            if needed <= form or all(self._accepts(each.script.result()) for each in found):
+                return found
+            form = needed
 
     def _repairs(self, output: str | Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Repair[Any]]:
-        symbols, classes = self._read(output)
-        found = scripts(self._binding, symbols, classes, self._solve(classes, keep_ties=limit > 1), limit, prefer)
-        return [self._as_repair(output, each) for each in found]
-
-    def _solve(self, classes: Ints, *, keep_ties: bool = False) -> search.Solution:
-        solution = search.solve(self._binding.language, classes, keep_ties=keep_ties)
-        if solution is None:
-            raise emptiness(self._binding)
-        return solution
+        return [self._as_repair(output, found) for found in self._nearest(self._symbols(output), limit, prefer)]
 
     def _as_repair(self, output: str | Sequence[str], found: Found) -> Repair[Any]:
         script, cost, lower_bound = found

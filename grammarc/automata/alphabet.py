@@ -161,16 +161,17 @@ class CharAlphabet(Alphabet):
             flags[self._classes[bisect_right(self._starts, first) - 1 : bisect_right(self._starts, last)]] = True
         return mask_of(flags)
 
-    def ranges(self, of_class: int) -> list[tuple[int, int]]:
-        """The code points of a class."""
-        if of_class >= len(self.sizes):
-            code = ord(next(self.members(of_class)))
-            return [(code, code)]
-        pieces = []
-        for first, last in self._ranges[of_class]:
-            holes = [code for code in map(ord, self.own) if first <= code <= last]
-            pieces += [(a + 1, b - 1) for a, b in itertools.pairwise([first - 1, *holes, last + 1]) if b - a > 1]
-        return pieces
+    def ranges(self, mask: int) -> Ranges:
+        """The code points of a set of classes."""
+        starts, classes = (
+            (column.tolist() for column in self.intervals()) if self.own else (self._starts, self._classes)
+        )
+        ranges: list[tuple[int, int]] = []
+        for first, after, of_class in zip(starts, [*starts[1:], MAX_CODE_POINT + 1], classes, strict=True):
+            if mask >> of_class & 1:
+                joins = ranges and ranges[-1][1] + 1 == first
+                ranges.append((ranges.pop()[0] if joins else first, after - 1))
+        return tuple(ranges)
 
     def _lookup(self, codes: Ints) -> Ints:
         classes: Ints = self._table[1].take(self._table[0].searchsorted(codes, side="right") - 1)

@@ -5,11 +5,13 @@ A lone surrogate has no spelling here: were it allowed, the pair that spells one
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator
 
 from grammarc.automata.alphabet import CharAlphabet
-from grammarc.automata.labels import ANY, EPSILON, mask_of
-from grammarc.automata.nfa import Nfa, splice
+from grammarc.automata.labels import CALL, EPSILON
+from grammarc.automata.nfa import Nfa, from_edges, splice
 from grammarc.automata.texts import trie
 from grammarc.limits import Limits
 from grammarc.units import Ranges
@@ -19,6 +21,7 @@ _SHORT = {'"': '"', "\\": "\\", "/": "/", "\b": "b", "\f": "f", "\n": "n", "\r":
 NEVER_BARE: Ranges = ((0, 0x1F), (0x22, 0x22), (0x5C, 0x5C), (0xD800, 0xDFFF))
 """An alphabet that serves `escape` must have this set, and each of `SPELLING_CHARS` as a class."""
 SPELLING_CHARS = "".join(_SHORT.values()) + "u0123456789abcdefABCDEF"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Digits = tuple[tuple[int, int], ...]
 
@@ -49,35 +52,57 @@ def _code_units(first: int, last: int) -> Iterator[list[Digits]]:
             yield from ([upper, lower] for lower in _blocks(0xDC00 + trail[0], 0xDC00 + trail[1], 16, 4))
 
 
-def escape(nfa: Nfa, alphabet: CharAlphabet, limits: Limits) -> Nfa:
-    labels = alphabet.labels
-    never_bare = alphabet.mask(NEVER_BARE)
-    bare = labels.mask(ANY) & ~sum(
-        1 << c for c, parent in enumerate(alphabet.parents.tolist()) if never_bare >> parent & 1
-    )
-    backslash, u = alphabet.class_of("\\"), alphabet.class_of("u")
-    digit_labels: dict[tuple[int, int], int] = {}
+def plain_spelling(text: str) -> str | None:
+    """`text` with only the escapes that it needs; None if it has no spelling."""
+    return None if _SURROGATE.search(text) else json.dumps(text, ensure_ascii=False)[1:-1]
 
-    def digit(span: tuple[int, int]) -> int:
-        if span not in digit_labels:
-            chars = "".join(f"{value:x}{value:X}" for value in range(span[0], span[1] + 1))
-            digit_labels[span] = labels.union(map(alphabet.class_of, chars))
-        return digit_labels[span]
 
-    def spellings(label: int) -> Iterator[list[int]]:
-        flags = labels.flags(label)
-        if mask := mask_of(flags) & bare:
-            yield [labels.label(mask)]
-        yield from ([backslash, alphabet.class_of(b)] for a, b in _SHORT.items() if flags[alphabet.class_of(a)])
-        merged: list[list[int]] = []
-        for first, last in sorted(piece for c in flags.nonzero()[0].tolist() for piece in alphabet.ranges(c)):
-            if merged and merged[-1][1] + 1 == first:
-                merged[-1][1] = last
-            else:
-                merged.append([first, last])
-        for first, last in merged:
+class Escaper:
+    """Spells languages over one alphabet. The states of the automaton that it is given keep their numbers."""
+
+    def __init__(self, alphabet: CharAlphabet, limits: Limits) -> None:
+        self._alphabet, self._labels, self._limits = alphabet, alphabet.labels, limits
+        never_bare, parents = alphabet.mask(NEVER_BARE), alphabet.parents.tolist()
+        self._never_bare = sum(1 << of_class for of_class, parent in enumerate(parents) if never_bare >> parent & 1)
+        self._backslash = alphabet.class_of("\\")
+        self._escapes: dict[int, Nfa] = {}
+        self._digits: dict[tuple[int, int], int] = {}
+
+    def escape(self, nfa: Nfa, *, plain: bool = False) -> Nfa:
+        """With `plain`, a character that may stand bare has no other spelling. A backslash leads to a new state for
+        each set of characters and each target, where the automaton of the rest of the escape is put in."""
+        labels, edges = self._labels, []
+        rests: dict[tuple[int, int], int] = {}
+        for source, label, target in nfa.edges.tolist():
+            if label == EPSILON:
+                edges.append((source, label, target))
+                continue
+            mask = labels.mask(label)
+            if mask & ~self._never_bare:
+                edges.append((source, labels.label(mask & ~self._never_bare), target))
+            if escaped := mask & self._never_bare if plain else mask:
+                rest = rests.setdefault((labels.label(escaped), target), nfa.states + len(rests))
+                edges.append((source, self._backslash, rest))
+        stand_ins = {label: CALL + number for number, label in enumerate({label for label, _ in rests})}
+        edges += [(rest, stand_ins[label], target) for (label, target), rest in rests.items()]
+        outline = from_edges(edges, nfa.states + len(rests), nfa.finals.tolist())
+        return splice(outline, {stand_ins[label]: self._after_backslash(label) for label in stand_ins}, self._limits)
+
+    def _after_backslash(self, label: int) -> Nfa:
+        if label not in self._escapes:
+            self._escapes[label] = trie(self._spellings(label), self._labels, self._limits)
+        return self._escapes[label]
+
+    def _spellings(self, label: int) -> Iterator[list[int]]:
+        alphabet, mask = self._alphabet, self._labels.mask(label)
+        yield from ([alphabet.class_of(short)] for char, short in _SHORT.items() if mask >> alphabet.class_of(char) & 1)
+        lead = self._backslash, alphabet.class_of("u")
+        for first, last in alphabet.ranges(mask):
             for units in _code_units(first, last):
-                yield [step for digits in units for step in (backslash, u, *map(digit, digits))]
+                yield [step for digits in units for step in (*lead, *map(self._digit, digits))][1:]
 
-    used = sorted(set(nfa.edges[:, 1].tolist()) - {EPSILON})
-    return splice(nfa, {label: trie(spellings(label), labels, limits) for label in used}, limits)
+    def _digit(self, span: tuple[int, int]) -> int:
+        if span not in self._digits:
+            chars = "".join(f"{value:x}{value:X}" for value in range(span[0], span[1] + 1))
+            self._digits[span] = self._labels.union(map(self._alphabet.class_of, chars))
+        return self._digits[span]

@@ -56,6 +56,24 @@ def trie(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa:
     return from_edges(edges, len(inner) + 2, finals)
 
 
+def all_but(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa:
+    """Every string of classes except the given ones: their trie, and state 1 for whatever leaves it."""
+    children: dict[tuple[int, int], int] = {}
+    listed = set()
+    for string in strings:
+        state = 0
+        for label in string:
+            state = children.setdefault((state, label), len(children) + 2)
+        limits.check("states", len(children), "a list")
+        listed.add(state)
+    others = [labels.mask(ANY)] * (len(children) + 2)
+    for state, label in children:
+        others[state] &= ~labels.mask(label)
+    edges = [(state, label, child) for (state, label), child in children.items()]
+    edges += [(state, labels.label(mask), 1) for state, mask in enumerate(others) if mask]
+    return from_edges(edges, len(others), set(range(len(others))) - listed)
+
+
 def counter(counted: int, comparison: str, bound: int, labels: Labels, limits: Limits) -> Nfa:
     """The strings in which the number of symbols from the mask `counted` compares so with `bound`."""
     limits.check("states", bound + 2, f"a count of {bound:,}")

@@ -16,7 +16,7 @@ from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import ANY, CALL, EPSILON, mask_of
 from grammarc.automata.nfa import Nfa
-from grammarc.compiler.expressions import Expressions
+from grammarc.compiler.expressions import Expressions, Style
 from grammarc.compiler.rules import Group, RuleGraph, regular_operands
 from grammarc.compiler.values import Evaluator, Scope
 from grammarc.compiler.words import WordAlphabet
@@ -43,8 +43,8 @@ class Context(NamedTuple):
 
 
 class Builder(Expressions[Context]):
-    def __init__(self, rules: RuleGraph, values: Evaluator, alphabet: Alphabet, limits: Limits) -> None:
-        super().__init__(alphabet, limits)
+    def __init__(self, rules: RuleGraph, values: Evaluator, alphabet: Alphabet, limits: Limits, style: Style) -> None:
+        super().__init__(alphabet, limits, style)
         self.rules, self.values = rules, values
         self.scope: Scope = {}
         self._effort = 0
@@ -55,7 +55,7 @@ class Builder(Expressions[Context]):
 
     def for_example(self, alphabet: Alphabet, scope: Scope) -> Builder:
         """It builds only what `prepare` has seen."""
-        builder = Builder(self.rules, self.values, alphabet, self.limits)
+        builder = Builder(self.rules, self.values, alphabet, self.limits, self.style)
         builder.scope, builder._fixed, builder._group_calls = scope, self._fixed, self._group_calls
         return builder
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
+from grammarc import cache
 from grammarc.automata import nfa, texts
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.automata.dfa import complement, reduce
-from grammarc.automata.escapes import NEVER_BARE, SPELLING_CHARS, escape
-from grammarc.automata.labels import ANY
+from grammarc.automata.escapes import NEVER_BARE, SPELLING_CHARS, Escaper
+from grammarc.automata.labels import ANY, EPSILON
 from grammarc.automata.nfa import Nfa
 from grammarc.limits import Limits
 from grammarc.spec import tree
@@ -17,19 +19,59 @@ from grammarc.units import symbols_of
 
 Context = TypeVar("Context")
 _SMALL = 200  # states up to which an operand is worth making deterministic for one example
+_LEXEME_BYTES = 20_000  # a guess at the sets of a compiled lexeme
 
 
-def char_alphabet(nodes: Iterable[tree.Node], extra: Sequence[tree.Ranges] = ()) -> CharAlphabet:
+class Style(NamedTuple):
+    """How to spell JSON: whether `Escaped.plain` is heeded, and the most characters in a `Space`."""
+
+    plain: bool
+    whitespace: int | None
+
+
+EVERY_SPELLING = Style(plain=False, whitespace=None)
+
+
+class CompiledLexeme(NamedTuple):
+    """`sets` has the characters of each label. In an escaped string, the states below `between_characters` are not
+    inside an escape, and no edge enters state 0."""
+
+    automaton: Nfa
+    sets: dict[int, tree.Ranges]
+    between_characters: int
+
+
+def lexeme(node: tree.Lexeme, limits: Limits) -> CompiledLexeme:
+    """Built once, over an alphabet of its own."""
+
+    def build() -> CompiledLexeme:
+        alphabet = char_alphabet(tree.walk(node.body), limits)
+        builder = Expressions[None](alphabet, limits)
+        text = node.body.body if isinstance(node.body, tree.Escaped) else node.body
+        automaton = unescaped = reduce(builder.build(text, None), alphabet.labels)
+        if isinstance(node.body, tree.Escaped):
+            unescaped = nfa.with_fresh_start(unescaped, bool(unescaped.final[0]))
+            automaton = builder.escape(unescaped, node.body)
+        used = set(automaton.edges[:, 1].tolist()) - {EPSILON}
+        sets = {label: alphabet.ranges(alphabet.labels.mask(label)) for label in used}
+        return CompiledLexeme(automaton, sets, unescaped.states)
+
+    return cache.shared.get(node.body, limits.states, build, lambda it: _LEXEME_BYTES + it.automaton.edges.nbytes)
+
+
+def char_alphabet(nodes: Iterable[tree.Node], limits: Limits, extra: Sequence[tree.Ranges] = ()) -> CharAlphabet:
     """The alphabet that tells apart all that `nodes` do."""
-    sets, chars = list(extra), set[str]()
+    sets, chars = set(extra), set[str]()
     for node in nodes:
         match node:
-            case tree.Chars(ranges):
-                sets.append(ranges)
             case tree.Literal(text):
                 chars.update(text)
+            case tree.Chars(ranges):
+                sets.add(ranges)
+            case tree.Lexeme():
+                sets.update(lexeme(node, limits).sets.values())
             case tree.Escaped():
-                sets.append(NEVER_BARE)
+                sets.add(NEVER_BARE)
                 chars.update(SPELLING_CHARS)
     return CharAlphabet(sets, chars)
 
@@ -37,8 +79,8 @@ def char_alphabet(nodes: Iterable[tree.Node], extra: Sequence[tree.Ranges] = ())
 class Expressions(Generic[Context]):
     """Builds over `alphabet`. A subclass's `Context` is handed down the tree."""
 
-    def __init__(self, alphabet: Alphabet, limits: Limits) -> None:
-        self.alphabet, self.labels, self.limits = alphabet, alphabet.labels, limits
+    def __init__(self, alphabet: Alphabet, limits: Limits, style: Style = EVERY_SPELLING) -> None:
+        self.alphabet, self.labels, self.limits, self.style = alphabet, alphabet.labels, limits, style
 
     def build(self, node: tree.Expr, context: Context) -> Nfa:
         built = self.construct(node, context)
@@ -71,14 +113,32 @@ class Expressions(Generic[Context]):
             case tree.Ignoring(filler, body):
                 return nfa.interleave(self.operand(filler, context), self.operand(body, context), self.limits)
             case tree.Escaped(body):
-                assert isinstance(self.alphabet, CharAlphabet)
-                return escape(self.operand(body, context), self.alphabet, self.limits)
+                return self.escape(self.operand(body, context), node)
+            case tree.Space(character):
+                return nfa.repeat(self.repeated(character, context), 0, self.style.whitespace, self.limits)
+            case tree.Lexeme():
+                return self._relabelled(lexeme(node, self.limits))
             case tree.Token(body):
                 return self.build(body, context)
             case tree.Pattern(body) if self.alphabet.unit == "chars":
                 return self.build(body, context)
         string = self.spelling(node)
         return nfa.NOTHING if string is None else nfa.chain(string)
+
+    def escape(self, body: Nfa, node: tree.Escaped) -> Nfa:
+        return self._escaper.escape(body, plain=node.plain and self.style.plain)
+
+    @cached_property
+    def _escaper(self) -> Escaper:
+        assert isinstance(self.alphabet, CharAlphabet)
+        return Escaper(self.alphabet, self.limits)
+
+    def _relabelled(self, compiled: CompiledLexeme) -> Nfa:
+        assert isinstance(self.alphabet, CharAlphabet)
+        labels = {old: self.labels.label(self.alphabet.mask(ranges)) for old, ranges in compiled.sets.items()}
+        edges = compiled.automaton.edges.copy()
+        edges[:, 1] = [labels.get(label, EPSILON) for label in edges[:, 1].tolist()]
+        return Nfa(edges, compiled.automaton.final)
 
     def spelling(self, node: tree.Expr) -> list[int] | None:
         """The labels of a node that is plainly one string of them."""

@@ -11,7 +11,8 @@ import numpy as np
 from grammarc.automata import nfa
 from grammarc.compiler import checks
 from grammarc.compiler.builder import Builder
-from grammarc.compiler.expressions import char_alphabet
+from grammarc.compiler.counting import CountingGrammar
+from grammarc.compiler.expressions import Style, char_alphabet, lexeme
 from grammarc.compiler.grammar import Grammar
 from grammarc.compiler.rules import RuleGraph, reads_values
 from grammarc.compiler.values import Evaluator, Scope, check_types
@@ -36,7 +37,8 @@ class Operand(NamedTuple):
 
 
 class Program:
-    def __init__(self, spec: tree.Spec, limits: Limits) -> None:
+    def __init__(self, spec: tree.Spec, limits: Limits, style: Style, *, counting: bool) -> None:
+        """Unless it is `counting`, the spec must have been `unrolled`."""
         self.spec, self.limits = spec, limits
         self.rules = rules = RuleGraph(spec)
         check_types(rules)
@@ -44,10 +46,10 @@ class Program:
         self.values = Evaluator(rules, limits)
         used = rules.reachable(rules.statements)
         roots = [*(body for name, body in rules.bodies.items() if name in used), *rules.statements]
-        nodes = [node for root in roots for node in tree.walk(root)]
+        nodes = list(tree.walk(*roots))
         self.reads_input = any(isinstance(node, tree.Variable) and node.name == "input" for node in nodes)
-        self.alphabet = char_alphabet(nodes) if spec.output_unit == "chars" else WordAlphabet(nodes, limits)
-        self.builder = Builder(rules, self.values, self.alphabet, limits)
+        self.alphabet = char_alphabet(nodes, limits) if spec.output_unit == "chars" else WordAlphabet(nodes, limits)
+        self.builder = Builder(rules, self.values, self.alphabet, limits, style)
         self._readers = {node: _readers_below(node) for node in nodes if reads_values(node)}
         self._outermost = _readers_below(tree.Seq(tuple(roots)))  # type: ignore[arg-type]
         self._deciding = self._deciding_values()
@@ -58,8 +60,10 @@ class Program:
                 key = part.name if isinstance(part, tree.Ref) else part
                 operands.setdefault(key, Operand(part, [])).requires.append(require)
         self.operands = list(operands.values())
-        self.main = self._main_operand()
-        self.grammar = None if self.main is None else Grammar(self.operands[self.main].body, self.builder)
+        self.main = 0 if counting else self._main_operand()
+        self.grammar: Grammar | CountingGrammar | None = None
+        if self.main is not None:
+            self.grammar = (CountingGrammar if counting else Grammar)(self.operands[self.main].body, self.builder)
         for number, operand in enumerate(self.operands):
             if number != self.main:
                 self.builder.prepare(operand.body)
@@ -121,13 +125,19 @@ class Program:
 
         written: dict[str, int] = {}
         for group in self.rules.groups:
-            written.update(dict.fromkeys(group.names, sum(_size(self.rules.bodies[it], written) for it in group.names)))
-        sizes = [_size(operand.body, written) for operand in self.operands]
+            written.update(
+                dict.fromkeys(
+                    group.names, sum(_size(self.rules.bodies[it], written, self.limits) for it in group.names)
+                )
+            )
+        sizes = [_size(operand.body, written, self.limits) for operand in self.operands]
         if not sizes or max(sizes) < _LARGE:
             return None
         largest = sizes.index(max(sizes))
         body = self.operands[largest].body
-        kept = _size(body, {}) + sum(_size(self.rules.bodies[name], {}) for name in self.rules.reachable([body]))
+        kept = _size(body, {}, self.limits) + sum(
+            _size(self.rules.bodies[name], {}, self.limits) for name in self.rules.reachable([body])
+        )
         return largest if sizes[largest] > 3 * kept or len(written) > 200 else None
 
     def _cost_table(self) -> Ints:
@@ -151,7 +161,7 @@ def _readers_below(root: tree.Node) -> list[tree.Node]:
     return readers
 
 
-def _size(root: tree.Expr, rules: dict[str, int]) -> int:
+def _size(root: tree.Expr, rules: dict[str, int], limits: Limits) -> int:
     """A guess at the states of `root`, with the rules of known size written out."""
     sizes: dict[tree.Node, int] = {}
 
@@ -165,6 +175,8 @@ def _size(root: tree.Expr, rules: dict[str, int]) -> int:
                     sizes[node] = len(text)
                 case tree.FromText():
                     sizes[node] = meaning(node).usual_states
+                case tree.Lexeme():
+                    sizes[node] = lexeme(node, limits).automaton.states
                 case tree.Repeat(_, low, high) if not reads_values(node):
                     counts = (it.value if isinstance(it, tree.Constant) else it for it in (low, high))
                     sizes[node] = below * max(1, *(it for it in counts if isinstance(it, int)))

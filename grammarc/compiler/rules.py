@@ -55,7 +55,7 @@ class RuleGraph:
             head: bodies[0] if len(bodies) == 1 else tree.Alt(tuple(bodies)) for head, bodies in alternatives.items()
         }
         self.statements: list[tree.Node] = [*spec.requires, *spec.lets, *spec.costs]
-        self.nodes = [node for root in (*self.bodies.values(), *self.statements) for node in tree.walk(root)]
+        self.nodes = list(tree.walk(*self.bodies.values(), *self.statements))
         self._check_names()
 
         self.graph = {head: dict.fromkeys(ref.name for ref in refs(body)) for head, body in self.bodies.items()}

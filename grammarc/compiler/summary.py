@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from grammarc.compiler.grammar import Grammar
 from grammarc.compiler.program import Program
 from grammarc.spec import tree
 
@@ -42,7 +43,7 @@ def summary(program: Program) -> str:
         rows.append(("requires", f"{' '.join(require.text.split()):.100}   [{kind}, {when}]"))
     if not spec.requires:
         rows.append(("requires", "nothing: every output is valid"))
-    if grammar := program.grammar:
+    if isinstance(grammar := program.grammar, Grammar):
         size = f"{_counted(grammar.states, 'state', 'states')} in {_counted(len(grammar.names), 'rule', 'rules')}"
         left = ", left-recursive" if grammar.left_recursive else ""
         rows.append(("grammar", f"{size} once normalised{left}"))

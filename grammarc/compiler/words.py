@@ -35,7 +35,7 @@ class WordPatterns:
     """Tells which of several patterns match a text. State 0 is the start, and every state has every move."""
 
     def __init__(self, patterns: Sequence[tree.Expr], limits: Limits) -> None:
-        self.chars = char_alphabet((node for it in patterns for node in tree.walk(it)), [_whitespace()])
+        self.chars = char_alphabet((node for it in patterns for node in tree.walk(it)), limits, [_whitespace()])
         builder = Expressions[None](self.chars, limits)
         labels = self.chars.labels
         parts = [reduce(builder.build(pattern, None), labels) for pattern in patterns]

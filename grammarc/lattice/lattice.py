@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -141,8 +140,6 @@ def _writable(vocab: Sequence[str], binding: Binding) -> list[int]:
 def lattice_of(binding: Binding, vocab: Sequence[str], length: int) -> Lattice:
     if not isinstance(vocab, Sequence) or not all(isinstance(symbol, str) for symbol in vocab):
         raise InputError("vocab must be a list of strings, in the order of their ids")
-    if isinstance(length, bool) or not isinstance(length, Integral) or length < 0:
-        raise InputError(f"a length must be a whole number, at least 0, not {length!r}")
-    key = tuple(vocab), int(length)
+    key = tuple(vocab), length
     size = _LATTICE_BYTES + _ENTRY_BYTES * len(vocab) + _AUTOMATON_COPIES * binding.language.automaton.edges.nbytes
     return cache.shared.get(binding, key, lambda: Lattice(binding, *key), lambda _: size)

@@ -29,7 +29,7 @@ class WrittenGrammar:
         self._program = program
         alphabet = copy.copy(program.alphabet)  # with labels of its own, as other threads read the program's
         alphabet.labels = Labels(np.ones((1, len(alphabet.sizes)), np.bool_), np.array(alphabet.sizes) == 1)
-        self._builder = Builder(program.rules, program.values, alphabet, program.limits)
+        self._builder = Builder(program.rules, program.values, alphabet, program.limits, program.builder.style)
         self._grammar = Grammar(program.operands[program.main].body, self._builder, as_written=True)
 
     def machine(self, binding: Binding) -> Machine:

@@ -84,7 +84,7 @@ class CountingMachine(Machine):
             start, first = self.entries[loop.rule], len(member_rows)
             roles[start : start + rules[loop.rule].states, LOOP] = len(loop_rows)
             for kind, states in loop.members:
-                roles[start:, MARK][states] = len(member_rows)
+                roles[start:, MARK][list(states)] = len(member_rows)
                 member_rows.append((kind, start + states[0]))
             needed = sum(member.kind == REQUIRED for member in loop.members)
             bounds = min(loop.low, NO_BOUND), min(loop.high, NO_BOUND)

@@ -11,7 +11,7 @@ from grammarc.jit import Ints
 from grammarc.machine.tables import DELETE, INSERT
 from grammarc.repair.align import align
 from grammarc.repair.result import Script
-from grammarc.repair.search import Solution
+from grammarc.repair.search import solve
 from grammarc.repair.ties import Choices, tied_repairs
 
 Prefer = Callable[[int], Iterable[str]]
@@ -24,10 +24,12 @@ class Found(NamedTuple):
     lower_bound: int
 
 
-def scripts(
-    binding: Binding, symbols: Sequence[str], classes: Ints, solution: Solution, limit: int, prefer: Prefer | None
-) -> list[Found]:
-    """The solution's own repair, and up to `limit` of its ties, which may repeat it."""
+def nearest(binding: Binding, symbols: Sequence[str], limit: int, prefer: Prefer | None) -> list[Found] | None:
+    """A nearest output, and up to `limit` of its ties, which may repeat it. None if the language is empty."""
+    classes = binding.alphabet.classify(symbols)
+    solution = solve(binding.language, classes, keep_ties=limit > 1)
+    if solution is None:
+        return None
     choices = _choices(binding, limit, prefer)
     edits = solution.edits.tolist()
     changes = [(edit, at, None if edit == DELETE else choices(edit, at, a, b)[0]) for edit, at, a, b in edits]

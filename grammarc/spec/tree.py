@@ -152,9 +152,40 @@ class Ignoring(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Escaped(Expr):
-    """`body` as the inside of a JSON string, in every spelling that RFC 8259 allows."""
+    """`body` as the inside of a JSON string, in every spelling that RFC 8259 allows. If it is `plain`, masks offer an
+    escape only for a character that needs one."""
 
     body: Expr
+    plain: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Space(Expr):
+    """Any number of `character`, which masks may be asked to bound."""
+
+    character: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Lexeme(Expr):
+    """A regular language over characters, with no names or values. Walks do not enter `body`, and all the specs that
+    share that node share its automaton. An `Escaped` body may be held to `longest` characters once unescaped."""
+
+    body: Expr
+    longest: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Members(Expr):
+    """From `low` to `high` members in any order, with `separator` between them: each of `once` at most once, those
+    that are `required` for certain, and `repeated` any number of times. No member may be empty."""
+
+    repeated: Expr
+    separator: Expr
+    low: int = 0
+    high: int | None = None
+    once: tuple[Expr, ...] = ()
+    required: tuple[bool, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +259,8 @@ class Origin:
 class Spec:
     """A whole spec, with `%import` and `%ignore` already folded into its rules.
 
-    `requires` is complete: it includes the start rule wherever the spec requires that implicitly.
+    `requires` is complete: it includes the start rule wherever the spec requires that implicitly. A spec that
+    `counts` has one, and no `Members` or `Lexeme.longest` under a regular operator, so those need not be written out.
     """
 
     origin: Origin
@@ -240,36 +272,42 @@ class Spec:
     params: tuple[Param, ...] = ()
     costs: tuple[Cost, ...] = ()
     warnings: tuple[str, ...] = ()
+    counts: bool = False
 
 
 NodeT = typing.TypeVar("NodeT", bound=Node)
+_LEAVES = (Literal, Ref, Chars, Lexeme)
 
 
-def children(node: Node) -> Iterator[Node]:
-    for value in vars(node).values():
-        if isinstance(value, Node):
-            yield value
-        elif isinstance(value, tuple) and value and isinstance(value[0], Node):
-            yield from value
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    if not isinstance(node, _LEAVES):
+        for value in vars(node).values():
+            if isinstance(value, Node):
+                found.append(value)
+            elif isinstance(value, tuple) and value and isinstance(value[0], Node):
+                found += value
+    return found
 
 
-def walk(root: Node) -> Iterator[Node]:
-    """`root` and every node below it, parents first, left to right; a shared node comes once."""
-    stack, seen = [root], set()
+def walk(*roots: Node) -> Iterator[Node]:
+    """`roots` and every node below them, parents first, left to right; a shared node comes once."""
+    stack, seen = list(roots[::-1]), set()
     while stack:
         node = stack.pop()
         if node not in seen:
             seen.add(node)
             yield node
-            stack.extend(reversed(list(children(node))))
+            stack += children(node)[::-1]
 
 
 def map_children(node: NodeT, change: Callable[[Expr], Expr]) -> NodeT:
-    """A copy of `node` with `change` applied to each language directly below it."""
+    """`node` with `change` applied to each language directly below it; the same node, if that changes none."""
     changed: dict[str, typing.Any] = {}
-    for name, value in vars(node).items():
+    for name, value in () if isinstance(node, _LEAVES) else vars(node).items():
         if isinstance(value, Expr):
             changed[name] = change(value)
         elif isinstance(value, tuple) and value and isinstance(value[0], Expr):
             changed[name] = tuple(map(change, value))
-    return dataclasses.replace(node, **changed) if changed else node
+    is_same = all(getattr(node, name) == value for name, value in changed.items())
+    return node if is_same else dataclasses.replace(node, **changed)

@@ -165,7 +165,8 @@ def test_every_kind_of_sweep_agrees_with_cyk(case, output):
     assert (repair.cost, repair.exact, len(repair.edits)) == (g, True, g)
     assert cyk.least_errors(rules, moves, finals, "abc", repair.output) == 0
 
-    problem, classes = language._binding.language, language._binding.alphabet.classify(output)
+    [binding] = language._bindings.values()
+    problem, classes = binding.language, binding.alphabet.classify(output)
     for mode in every_mode(problem, classes):
         allowance = 10**7 if mode.earley else 10**5  # stacks may explode
         for limit in (g - 1, g, UNBOUNDED):

@@ -35,14 +35,15 @@ def rewrite(node: NodeT, names: dict[tuple[type, str], str]) -> NodeT:
         renamed: Any = replace(node, name=names.get((type(node), node.name), node.name))
         return renamed  # type: ignore[no-any-return]
     changed: dict[str, Any] = {}
-    for field, value in vars(node).items():
+    for field, value in vars(node).items() if tree.children(node) else ():
         if isinstance(node, tree.Each) and field == "body" and (tree.Variable, node.variable) in names:
             changed[field] = rewrite(value, names | {(tree.Variable, node.variable): node.variable})
         elif isinstance(value, Node):
             changed[field] = rewrite(value, names)
         elif isinstance(value, tuple) and value and isinstance(value[0], Node):
             changed[field] = tuple(rewrite(item, names) for item in value)
-    return replace(node, **changed) if changed else node
+    is_same = all(getattr(node, field) == value for field, value in changed.items())
+    return node if is_same else replace(node, **changed)
 
 
 def _split(expr: Expr, references: list[str], tokens: list[Node]) -> None:

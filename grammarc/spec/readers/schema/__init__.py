@@ -23,7 +23,8 @@ def read(source: Source) -> Module:
     check_nesting(rules, source.limits, source.name)
     origin = Origin(source.name, "json-schema", source.text)
     require = Require(text, "the JSON Schema", at=source.at_offset(0))
-    return Module(Spec(origin, rules, (require,), output_unit="chars", warnings=tuple(dict.fromkeys(source.warnings))))
+    warnings = tuple(dict.fromkeys(source.warnings))
+    return Module(Spec(origin, rules, (require,), output_unit="chars", warnings=warnings, counts=True))
 
 
 def as_text(schema: Any) -> str:

@@ -8,17 +8,16 @@ from itertools import combinations
 from grammarc.spec.readers.schema import strings
 from grammarc.spec.readers.schema.document import Document, Schema
 from grammarc.spec.readers.schema.numbers import numbers
-from grammarc.spec.readers.schema.objects import MOST_REQUIRED, Members
+from grammarc.spec.readers.schema.objects import MOST_REQUIRED, Properties
 from grammarc.spec.readers.schema.shapes import Shape, Shapes
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import EMPTY, NOTHING, alt, both, optional, repeat, seq
-from grammarc.spec.tree import Chars, Escaped, Expr, Literal, Not, Ref, Rule
+from grammarc.spec.tree import Chars, Escaped, Expr, Literal, Members, Not, Ref, Rule, Space
 
 _MOST_PATTERNS = 4
-_SPACE = repeat(Chars(charsets.of(" \t\n\r")))
+_FEW_ITEMS = 4  # so few are written out, which costs less than counting them
+_SPACE = Space(Chars(charsets.of(" \t\n\r")))
 _COMMA = seq(",", _SPACE)  # whitespace follows each comma, colon, opening bracket and inner value
-_CHARACTER = Escaped(strings.CHARACTER)
-_ANY_TEXT = repeat(strings.CHARACTER)
 _CONSTANTS = {("null", None): "null", ("boolean", True): "true", ("boolean", False): "false"}
 
 
@@ -69,9 +68,7 @@ class Grammar:
         return alt(*ways)
 
     def string(self, shape: Shape) -> Expr:
-        if conditions := strings.conditions(shape, self.document):
-            return _quoted(both(*conditions, strings.length(shape)))
-        return seq('"', repeat(_CHARACTER, *shape.bounds("Length")), '"')
+        return seq('"', strings.escaped(shape, self.document), '"')
 
     def array(self, shape: Shape) -> Expr:
         layouts = []  # for each schema, those of its first items and that of the rest
@@ -88,7 +85,9 @@ class Grammar:
         low, high = shape.bounds("Items")
         fixed = max([1, *(len(first) for first, _ in layouts)])
         fixed = fixed if high is None else min(fixed, high)
-        items = repeat(item(fixed), max(0, low - fixed), None if high is None else high - fixed)
+        least, most = max(0, low - fixed), None if high is None else high - fixed
+        is_long = max(least, most or 0) > _FEW_ITEMS
+        items = Members(item(fixed), EMPTY, least, most) if is_long else repeat(item(fixed), least, most)
         for index in reversed(range(fixed)):
             items = self.define(seq(item(index), items))
             items = items if index < low else optional(items)
@@ -97,9 +96,9 @@ class Grammar:
     def object(self, shape: Shape) -> Expr:
         required = shape.required()
         names = dict.fromkeys([*(name for listed in shape.values("properties") for name in listed), *required])
-        members = Members(
+        members = Properties(
             {name: self.member(shape, name, Literal(name)) for name in names},
-            self.member(shape, None, both(_ANY_TEXT, Not(alt(*names))) if names else _ANY_TEXT),
+            self.member(shape, None, Not(alt(*names))),
             set(required),
         )
         if len(required) > MOST_REQUIRED:
@@ -110,13 +109,13 @@ class Grammar:
             message = "the keyword 'minProperties' is supported only up to 1, or the number of required keys"
             raise self.document.error(shape.having("minProperties")[0], message)
         if high is None or (members.others is NOTHING and high >= len(names)):
-            some = members.in_any_order(_COMMA, self.define)
+            inside = members.in_any_order(_COMMA, low, self.define)
         elif names:
             message = "the keyword 'maxProperties' is not supported beside properties or required"
             raise self.document.error(shape.having("maxProperties")[0], message)
         else:
-            some = seq(members.others, repeat(seq(_COMMA, members.others), 0, high - 1))
-        return seq("{", _SPACE, some if required or low else optional(some), "}")
+            inside = Members(members.others, _COMMA, low, high)
+        return seq("{", _SPACE, inside, "}")
 
     def member(self, shape: Shape, name: str | None, keys: Expr) -> Expr:
         """A key from `keys`, with the value that the shape asks of it. That depends on which patterns it matches."""
@@ -137,8 +136,9 @@ class Grammar:
                 key = both(keys, *(found if text in matched else Not(found) for text, found in patterns.items()))
                 value = self.value(self.shapes.property_schemas(shape, name, matched))
                 ways.append(seq(_quoted(key), _SPACE, ":", _SPACE, value, _SPACE))
-        return self.define(alt(*ways))
+        self.document.spend(5)
+        return alt(*ways)
 
 
 def _quoted(text: Expr) -> Expr:
-    return NOTHING if text is NOTHING else seq('"', Escaped(text), '"')
+    return NOTHING if text is NOTHING else seq('"', Escaped(text, plain=True), '"')

@@ -5,11 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 
 from grammarc.spec.readers.schema.shapes import Shape
+from grammarc.spec.readers.schema.strings import KEPT_LEXEMES
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, optional, repeat, seq
-from grammarc.spec.tree import Chars, Expr, Not
+from grammarc.spec.tree import Chars, Expr, Lexeme, Not
 
 _Comparison = Callable[[Decimal, Decimal], bool]
 _INTEGER_FORMATS = {"int32": 31, "int64": 63}
@@ -31,10 +33,15 @@ def numbers(shape: Shape, whole: bool) -> Expr:
     if listed is not None:
         values = (value for kind, value in listed if kind == "number" and (not whole or value == int(value)))
         return alt(*(_equal(value) for value in values if all(holds(value, bound) for holds, bound in bounds)))
+    return _within(tuple(bounds), whole)
+
+
+@lru_cache(KEPT_LEXEMES)
+def _within(bounds: tuple[tuple[_Comparison, Decimal], ...], whole: bool) -> Expr:
     numeral = seq(optional("-"), _NATURAL, _ZERO_FRACTION if whole else _FRACTION)
     within = both(numeral, *(_compared(holds, bound) for holds, bound in bounds))
     # An exponent keeps the sign, but whether 12e34 is below a bound, or whole, is not a regular question.
-    return seq(within, EMPTY if whole or any(bound for _, bound in bounds) else _EXPONENT)
+    return Lexeme(seq(within, EMPTY if whole or any(bound for _, bound in bounds) else _EXPONENT))
 
 
 def _bounds(shape: Shape) -> list[tuple[_Comparison, Decimal]]:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from grammarc.errors import SpecError
+from grammarc.limits import Limits
 from grammarc.spec.readers.schema.document import Document, Schema
 from grammarc.spec.readers.schema.shapes import Shape
 from grammarc.spec.syntax import charsets
-from grammarc.spec.syntax.build import ANYTHING, alt, repeat
+from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, repeat
 from grammarc.spec.syntax.regex import LookaheadReader
-from grammarc.spec.tree import Chars, Expr, Ranges
+from grammarc.spec.syntax.source import check_nesting
+from grammarc.spec.tree import Chars, Escaped, Expr, Lexeme, Members, Ranges
 
 CHARACTER = Chars(charsets.complement(((0xD800, 0xDFFF),)))
 """Half a surrogate pair is no character. If it were, `\\ud83d\\udca9` could count as two."""
@@ -51,8 +53,30 @@ FORMATS = {
 _ANY_TEXT = ("password", "binary", "path", "int32", "int64", "float", "double")  # formats that say nothing of a string
 
 
+_FREE_CHARACTER = Lexeme(Escaped(CHARACTER))
+_FREE_TEXT = Lexeme(Escaped(repeat(CHARACTER)))
+KEPT_LEXEMES = 512
+"""Of each kind. Schemas that use one of the recent patterns or bounds share its node, and so its automaton."""
+
+
+def escaped(shape: Shape, document: Document) -> Expr:
+    """What may stand between the quotes."""
+    found, (low, high) = conditions(shape, document), shape.bounds("Length")
+    if shape.scalars() is not None:
+        text = both(*found)
+        return NOTHING if text is NOTHING else Escaped(text, plain=True)
+    if found:
+        return Lexeme(_escaped_text(tuple(found), low), high)
+    return Members(_FREE_CHARACTER, EMPTY, low, high) if low or high is not None else _FREE_TEXT
+
+
+@lru_cache(KEPT_LEXEMES)
+def _escaped_text(conditions: tuple[Expr, ...], shortest: int) -> Expr:
+    return Escaped(both(*conditions, repeat(CHARACTER, shortest)) if shortest else both(*conditions))
+
+
 def conditions(shape: Shape, document: Document) -> list[Expr]:
-    """The languages that the string must be in, apart from the one for its length."""
+    """The languages that the string must be in. Only a list of choices heeds the bounds on its length."""
     found = [matching(schema.keywords["pattern"], schema, document) for schema in shape.having("pattern")]
     for schema in shape.having("format"):
         if (name := schema.keywords["format"]) in FORMATS:
@@ -60,7 +84,9 @@ def conditions(shape: Shape, document: Document) -> list[Expr]:
         elif name not in _ANY_TEXT:
             raise document.error(schema, f"the format {name!r} is not supported; these are: {', '.join(FORMATS)}")
     if (listed := shape.scalars()) is not None:
-        found.append(alt(*(value for kind, value in listed if kind == "string")))
+        low, high = shape.bounds("Length")
+        texts = (value for kind, value in listed if kind == "string")
+        found.append(alt(*(text for text in texts if low <= len(text) and (high is None or len(text) <= high))))
     return found
 
 
@@ -70,18 +96,24 @@ def length(shape: Shape) -> Expr:
 
 def matching(pattern: str, schema: Schema, document: Document) -> Expr:
     """The strings in which `pattern` is found anywhere."""
-    return _PatternReader(pattern, schema, document).read(_in_python_syntax(pattern), "a")
+    try:
+        return _read_pattern(pattern, document.source.limits)
+    except SpecError as error:
+        raise document.error(schema, f"in the pattern {pattern[:80]!r}, {error.message}") from None
+
+
+@lru_cache(KEPT_LEXEMES)
+def _read_pattern(pattern: str, limits: Limits) -> Expr:
+    body = _PatternReader(limits, None, ANYTHING).read(_in_python_syntax(pattern), "a")
+    check_nesting([body], limits, "a pattern")
+    return Lexeme(body)
 
 
 class _PatternReader(LookaheadReader):
     """JSON Schema's regexes are JavaScript's: `\\d` and `\\w` are ASCII, and `\\s` is not."""
 
-    def __init__(self, pattern: str, schema: Schema, document: Document) -> None:
-        super().__init__(document.source.limits, None, ANYTHING)
-        self.pattern, self.schema, self.document = pattern, schema, document
-
     def error(self, message: str) -> SpecError:
-        return self.document.error(self.schema, f"in the pattern {self.pattern[:80]!r}, {message}")
+        return SpecError(message)
 
     def category(self, letter: str, flags: int) -> Ranges:
         return {"s": _SPACES, "S": charsets.complement(_SPACES)}.get(letter) or super().category(letter, flags)

@@ -1,0 +1,170 @@
+"""A schema's grammar as it is written, in one pass, with its counts and sets left to the machine's counters.
+
+Nothing is made minimal or written out, so this takes a few milliseconds. The closure reads it as fast as it would a
+tidy grammar, as it meets each of its states only once. The sweep cannot read it: see `unrolled.py`.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from grammarc.automata import nfa, texts
+from grammarc.automata.escapes import plain_spelling
+from grammarc.automata.labels import CALL, EPSILON
+from grammarc.automata.nfa import Nfa
+from grammarc.compiler.builder import Builder
+from grammarc.compiler.expressions import lexeme
+from grammarc.machine.counters import NO_BOUND, OPTIONAL, REPEATED, REQUIRED, CountingMachine, Loop, Member
+from grammarc.machine.tables import Costs, Machine
+from grammarc.spec import tree
+from grammarc.spec.syntax.build import EMPTY
+
+
+class _Rule:
+    """An automaton that is being written. State 0 is its start."""
+
+    def __init__(self) -> None:
+        self.edges: list[tuple[int, int, int]] = []
+        self.states = 1
+
+    def add(self, source: int, label: int) -> int:
+        """An edge to a new state, which it returns."""
+        self.edges.append((source, label, self.states))
+        self.states += 1
+        return self.states - 1
+
+    def join(self, sources: list[int]) -> int:
+        """A new state that each of `sources` leads to."""
+        self.edges += [(source, EPSILON, self.states) for source in sources]
+        self.states += 1
+        return self.states - 1
+
+    def ending_in(self, *finals: int) -> Nfa:
+        return nfa.from_edges(sorted(self.edges), self.states, finals)
+
+
+class CountingGrammar:
+    """Each name, loop and regular operator is a rule, and rule 0 is the root. An operator that depends on the example
+    is a hole, and is built at `bind`."""
+
+    def __init__(self, root: tree.Expr, builder: Builder) -> None:
+        self._builder = builder
+        self._numbers: dict[tree.Expr | str, int] = {}
+        self._nodes: list[tree.Expr] = []
+        self._loops: list[Loop] = []
+        self._holes: dict[int, tree.Expr] = {}
+        self._rules: list[Nfa] = []
+        self._states = 0
+        self._call(tree.Seq((root,)))
+        for node in self._nodes:
+            self._rules.append(self._rule(node))
+            self._states += self._rules[-1].states
+            builder.limits.check("states", self._states, "the grammar")
+
+    @property
+    def is_fixed(self) -> bool:
+        return not self._holes
+
+    def rules(self, builder: Builder) -> list[Nfa]:
+        """Every rule, for the example that `builder` serves."""
+        holes = builder.bounded(nfa.searchable(builder.whole(hole)) for hole in self._holes.values())
+        filled = dict(zip(self._holes, holes, strict=True))
+        return [filled.get(number, rule) for number, rule in enumerate(self._rules)]
+
+    def machine(self, rules: list[Nfa], costs: Costs) -> Machine:
+        return CountingMachine(rules, costs, self._loops)
+
+    def _call(self, node: tree.Expr) -> int:
+        """The label that calls the rule for `node`."""
+        key = node.name if isinstance(node, tree.Ref) else node
+        if key not in self._numbers:
+            self._numbers[key] = len(self._nodes)
+            self._nodes.append(node)
+        return CALL + self._numbers[key]
+
+    def _rule(self, node: tree.Expr) -> Nfa:
+        builder, rule = self._builder, _Rule()
+        match node:
+            case tree.Ref(name):
+                return rule.ending_in(self._write(builder.rules.bodies[name], rule, 0))
+            case tree.Seq():
+                return rule.ending_in(self._write(node, rule, 0))
+            case tree.Members():
+                return self._loop(node)
+            case tree.Lexeme(longest=int(longest)):
+                characters = Member(REPEATED, range(1, lexeme(node, builder.limits).between_characters))
+                self._loops.append(Loop(len(self._rules), [characters] if characters.states else [], 0, longest, 0))
+                return _by_source(builder.whole(node))
+            case tree.Lexeme():
+                return _by_source(builder.whole(node))
+            case tree.Escaped(tree.Not(body)) if (names := _texts(body)) is not None:
+                strings = (builder.alphabet.classify(name).tolist() for name in names)
+                return _by_source(builder.escape(texts.all_but(strings, builder.labels, builder.limits), node))
+        if not builder.rules.is_dynamic(node):
+            return nfa.tidy(builder.whole(node))
+        self._holes[len(self._rules)] = node
+        builder.prepare(node)
+        return nfa.NOTHING
+
+    def _loop(self, node: tree.Members) -> Nfa:
+        """The start and state 1 are final. A member is marked on the way in from either; from 1, before a separator."""
+        rule, members = _Rule(), []
+        after, separator = rule.join([]), self._call(tree.Seq((node.separator,)))
+        kinds = [*(REQUIRED if required else OPTIONAL for required in node.required), REPEATED]
+        for body, kind in zip([*node.once, node.repeated], kinds, strict=True):
+            first, later = rule.add(0, EPSILON), rule.add(after, EPSILON)
+            start = rule.add(later, EPSILON if node.separator is EMPTY else separator)
+            rule.edges += [(first, EPSILON, start), (self._write(body, rule, start), EPSILON, after)]
+            members.append(Member(kind, [later, first]))
+        high = NO_BOUND if node.high is None else node.high
+        self._loops.append(Loop(len(self._rules), members, node.low, high, separator - CALL))
+        return rule.ending_in(0, after)
+
+    def _write(self, node: tree.Expr, rule: _Rule, state: int) -> int:
+        """Adds the strings of `node` from `state` on, and returns where they end. It adds no edge into `state`."""
+        builder = self._builder
+        match node:
+            case tree.Seq(items):
+                for item in items:
+                    state = self._write(item, rule, state)
+                return state
+            case tree.Literal() | tree.Chars():
+                labels = builder.spelling(node)
+                for label in labels or ():
+                    state = rule.add(state, label)
+                return rule.join([]) if labels is None else state
+            case tree.Alt(items):
+                ends = [self._write(item, rule, state) for item in items]
+                return ends[0] if len(ends) == 1 else rule.join(ends)
+            case tree.Space(character):
+                return self._repeat(character, 0, builder.style.whitespace, rule, state)
+            case tree.Repeat(body, int(low), int() | None as high):
+                return self._repeat(body, low, high, rule, state)
+            case tree.Escaped(body, plain=True) if builder.style.plain and (choices := _texts(body)) is not None:
+                spelled = (tree.Literal(text) for text in map(plain_spelling, choices) if text is not None)
+                return self._write(tree.Alt(tuple(spelled)), rule, state)
+        return rule.add(state, self._call(node))
+
+    def _repeat(self, body: tree.Expr, low: int, high: int | None, rule: _Rule, state: int) -> int:
+        self._builder.limits.check("states", max(low, high or 0), "a count")
+        for _ in range(low):
+            state = self._write(body, rule, state)
+        if high is None:
+            loop = rule.join([state])
+            rule.edges.append((self._write(body, rule, loop), EPSILON, loop))
+            return loop
+        ends = [state]
+        for _ in range(high - low):
+            ends.append(self._write(body, rule, ends[-1]))
+        return rule.join(ends) if high > low else state
+
+
+def _texts(node: tree.Expr) -> list[str] | None:
+    """The texts of a node that just lists them."""
+    items = node.items if isinstance(node, tree.Alt) else (node,)
+    found = [item.text for item in items if isinstance(item, tree.Literal)]
+    return found if len(found) == len(items) else None
+
+
+def _by_source(automaton: Nfa) -> Nfa:
+    return Nfa(automaton.edges.take(np.argsort(automaton.edges[:, 0], kind="stable"), axis=0), automaton.final)
