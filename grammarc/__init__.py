@@ -7,6 +7,7 @@ from grammarc.errors import EmptyLanguageError, GrammarcError, InexactWarning, I
 from grammarc.language import Language
 from grammarc.lattice.lattice import Lattice
 from grammarc.limits import Limits
+from grammarc.matching.matcher import Matcher
 from grammarc.matching.prefix import Prefix
 from grammarc.repair.result import Edit, Repair
 from grammarc.reward import reward
@@ -23,6 +24,7 @@ __all__ = [
     "Lattice",
     "LimitError",
     "Limits",
+    "Matcher",
     "Prefix",
     "Repair",
     "SpecError",

@@ -35,14 +35,14 @@ class Cache:
             self._drop(key)  # another thread's
             self._values[key] = value
             self._entries[id(value)] = key, weakref.ref(owner, lambda _: self._orphans.append(key)), 0
-        self.charge(value, size(value))
+        self.charge(id(value), size(value))
         return value
 
-    def charge(self, value: object, size: int) -> None:
-        """Counts `size` more bytes for `value`, if it is still kept, and makes room."""
+    def charge(self, value_id: int, size: int) -> None:
+        """Counts `size` more bytes for the value with this `id`, if it is still kept, and makes room."""
         with self._lock:
-            if entry := self._entries.get(id(value)):
-                self._entries[id(value)] = entry[0], entry[1], entry[2] + size
+            if entry := self._entries.get(value_id):
+                self._entries[value_id] = entry[0], entry[1], entry[2] + size
                 self.size += size
             while self.size > self.limit and len(self._values) > 1:
                 self._drop(next(iter(self._values)))

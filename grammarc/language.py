@@ -14,9 +14,11 @@ from grammarc.compiler.values import Scope
 from grammarc.errors import InexactWarning, InputError
 from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
+from grammarc.matching.matcher import Matcher
 from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
+from grammarc.matching.vocabulary import vocabulary_of
 from grammarc.repair import search
 from grammarc.repair.repairing import Found, Prefer, nearest
 from grammarc.repair.result import Repair, Script
@@ -95,11 +97,29 @@ class Language:
         at_hand = None if symbols is None else frozenset(filter(self._is_symbol, symbols))
         return empty_prefix(self._bound(self._forms.exact()), at_hand)
 
+    def matcher(
+        self,
+        tokens: Iterable[bytes | None],
+        stops: Iterable[int] = (),
+        *,
+        max_tokens: int | None = None,
+        whitespace: int | None = None,
+        strip_space: bool = False,
+    ) -> Matcher:
+        """Token masks. `tokens` has each id's bytes, or None for a special token; `stops` end an output.
+
+        With `max_tokens`, only tokens from which a valid output can be finished in that many, besides its stop. Under
+        a schema, `whitespace` bounds each run of it, and 0 gives compact JSON. `strip_space` says that a space which
+        opens the first token is the tokenizer's, and no part of the output.
+        """
+        most = None if max_tokens is None else _whole_number("max_tokens", max_tokens)
+        form = self._forms.offered(None if whitespace is None else _whole_number("whitespace", whitespace))
+        return Matcher(self._bound(form), vocabulary_of(tokens, stops), most, bool(strip_space))
+
     def lattice(self, vocab: Sequence[str], length: int) -> Lattice:
         """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over."""
-        if isinstance(length, bool) or not isinstance(length, Integral) or length < 0:
-            raise InputError(f"a length must be a whole number, at least 0, not {length!r}")
-        return lattice_of(self._bound(self._forms.unrolled(length)), vocab, int(length))
+        length = _whole_number("a length", length)
+        return lattice_of(self._bound(self._forms.unrolled(length)), vocab, length)
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[str]:
         """`count` valid outputs, varied but not uniform; distinct as far as a few tries allow."""
@@ -171,3 +191,9 @@ class Language:
         elif self._unit == "words":
             result = join(result, "words") if cost else output
         return Repair(result, cost, script, cost == lower_bound, lower_bound, cast(Any, output), self._unit)
+
+
+def _whole_number(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name} must be a whole number, at least 0, not {value!r:.60}")
+    return int(value)

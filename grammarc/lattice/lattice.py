@@ -112,7 +112,7 @@ class Lattice:
         found = forest.build(machines, self._length, self._classes, self._binding.program.limits)
         if found is None:
             raise self._emptiness()
-        cache.shared.charge(self, found.first.nbytes + found.children.nbytes)
+        cache.shared.charge(id(self), found.first.nbytes + found.children.nbytes)
         return found
 
     def _emptiness(self) -> EmptyLanguageError:

@@ -34,11 +34,11 @@ class _Writer:
             self._plainest |= {it: plain for it in self._plainest if (plain := self.alphabet.plainest(it)) in symbols}
             lengths = np.full(self.alphabet.labels.classes, DEAD)
             lengths[list(self._plainest)] = 1
-        self.recogniser = Recogniser(binding.language, lengths)
+        self.recogniser = Recogniser(binding.language, lengths, self)
 
     def prefix(self, state: int, word: int = BETWEEN_WORDS) -> Prefix:
         if (state, word) not in self._prefixes:
-            cache.shared.charge(self, _PREFIX_BYTES)
+            cache.shared.charge(id(self), _PREFIX_BYTES)
         return self._prefixes.setdefault((state, word), Prefix(self, state, word))
 
     def ending(self, state: int) -> list[str]:

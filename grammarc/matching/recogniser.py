@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from grammarc import cache
 from grammarc.automata.labels import ANY, CALL
+from grammarc.errors import LimitError
 from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of
 from grammarc.machine.closure import Machines, new_chart
 from grammarc.machine.interning import extended, new_table, rows_in, with_room
@@ -18,6 +20,7 @@ from grammarc.matching.endings import NO_ENDINGS, find_endings
 from grammarc.matching.states import (
     DISTANCE,
     JOINTLY,
+    MOST_STATES,
     NOWHERE,
     ON_REQUEST,
     PARENT,
@@ -37,10 +40,11 @@ T = TypeVar("T")
 class Recogniser:
     """States are numbers, and `start` is NOWHERE if the language is empty. Threads may share it."""
 
-    def __init__(self, language: Intersection, lengths: Ints | None = None) -> None:
-        """`lengths` says what a symbol of each class adds to a distance: by default 1, and DEAD if it is barred."""
+    def __init__(self, language: Intersection, lengths: Ints | None = None, owner: object = None) -> None:
+        """`lengths` says what a symbol of each class adds to a distance: by default 1, and DEAD if it is barred. The
+        shared cache is charged for its growth, under `owner`."""
         self.language = language = _measured(language, lengths)
-        self._lock = threading.Lock()
+        self._lock, self._owner = threading.Lock(), id(owner)
         endings = None if _is_separable(language) else find_endings(language)
         classes = language.costs.member.shape[1]
         states = new_table(READ + 1)
@@ -121,12 +125,15 @@ class Recogniser:
 
     def _grow(self) -> None:
         old = self.automaton
+        if rows_in(old.states) == MOST_STATES:
+            raise LimitError(f"the prefixes of one language may have at most {MOST_STATES:,} states")
         chart, states, endings = old.chart.grown(), with_room(old.states), old.endings
         if old.distances == JOINTLY:
             endings = endings._replace(after=extended(endings.after, len(chart.contexts)))
         self.automaton = old._replace(
             chart=chart, endings=endings, states=states, steps=extended(old.steps, len(states))
         )
+        cache.shared.charge(self._owner, self.nbytes - bytes_of(old))
 
     def _decide(self) -> None:
         """Asks the sweep, which needs no table but reads the whole text again."""

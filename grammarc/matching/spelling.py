@@ -13,9 +13,11 @@ import numpy as np
 
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.compiler.words import WordAlphabet
+from grammarc.errors import LimitError
 from grammarc.jit import Ints
 from grammarc.limits import Limits
 from grammarc.machine.tables import DEAD
+from grammarc.units import Ranges
 
 BETWEEN_WORDS, NO_WORD = 0, -1
 # Columns of `words`: the class of the word that ends in this state, or NO_WORD; its first row of `ahead`.
@@ -26,15 +28,19 @@ BYTES = 1
 FIRST_OF_SIZE = (0, 0x80, 0x800, 0x10000)
 """The least code point that takes 1, 2, 3 and 4 bytes of UTF-8."""
 FIRST_SURROGATE, LAST_SURROGATE = 0xD800, 0xDFFF
+_ASCII = bytes(range(FIRST_OF_SIZE[1])).decode()
+MOST_WORD_STATES = 1 << 20
 _MOVES_PER_STATE = 64  # of `Limits.states`, which bounds the table of moves at 256 MB by default
 
 
 class Spelling(NamedTuple):
-    """The characters from `starts[i]` on are of the class `classes[i]`. `moves[word state, character class]` is the
-    next word state; whitespace leads BETWEEN_WORDS. Under `chars` there are no word states."""
+    """The characters from `starts[i]` on are of the class `classes[i]`, and `ascii` has the first 128 again.
+    `moves[word state, character class]` is the next word state; whitespace leads BETWEEN_WORDS. Under `chars` there are
+    no word states."""
 
     starts: Ints
     classes: Ints
+    ascii: Ints
     moves: Ints
     words: Ints
     ahead: Ints
@@ -54,9 +60,20 @@ class Speller:
             self.chars = alphabet
         starts, classes = self.chars.intervals()
         self.sizes = _sizes(starts, classes, self.chars.labels.classes)
-        self.tables = Spelling(starts, classes, *(np.zeros((0, 2), np.int32) for _ in range(3)))
+        self.tables = Spelling(
+            starts, classes, self.chars.classify(_ASCII), *(np.zeros((0, 2), np.int32) for _ in range(3))
+        )
         if isinstance(alphabet, WordAlphabet):
             self._add_words(alphabet, listed, only is None, limits)
+
+    def classes_in(self, ranges: Ranges) -> Ints:
+        """The classes of the characters in `ranges`."""
+        starts, classes = self.tables.starts, self.tables.classes
+        pieces = (
+            classes[starts.searchsorted(first, "right") - 1 : starts.searchsorted(last, "right")]
+            for first, last in ranges
+        )
+        return np.array(sorted({of_class for piece in pieces for of_class in piece.tolist()}), np.int64)
 
     def ahead(self, word: int) -> list[tuple[int, int]]:
         first, end = self.tables.words[word : word + 2, FIRST_AHEAD]
@@ -100,6 +117,8 @@ class Speller:
             ahead.append((state, of_class, 0))
         size = max(len(pattern_states), len(pattern_states) * len(self.sizes) // _MOVES_PER_STATE)
         limits.check("states", size, "the automaton that spells this example's words")
+        if len(pattern_states) > MOST_WORD_STATES:
+            raise LimitError(f"the words of one example may have at most {MOST_WORD_STATES:,} distinct beginnings")
 
         moves = 1 + np.array(patterns.moves, np.int32).take(self.chars.parents, axis=1)[pattern_states]
         moves[:, (self.sizes == DEAD) | (not others)] = NO_WORD

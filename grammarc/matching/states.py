@@ -40,6 +40,8 @@ from grammarc.machine.tables import DEAD, FINISH, FIRST, HUGE, LABEL, LONGEST, T
 from grammarc.matching.endings import Endings, length_from
 
 NOWHERE, UNKNOWN = 0, -1
+MOST_STATES = 1 << 24
+"""They would take several gigabytes."""
 # Columns of `states`: the list of items; whether the text is valid; the distance; and one step that leads here.
 ITEMS, VALID = 0, 1
 DISTANCE, PARENT, READ = range(DATA, DATA + 3)
@@ -240,7 +242,7 @@ def _measure_context(automaton: Automaton, context: int) -> bool:
     contexts, lists, after = automaton.chart.contexts, automaton.chart.lists, automaton.endings.after
     cell, changed = contexts[context, CALLERS], False
     while cell:
-        rest = _grammar_distance(automaton, cell)
+        rest = grammar_distance(automaton, cell)
         if rest < contexts[context, REST]:
             contexts[context, REST], changed = rest, True
         for q in range(after.shape[1]):
@@ -252,7 +254,8 @@ def _measure_context(automaton: Automaton, context: int) -> bool:
 
 
 @step
-def _grammar_distance(automaton: Automaton, cell: int) -> int:
+def grammar_distance(automaton: Automaton, cell: int) -> int:
+    """The least length that finishes the output from an item of `lists`, if the automaton has no say."""
     machines, chart, lists = automaton.machines, automaton.chart, automaton.chart.lists
     own = finish(machines.counters, machines.grammar.states, chart.registers, lists[cell, P], lists[cell, REGISTER])
     rest = chart.contexts[lists[cell, CONTEXT], REST]
@@ -270,7 +273,7 @@ def _distance(automaton: Automaton, state: int) -> int:
         if automaton.distances == JOINTLY:
             best = min(best, length_from(automaton.endings, lists[cell, P], q, lists[cell, CONTEXT]))
         else:
-            length = _grammar_distance(automaton, cell)
+            length = grammar_distance(automaton, cell)
             best = min(best, max(length, moves[q, FINISH]) if length <= moves[q, LONGEST] else DEAD)
         cell = lists[cell, NEXT]
     return best

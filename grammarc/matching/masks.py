@@ -1,0 +1,155 @@
+"""The masks of one language under one vocabulary, which all its matchers share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from grammarc import cache
+from grammarc.automata.labels import ANY, CALL, EPSILON
+from grammarc.compiler.binding import Binding
+from grammarc.jit import Flags, Ints, bytes_of
+from grammarc.machine.closure import P, Q
+from grammarc.machine.counters import MARK
+from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
+from grammarc.matching.positions import PARTIAL_SHIFT, feed
+from grammarc.matching.recogniser import Recogniser
+from grammarc.matching.spelling import Speller
+from grammarc.matching.vocabulary import NO_BYTE, PLAIN, Vocabulary
+from grammarc.matching.walk import EVERY_TOKEN, MASK, MOST_PLAIN_STATES, NEARING_TOKENS, Walker, keep_free, walk
+
+_KEPT_BYTES = 32 << 20  # of masks, for one language. Past that they are all dropped: most are quick to find again
+_POINT_BYTES = 200
+_NO_ROWS = np.empty((0, 2), np.int64)
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+class Point(NamedTuple):
+    """A position, with the fewest bytes that finish it. It is NOWHERE, at the distance DEAD, after a barred token."""
+
+    position: int
+    distance: int
+    valid: bool
+
+
+class Successors(NamedTuple):
+    """Token `tokens[i]` leads to `points[leads_to[i]]`."""
+
+    points: list[Point]
+    tokens: Ints
+    leads_to: Ints
+
+
+class Masks:
+    """Threads may share it."""
+
+    def __init__(self, binding: Binding, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.unit = vocabulary, binding.alphabet.unit
+        self._speller = Speller(binding.alphabet, binding.program.limits)
+        self.recogniser = Recogniser(binding.language, self._speller.lengths(), self)
+        self._tables = self._speller.tables, vocabulary.tables
+        self._walker = self._new_walker()
+        self._masks: dict[int, tuple[Ints, int]] = {}
+        self._successors: dict[tuple[int, bool], Successors] = {}
+        self._kept_bytes = 0
+
+    @staticmethod
+    def of(binding: Binding, vocabulary: Vocabulary) -> Masks:
+        def size(masks: Masks) -> int:
+            return masks.recogniser.nbytes + bytes_of(masks._speller.tables)
+
+        return cache.shared.get(binding, vocabulary, lambda: Masks(binding, vocabulary), size)
+
+    def mask(self, position: int) -> tuple[Ints, int]:
+        """The tokens after which the output can still become valid, and a bound on its distance then."""
+        known = self._masks.get(position)
+        if known is None:
+            mask = np.empty(self.vocabulary.words + 1, np.int32)
+            farthest = self.recogniser.run(walk, *self._tables, self._walker, position, MASK, mask, _NO_ROWS)
+            self._make_room(mask.nbytes)
+            known = self._masks[position] = mask[:-1], farthest
+        return known
+
+    def after(self, moves: Sequence[tuple[int, int]]) -> list[Point]:
+        """Where each (position, token) arrives."""
+        rows = np.empty((len(moves), 3), np.int64)
+        self.recogniser.run(feed, *self._tables, np.array(moves, np.int64).reshape(-1, 2), rows)
+        return list(map(Point._make, rows.tolist()))
+
+    def points(self, positions: list[int]) -> list[Point]:
+        return self.after([(position, self.vocabulary.size) for position in positions])
+
+    def needed_bytes(self, point: Point) -> int:
+        """The distance, without a first space that is stripped, or the one after a last word."""
+        return point.distance - (point.position >> PARTIAL_SHIFT == 1) - (self.unit == "words")
+
+    def successors(self, position: int, *, nearing: bool = False) -> Successors:
+        """Where each token leads; with `nearing`, only those of which every byte brings the end nearer."""
+        known = self._successors.get((position, nearing))
+        if known is None:
+            mask, found = np.empty(self.vocabulary.words + 1, np.int32), np.empty((self.vocabulary.size, 2), np.int64)
+            goal = NEARING_TOKENS if nearing else EVERY_TOKEN
+            count = self.recogniser.run(walk, *self._tables, self._walker, position, goal, mask, found)
+            positions, leads_to = np.unique(found[:count, 1], return_inverse=True)
+            known = Successors(
+                self.points(positions.tolist()), found[:count, 0].astype(np.int32), leads_to.astype(np.int32)
+            )
+            self._make_room(bytes_of(known) + _POINT_BYTES * (len(positions) + 2))
+            self._successors[position, nearing] = known
+        return known
+
+    @cached_property
+    def spells_by_bytes(self) -> bool:
+        """Whether some shortest ending always has a token for each byte or character, so that its distance bounds the
+        tokens that it takes."""
+        vocabulary, chars, language = self.vocabulary, self._speller.chars, self.recogniser.language
+
+        def is_written(of_class: int) -> bool:
+            data = chars.plainest(of_class).encode(errors="surrogatepass")
+            is_at_hand = not data.translate(None, vocabulary.single_bytes) or data in vocabulary.written
+            return is_at_hand and len(data) == self._speller.sizes[of_class]
+
+        if vocabulary.has_partial_characters and _CONTINUATION_BYTES.translate(None, vocabulary.single_bytes):
+            return False
+        sizes = self._speller.sizes
+        written = np.array([size < DEAD and is_written(of_class) for of_class, size in enumerate(sizes)])
+        if self.unit == "words":
+            return bool((written == (sizes < DEAD)).all())
+        # What any two edges can read together, they can read as briefly in what is written.
+        member = language.costs.member
+        both = _labels(language.grammar, member)[:, None] & _labels(language.automaton, member)
+        return bool((np.where(both, sizes, DEAD).min(2) == np.where(both & written, sizes, DEAD).min(2)).all())
+
+    def _make_room(self, size: int) -> None:
+        if self._kept_bytes + size > _KEPT_BYTES:
+            self._masks, self._successors, size = {}, {}, size - self._kept_bytes
+        self._kept_bytes += size
+        cache.shared.charge(id(self), size)
+
+    def _new_walker(self) -> Walker:
+        language, speller = self.recogniser.language, self._speller
+        columns = np.full(NO_BYTE + 1, language.costs.member.shape[1], np.int32)
+        plain, free, side, distance = np.empty(0, np.int64), np.empty(0, np.bool_), P, 0
+        if self.unit == "chars":
+            columns[: len(speller.tables.ascii)] = speller.tables.ascii
+            plain = speller.classes_in(PLAIN)
+        if len(plain) and language.is_one_sided:
+            machine, side = (language.automaton, Q) if language.grammar.accepts_everything else (language.grammar, P)
+            lengths, roles = machine.states[:-1, FINISH], self.recogniser.automaton.machines.counters.roles
+            free = lengths < DEAD
+            if len(roles):
+                free &= roles[:, MARK] == 0
+            keep_free(machine.tables, language.costs.member, plain, free)
+            distance = int(lengths.max(where=free, initial=0))
+        path, queue = np.empty((2, self.vocabulary.longest + 2), np.int64), np.empty(MOST_PLAIN_STATES, np.int64)
+        return Walker(columns, plain, free, side, distance, path, queue)
+
+
+def _labels(machine: Machine, member: Flags) -> Flags:
+    """[label, class], for the terminal labels that the machine uses."""
+    labels = np.unique(machine.edges[:, LABEL])
+    named = labels[(labels > EPSILON) & (labels < CALL)]
+    return np.concatenate([member[ANY - labels[labels <= ANY]], named[:, None] == np.arange(member.shape[1])])

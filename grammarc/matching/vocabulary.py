@@ -1,0 +1,154 @@
+"""What masks need of a model's tokens, whatever the spec. After llguidance's token trie and slicer.
+
+The trie is flattened in depth-first order, so a barred byte skips its subtree in one jump. Most tokens are *plain*:
+they hold only characters that may stand bare in a JSON string. Where a state allows any plain text of some length,
+their stored mask is copied unseen, and only the small trie of the other tokens is walked.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+import threading
+from collections import deque
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from grammarc.errors import InputError
+from grammarc.jit import Ints, lean_kernel
+from grammarc.units import MAX_CODE_POINT, Ranges
+
+# Columns of a trie: the byte that leads to the node; how many bytes come before it; the first node after its subtree;
+# and the token that ends here, or else one more than the last token.
+BYTE, DEPTH, SKIP, TOKEN = range(4)
+NO_BYTE = 256
+"""Leads to a further token with the same bytes as the node above."""
+
+PLAIN: Ranges = ((0x20, 0x21), (0x23, 0x5B), (0x5D, 0x2027), (0x202A, 0xD7FF), (0xE000, MAX_CODE_POINT))
+"""Without U+2028 and U+2029, so that a pattern's `.` allows them all too."""
+LONGEST_PLAIN = 20
+"""Characters. Longer tokens are few, and each length costs a look ahead in a string that is counted."""
+_PLAIN_TEXT = re.compile("[" + "".join(f"\\U{first:08x}-\\U{last:08x}" for first, last in PLAIN) + "]*")
+_PLAIN_START = re.compile(rb"(?!\xe2\x80?\Z|\xed[\xa0-\xbf])")  # of a character: all that it can become are plain
+
+_KEPT_VOCABULARIES = 8
+
+
+class Tokens(NamedTuple):
+    """Token t writes `text[offsets[t]:offsets[t + 1]]`; one more token writes nothing. `plain[k]` is the bitmask of
+    the plain tokens of at most k characters, and `others` the trie of those in no such mask."""
+
+    text: Ints
+    offsets: Ints
+    stops: Ints
+    trie: Ints
+    others: Ints
+    plain: Ints
+
+
+class Vocabulary:
+    def __init__(self, given: Sequence[bytes | None], stops: frozenset[int]) -> None:
+        self.given, self.stops = given, stops
+        self.size, self.words = len(given), -(-len(given) // 32)
+        self.pieces = [b"" if token in stops else _checked(token, piece) for token, piece in enumerate(given)]
+        self.longest = max(map(len, self.pieces), default=0)
+        self.single_bytes = b"".join(piece for piece in self.pieces if len(piece) == 1)
+        text = np.frombuffer(bytearray(b"".join(self.pieces)), np.uint8)
+        offsets = np.cumsum([0, *map(len, self.pieces), 0])
+        ordered = np.array(sorted(filter(self.pieces.__getitem__, range(self.size)), key=self.pieces.__getitem__), int)
+        lengths = np.array([_plain_length(piece) for piece in self.pieces], int)
+        plain = np.array([self.bitmask(lengths <= most) for most in range(LONGEST_PLAIN + 1)])
+        tries = (self._trie(text, offsets, tokens) for tokens in (ordered, ordered[lengths[ordered] > LONGEST_PLAIN]))
+        self.tables = Tokens(text, offsets, np.array(sorted(stops), np.int64), *tries, plain)
+        self.only_stops = self.bitmask(np.isin(np.arange(self.size), list(stops)))[:-1]
+
+    @cached_property
+    def written(self) -> frozenset[bytes]:
+        return frozenset(self.pieces)
+
+    @cached_property
+    def has_partial_characters(self) -> bool:
+        return any(piece.decode(errors="ignore").encode() != piece for piece in self.pieces)
+
+    def can_write(self, text: str) -> bool:
+        """Whether some token holds the text, or each of its bytes is a token."""
+        data = text.encode(errors="surrogatepass")
+        return not data.translate(None, self.single_bytes) or any(data in piece for piece in self.pieces)
+
+    def bitmask(self, flags: Ints) -> Ints:
+        """With a spare word, where the kernels put the bit of no token."""
+        packed = np.packbits(flags, bitorder="little")
+        return np.pad(packed, (0, 4 * (self.words + 1) - len(packed))).view("<i4").astype(np.int32)
+
+    def _trie(self, text: Ints, offsets: Ints, tokens: Ints) -> Ints:
+        nodes = np.empty((len(text), 4), np.int32)
+        count = _flatten(text, offsets, tokens, nodes, np.empty(self.longest + 1, np.int64), 32 * self.words)
+        return nodes[:count].copy()
+
+
+_recent: deque[Vocabulary] = deque(maxlen=_KEPT_VOCABULARIES)
+_lock = threading.Lock()
+
+
+def vocabulary_of(tokens: Iterable[bytes | None], stops: Iterable[int]) -> Vocabulary:
+    """Lists are compared, not hashed: that is quicker, and notices one that has been changed."""
+    if isinstance(tokens, str | bytes | dict) or not isinstance(tokens, Iterable):
+        raise InputError(f"tokens must list each token's bytes, in the order of their ids, not {tokens!r:.60}")
+    given = tokens if isinstance(tokens, list | tuple) else list(tokens)
+    if not isinstance(stops, Iterable):
+        raise InputError(f"stops must be a list of token ids, not {stops!r:.60}")
+    ends = frozenset(token_id(stop, len(given)) for stop in stops)
+    with _lock:
+        found = next((it for it in _recent if it.stops == ends and (it.given is given or it.given == given)), None)
+        if found:
+            _recent.remove(found)
+        _recent.appendleft(found or Vocabulary(given[:], ends))
+        return _recent[0]
+
+
+def token_id(token: object, size: int) -> int:
+    number = token.item() if getattr(token, "shape", None) == () else token  # type: ignore[attr-defined]
+    if isinstance(number, bool) or not isinstance(number, Integral) or not 0 <= int(number) < size:
+        raise InputError(f"a token id is a whole number from 0 to {size - 1:,}, not {token!r:.60}")
+    return int(number)
+
+
+def _checked(token: int, piece: object) -> bytes:
+    if not isinstance(piece, bytes | bytearray | None):
+        raise InputError(f"each token is its bytes, or None if it is special; token {token} is {piece!r:.60}")
+    return bytes(piece or b"")
+
+
+def _plain_length(piece: bytes) -> int:
+    """Its characters, with one that it only starts; or more than `LONGEST_PLAIN` if it is not plain."""
+    try:
+        text, used = codecs.utf_8_decode(piece, "strict", False)
+    except UnicodeDecodeError:
+        return LONGEST_PLAIN + 1
+    is_plain = piece and _PLAIN_TEXT.fullmatch(text) and _PLAIN_START.match(piece, used)
+    return len(text) + (used < len(piece)) if is_plain else LONGEST_PLAIN + 1
+
+
+@lean_kernel
+def _flatten(text: Ints, offsets: Ints, tokens: Ints, nodes: Ints, path: Ints, no_token: int) -> int:
+    """Writes the trie of `tokens`, which are sorted by their bytes, and returns its size. `path` has the open nodes."""
+    count = height = 0
+    for token in tokens:
+        start, length, shared = offsets[token], offsets[token + 1] - offsets[token], 0
+        while shared < min(height, length) and nodes[path[shared], BYTE] == text[start + shared]:
+            shared += 1
+        for depth in range(shared, height):
+            nodes[path[depth], SKIP] = count
+        height = max(length, shared + 1)
+        for depth in range(shared, height):
+            nodes[count, BYTE] = text[start + depth] if depth < length else NO_BYTE
+            nodes[count, DEPTH], nodes[count, TOKEN], path[depth] = depth, no_token, count
+            count += 1
+        nodes[count - 1, TOKEN] = token
+    for depth in range(height):
+        nodes[path[depth], SKIP] = count
+    return count

@@ -1,0 +1,183 @@
+"""The walk over the token trie that finds a position's mask. Nearly every step is one lookup in the automaton."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from grammarc.jit import Flags, Ints, lean_kernel, step
+from grammarc.machine.closure import NEXT
+from grammarc.machine.tables import DEAD, FIRST, LABEL, TARGET, Tables, reads
+from grammarc.matching.positions import after_byte, distance_at, is_valid_at
+from grammarc.matching.spelling import Spelling
+from grammarc.matching.states import (
+    DISTANCE,
+    ITEMS,
+    MOST_STATES,
+    NOWHERE,
+    UNKNOWN,
+    Automaton,
+    advance,
+    grammar_distance,
+)
+from grammarc.matching.vocabulary import BYTE, DEPTH, LONGEST_PLAIN, NO_BYTE, SKIP, TOKEN, Tokens
+
+# What a walk is for: a mask; a list of every token with where it leads; or of those that only ever get nearer the end.
+MASK, EVERY_TOKEN, NEARING_TOKENS = range(3)
+MOST_PLAIN_STATES = 64
+"""Where plain text leads to more states than this, telling them apart costs more than walking does."""
+_MIXED = -1
+_MOST_BYTES_TO_COME = 3
+
+
+class Walker(NamedTuple):
+    """`columns[byte]` is its column in the automaton's steps; the last one, for a byte that is no whole symbol.
+
+    `plain` lists the classes with plain characters. `free` marks the states of one machine (`side` is P or Q) that
+    can read any plain text, and none of them is over `free_distance` from its rule's end. The rest is scratch space.
+    """
+
+    columns: Ints
+    plain: Ints
+    free: Flags
+    side: int
+    free_distance: int
+    path: Ints
+    queue: Ints
+
+
+@lean_kernel
+def walk(
+    automaton: Automaton,
+    spelling: Spelling,
+    tokens: Tokens,
+    walker: Walker,
+    start: int,
+    goal: int,
+    mask: Ints,
+    found: Ints,
+) -> int:
+    """For a MASK, fills `mask` and returns a bound on the distance after any token in it. Otherwise, fills `found`
+    with rows of (token, position) and returns their number."""
+    length, farthest = _MIXED, 0
+    if goal == MASK and start < MOST_STATES and len(walker.plain):
+        length, farthest = _plain_length(automaton, walker, start)
+    plain = tokens.plain[max(length, 0)]
+    for word in range(len(mask)):
+        mask[word] = plain[word]
+    trie = tokens.trie if length == _MIXED else tokens.others
+    farthest, count = _walk_trie(automaton, spelling, walker, trie, start, goal, farthest, mask, found)
+    if is_valid_at(automaton, spelling, start):
+        for stop in tokens.stops:
+            mask[stop >> 5] |= 1 << (stop & 31)
+    return farthest if goal == MASK else count
+
+
+@step
+def _walk_trie(
+    automaton: Automaton,
+    spelling: Spelling,
+    walker: Walker,
+    trie: Ints,
+    start: int,
+    goal: int,
+    farthest: int,
+    mask: Ints,
+    found: Ints,
+) -> tuple[int, int]:
+    """Indices are unsigned, which spares a check for negative ones."""
+    steps, states, columns, path = automaton.steps, automaton.states, walker.columns, walker.path
+    path[0, 0], path[1, 0] = start, distance_at(automaton, spelling, start)
+    node, count, no_token = np.uint64(0), 0, 32 * (len(mask) - 1)
+    while node < np.uint64(len(trie)):
+        depth, byte = np.uint64(trie[node, DEPTH]), np.uint64(trie[node, BYTE])
+        here = path[0, depth]
+        there = steps[np.uint64(here), np.uint64(columns[byte])] if here < MOST_STATES else UNKNOWN
+        if there == NOWHERE:
+            distance = DEAD
+        elif there == UNKNOWN:
+            there = after_byte(automaton, spelling, here, trie[node, BYTE])
+            distance = distance_at(automaton, spelling, there) if there else DEAD
+        else:
+            distance = states[np.uint64(there), DISTANCE]
+        if distance == DEAD or (goal == NEARING_TOKENS and distance >= path[1, depth] and trie[node, BYTE] != NO_BYTE):
+            node = np.uint64(trie[node, SKIP])
+            continue
+        token, below = trie[node, TOKEN], depth + np.uint64(1)
+        path[0, below], path[1, below], farthest = there, distance, max(farthest, distance)
+        mask[np.uint64(token >> 5)] |= 1 << (token & 31)
+        if goal != MASK and token != no_token:
+            found[count, 0], found[count, 1] = token, there
+            count += 1
+        node += np.uint64(1)
+    return farthest, count
+
+
+@step
+def _plain_length(automaton: Automaton, walker: Walker, start: int) -> tuple[int, int]:
+    """The k for which just the plain texts of at most k characters can come next, or _MIXED if there is none; and a
+    bound on the distance after them. It is a breadth-first search, one length at a time."""
+    queue, first, end = walker.queue, 0, 1
+    queue[0], farthest, some_are_free = start, 0, False
+    for length in range(LONGEST_PLAIN):
+        some_go_on, some_end, last = False, False, end
+        for place in range(first, end):
+            distance = _distance_if_free(automaton, walker, queue[place])
+            if distance < DEAD:
+                some_are_free, farthest = True, max(farthest, distance)
+                continue
+            for symbol in walker.plain:
+                state = advance(automaton, queue[place], symbol)
+                some_go_on, some_end = some_go_on or state != NOWHERE, some_end or state == NOWHERE
+                if state != NOWHERE and not _is_among(queue, end, last, state):
+                    queue[last], farthest = state, max(farthest, automaton.states[state, DISTANCE])
+                    last += 1
+                if (some_end and some_go_on) or last == len(queue):
+                    return _MIXED, 0
+        if some_end:
+            return _MIXED if some_are_free else length, farthest + _MOST_BYTES_TO_COME
+        if last == end or (last - end == end - first == 1 and queue[end] == queue[first]):
+            break
+        first, end = end, last
+    return LONGEST_PLAIN, farthest + _MOST_BYTES_TO_COME
+
+
+@step
+def _is_among(queue: Ints, first: int, end: int, state: int) -> bool:
+    while first < end and queue[first] != state:
+        first += 1
+    return first < end
+
+
+@step
+def _distance_if_free(automaton: Automaton, walker: Walker, state: int) -> int:
+    """If one of the state's items can read any plain text, a bound on the distance afterwards; or else DEAD."""
+    lists, cell = automaton.chart.lists, automaton.states[state, ITEMS]
+    while cell and len(walker.free):
+        if walker.free[lists[cell, walker.side]]:
+            return min(grammar_distance(automaton, cell) + walker.free_distance, DEAD)
+        cell = lists[cell, NEXT]
+    return DEAD
+
+
+@lean_kernel
+def keep_free(machine: Tables, member: Flags, plain: Ints, free: Flags) -> None:
+    """Clears the `free` states until each that is left has, for every plain class, an edge to another."""
+    changed = True
+    while changed:
+        changed = False
+        for state in range(len(free) - 1, -1, -1):
+            for symbol in plain:
+                if not free[state]:
+                    break
+                if not _leads_to_free(machine, member, free, state, symbol):
+                    free[state], changed = False, True
+
+
+@step
+def _leads_to_free(machine: Tables, member: Flags, free: Flags, state: int, symbol: int) -> bool:
+    for edge in range(machine.states[state, FIRST], machine.states[state + 1, FIRST]):
+        if free[machine.edges[edge, TARGET]] and reads(member, machine.edges[edge, LABEL], symbol):
+            return True
+    return False
