@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc import cache
+from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.compiler.binding import Binding
 from grammarc.jit import Flags, Ints, bytes_of
@@ -17,7 +18,7 @@ from grammarc.machine.counters import MARK
 from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
 from grammarc.matching.positions import PARTIAL_SHIFT, feed
 from grammarc.matching.recogniser import Recogniser
-from grammarc.matching.spelling import Speller
+from grammarc.matching.spelling import FIRST_OF_SIZE, Speller
 from grammarc.matching.vocabulary import NO_BYTE, PLAIN, Vocabulary
 from grammarc.matching.walk import EVERY_TOKEN, MASK, MOST_PLAIN_STATES, NEARING_TOKENS, Walker, keep_free, walk
 
@@ -46,10 +47,14 @@ class Successors(NamedTuple):
 class Masks:
     """Threads may share it."""
 
-    def __init__(self, binding: Binding, vocabulary: Vocabulary) -> None:
+    def __init__(self, binding: Binding, vocabulary: Vocabulary, only_written: bool) -> None:
+        """With `only_written`, an ending that needs a symbol which no token writes does not count."""
         self.vocabulary, self.unit = vocabulary, binding.alphabet.unit
         self._speller = Speller(binding.alphabet, binding.program.limits)
-        self.recogniser = Recogniser(binding.language, self._speller.lengths(), self)
+        lengths = self._speller.lengths()
+        if only_written:
+            lengths = np.where(_written_classes(binding.alphabet, vocabulary), lengths, DEAD)
+        self.recogniser = Recogniser(binding.language, lengths, self)
         self._tables = self._speller.tables, vocabulary.tables
         self._walker = self._new_walker()
         self._masks: dict[int, tuple[Ints, int]] = {}
@@ -57,11 +62,13 @@ class Masks:
         self._kept_bytes = 0
 
     @staticmethod
-    def of(binding: Binding, vocabulary: Vocabulary) -> Masks:
+    def of(binding: Binding, vocabulary: Vocabulary, only_written: bool) -> Masks:
         def size(masks: Masks) -> int:
             return masks.recogniser.nbytes + bytes_of(masks._speller.tables)
 
-        return cache.shared.get(binding, vocabulary, lambda: Masks(binding, vocabulary), size)
+        return cache.shared.get(
+            binding, (vocabulary, only_written), lambda: Masks(binding, vocabulary, only_written), size
+        )
 
     def mask(self, position: int) -> tuple[Ints, int]:
         """The tokens after which the output can still become valid, and a bound on its distance then."""
@@ -146,6 +153,17 @@ class Masks:
             distance = int(lengths.max(where=free, initial=0))
         path, queue = np.empty((2, self.vocabulary.longest + 2), np.int64), np.empty(MOST_PLAIN_STATES, np.int64)
         return Walker(columns, plain, free, side, distance, path, queue)
+
+
+def _written_classes(alphabet: Alphabet, vocabulary: Vocabulary) -> Flags:
+    """False for the classes of which the tokens can surely write no symbol."""
+    symbols = vocabulary.characters if alphabet.unit == "chars" else vocabulary.whole_words
+    written = np.full(alphabet.labels.classes, symbols is None)
+    written[alphabet.classify(symbols or "")] = True
+    if isinstance(alphabet, CharAlphabet) and vocabulary.has_partial_characters:
+        starts, classes = alphabet.intervals()
+        written[classes[starts.searchsorted(FIRST_OF_SIZE[1], "right") - 1 :]] = True
+    return written
 
 
 def _labels(machine: Machine, member: Flags) -> Flags:

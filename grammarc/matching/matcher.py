@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterable
 from numbers import Integral
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 
 from grammarc.compiler.binding import Binding
 from grammarc.errors import InputError
-from grammarc.matching.emptiness import emptiness
 from grammarc.matching.masks import Masks, Point
 from grammarc.matching.positions import BEFORE_SPACE
 from grammarc.matching.prefix import empty_prefix
@@ -36,9 +34,10 @@ class Matcher:
     """Made by `Language.matcher`. One thread at a time may use it; its forks are independent."""
 
     def __init__(self, binding: Binding, vocabulary: Vocabulary, max_tokens: int | None, strip_space: bool) -> None:
-        self._masks, self._vocabulary, self._max_tokens = Masks.of(binding, vocabulary), vocabulary, max_tokens
+        self._masks = Masks.of(binding, vocabulary, only_written=max_tokens is not None)
+        self._vocabulary, self._max_tokens = vocabulary, max_tokens
         if not self._masks.recogniser.start:
-            raise emptiness(binding)
+            raise InputError(self._why_none_fits(binding, math.inf))
         [start] = self._masks.points([self._masks.recogniser.start + BEFORE_SPACE * strip_space])
         self._step = _Step(start, 0, False, None)
         self._finisher = None if max_tokens is None else Finisher(self._masks)
@@ -91,7 +90,9 @@ class Matcher:
 
     def fork(self) -> Matcher:
         """A matcher that has read the same tokens. It takes no time."""
-        return copy.copy(self)
+        fork = object.__new__(Matcher)
+        vars(fork).update(vars(self))
+        return fork
 
     @property
     def _room(self) -> int:
@@ -115,8 +116,8 @@ class Matcher:
 
     def _why_none_fits(self, binding: Binding, needed: float) -> str:
         if needed < math.inf:
-            return f"no valid output was found within {self._max_tokens:,} tokens: the shortest takes {needed:,.0f}"
-        shortest = empty_prefix(binding, None).completion()
+            return f"no valid output was found that fits: the shortest takes {needed:,.0f} tokens"
+        shortest = empty_prefix(binding, None).completion()  # which raises if the language is empty
         symbols = dict.fromkeys(shortest.split() if binding.alphabet.unit == "words" else shortest)
         lacking = [symbol for symbol in symbols if not self._vocabulary.can_write(symbol)] or [shortest]
         shown = ", ".join(f"{text!r:.60}" for text in lacking[:_SHOWN])

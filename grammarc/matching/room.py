@@ -65,13 +65,18 @@ class Finisher:
         """The tokens of an ending that always takes the longest token towards the end; infinite if it gets stuck."""
         path = [start]
         while not path[-1].valid and path[-1].position not in self._enough:
-            points = self._masks.successors(path[-1].position, nearing=True).points
+            points = self._nearer(path[-1])
             if not points:
                 self._enough[path[-1].position] = math.inf
                 break
             path.append(min(points, key=lambda point: (not point.valid, point.distance)))
         self._record(path)
         return self._known(start)
+
+    def _nearer(self, point: Point) -> list[Point]:
+        """Few tokens keep to a shortest ending, so they are quick to find. Others are looked at only if none does."""
+        points = self._masks.successors(point.position, nearing=True).points
+        return points or [it for it in self._masks.successors(point.position).points if it.distance < point.distance]
 
     def _known(self, point: Point) -> float:
         if point.valid:

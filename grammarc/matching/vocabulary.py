@@ -74,6 +74,17 @@ class Vocabulary:
     def has_partial_characters(self) -> bool:
         return any(piece.decode(errors="ignore").encode() != piece for piece in self.pieces)
 
+    @cached_property
+    def characters(self) -> str:
+        """Those that some token holds whole."""
+        return "".join(set(b"\xff".join(self.pieces).decode(errors="ignore")))
+
+    @cached_property
+    def whole_words(self) -> list[str] | None:
+        """The words that the tokens write, if each token closes its last with whitespace."""
+        texts = [piece.decode(errors="replace") for piece in self.pieces if piece]
+        return "".join(texts).split() if all(text[-1].isspace() for text in texts) else None
+
     def can_write(self, text: str) -> bool:
         """Whether some token holds the text, or each of its bytes is a token."""
         data = text.encode(errors="surrogatepass")

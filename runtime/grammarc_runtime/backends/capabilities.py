@@ -35,6 +35,9 @@ class ScoresText(Backend, ABC):
 
 
 class StepsTokens(Backend, ABC):
+    forces_stop = False
+    """Whether the model's own `generate` makes the last of its new tokens a stop."""
+
     @property
     def device(self) -> torch.device:
         return torch.device("cpu")

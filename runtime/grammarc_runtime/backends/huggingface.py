@@ -42,6 +42,7 @@ class _Transformer(Model):
         self._cache_name = "cache" if "cache" in self._arguments else "past_key_values"  # renamed within version 5
         self._vocabularies: dict[str, Subwords] = {}
         self._positions: int | None = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self.forces_stop = model.generation_config.forced_eos_token_id is not None
         ends = model.generation_config.eos_token_id
         ends = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self._stops = list(dict.fromkeys(token for token in ends if token is not None))

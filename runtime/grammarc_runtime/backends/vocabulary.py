@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from grammarc import Language, Matcher
+
 
 class Vocabulary:
     """A model's output tokens, where token `i` writes `symbols[i]` and symbols are joined as `unit` says.
@@ -45,6 +47,15 @@ class Vocabulary:
     def spelling(self, tokens: Iterable[int]) -> bytes:
         return b"".join([self.pieces[token] for token in tokens])
 
+    def matcher(self, language: Language, max_tokens: int, whitespace: int | None = None) -> Matcher:
+        """The language's masks over these tokens. Raises `InputError` if no valid output fits in `max_tokens`."""
+        options = {"max_tokens": max_tokens, "whitespace": whitespace}
+        return language.matcher(self._fixed_pieces, self.stops, strip_space=self.strips_space, **options)
+
+    @property
+    def bitmask_words(self) -> int:
+        return -(-len(self.pieces) // 32)
+
     def alphabet(self) -> frozenset[str] | None:
         """The output symbols that tokens can write, or None where there is no list of them."""
         return self._alphabet
@@ -84,6 +95,11 @@ class Vocabulary:
                     branches[piece[:end]] = b""
                     branches[piece[: end - 1]] += piece[end - 1 : end]
         return branches
+
+    @cached_property
+    def _fixed_pieces(self) -> tuple[bytes, ...]:
+        """A tuple is known again by its identity, where a list would be compared."""
+        return tuple(self.pieces)
 
     @cached_property
     def _single_bytes(self) -> bytes:

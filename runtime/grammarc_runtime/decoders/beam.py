@@ -3,8 +3,6 @@
 A hypothesis scores the sum of its tokens' log-probabilities, end token included. The mask does not renormalise them,
 so a prefix that forces an unlikely ending pays for it. Scores only fall, so the search drops whatever is below the
 finished outputs that it must return. Tokens are checked lazily, likeliest first.
-
-Of a mask, the search uses only `start`, `step`, `allowed`, and whether a state is `valid`.
 """
 
 from __future__ import annotations
@@ -14,11 +12,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from grammarc import Matcher
 from grammarc_runtime.decoders.cursor import Cursor, finite
-from grammarc_runtime.decoders.mask import Mask, MaskState
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example
 
@@ -31,7 +31,7 @@ ROUNDING = 1e-4
 class Hypothesis(NamedTuple):
     cost: float  # −log-probability
     tokens: tuple[int, ...]
-    state: MaskState | None
+    matcher: Matcher | None
 
 
 def beam_search(
@@ -39,7 +39,7 @@ def beam_search(
     examples: Sequence[Example],
     cursor: Cursor,
     width: int,
-    masks: Sequence[Mask] | None = None,
+    masks: Sequence[Matcher] | None = None,
     margin: float = 0.0,
 ) -> list[Search]:
     """Search from each example's row of `cursor`, for up to `width` outputs within `margin` nats of the best."""
@@ -72,9 +72,9 @@ def _padded(items: list[int], size: int) -> list[int]:
 class Search:
     """One example's search. `finished` holds its outputs, best first."""
 
-    def __init__(self, mask: Mask | None, room: int, stops: Sequence[int], width: int, margin: float) -> None:
-        self._mask, self._room, self._stops, self._width, self._margin = mask, room, stops, width, margin
-        self.live = [Hypothesis(0.0, (), mask.start if mask else None)]
+    def __init__(self, mask: Matcher | None, room: int, stops: Sequence[int], width: int, margin: float) -> None:
+        self._room, self._stops, self._width, self._margin = room, stops, width, margin
+        self.live = [Hypothesis(0.0, (), mask)]
         self.finished: list[Hypothesis] = []
         self.dropped = math.inf  # the least cost of a hypothesis that the beam had no room for
 
@@ -101,18 +101,16 @@ class Search:
             if cost >= self._bound() or (is_full and (self._width == 1 or cost >= self.dropped)):
                 self.dropped = min(self.dropped, cost)
                 break
-            old, state = earlier[row - first_row], None
-            ends = token in self._stops
-            if self._mask and old.state:
-                state = old.state if ends else self._mask.step(old.state, token)
-                if state is None or (ends and not state.valid):
-                    continue
+            old = earlier[row - first_row]
+            matcher = old.matcher and old.matcher.fork()
+            if matcher and not matcher.advance(token):
+                continue
             if is_full:
                 self.dropped = cost
                 break
-            new = Hypothesis(cost, (*old.tokens, token), state)
-            is_cut_off = self._mask is None and len(new.tokens) >= self._room  # a mask ends each output in time
-            if ends or is_cut_off:
+            new = Hypothesis(cost, (*old.tokens, token), matcher)
+            is_cut_off = matcher is None and len(new.tokens) >= self._room  # a mask ends each output in time
+            if token in self._stops or is_cut_off:
                 self._add_finished(new)
             else:
                 self.live.append(new)
@@ -135,7 +133,14 @@ class Search:
         """(cost, row, token) for the tokens that might follow `old`, cheapest first."""
         for value, token in zip(values, tokens, strict=True):
             yield old.cost - value, row, token
-        if self._mask and old.state and len(tokens) < scores.shape[1]:
-            rest = sorted(set(self._mask.allowed(old.state)).difference(tokens))
-            for value, token in sorted(zip((-scores[row, rest]).tolist(), rest, strict=True)):
-                yield old.cost + value, row, token
+        if old.matcher and len(tokens) < scores.shape[1]:
+            rest = torch.from_numpy(np.setdiff1d(allowed_tokens(old.matcher, scores.shape[1]), tokens, True))
+            costs, order = (-scores[row, rest]).sort(stable=True)
+            for cost, token in zip(costs.tolist(), rest[order.cpu()].tolist(), strict=True):
+                yield old.cost + cost, row, token
+
+
+def allowed_tokens(matcher: Matcher, size: int) -> NDArray[np.intp]:
+    bitmask = np.empty(-(-size // 32), np.int32)
+    matcher.fill(bitmask)
+    return np.unpackbits(bitmask.view(np.uint8), bitorder="little").nonzero()[0]

@@ -2,60 +2,124 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from grammarc import Constraint, InputError
-from grammarc_runtime.backends.model import Model
-from grammarc_runtime.decoders.mask import Mask, MaskState
+from grammarc import Constraint, InputError, Matcher
+from grammarc_runtime.backends.capabilities import StepsTokens
 from grammarc_runtime.options import as_inputs, whole_number
+
+_BITS = torch.from_numpy(np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")).bool()
+"""[byte, bit]"""
+_LEAST_SCORE = torch.finfo(torch.float16).min
+
+
+class _Node:
+    """Where some generated tokens lead. `matcher` is None once the output has ended, or has gone wrong."""
+
+    def __init__(self, matcher: Matcher | None, forced: int | None = None) -> None:
+        self.matcher = matcher
+        self.forced = forced  # how many tokens have come, if all were forced
+        self.children: dict[int, _Node] = {}
 
 
 class MaskProcessor:
     """Bars the tokens after which no valid output can be finished within `max_length` tokens.
 
     `inputs` are what the spec reads, one for each prompt in the batch. Give `generate` a `max_new_tokens` of at least
-    `max_length`. It serves greedy, beam and sampled decoding, and one `generate` call at a time.
+    `max_length`. Under a schema, `whitespace` bounds each run of it. It serves one `generate` call at a time, and keeps
+    every prefix of that call, so beams may be reordered and drafts taken back.
     """
 
     def __init__(
-        self, model: Model, constraint: Constraint, inputs: Iterable[str | Mapping[str, Any]], max_length: int = 256
+        self,
+        model: StepsTokens,
+        constraint: Constraint,
+        inputs: Iterable[str | Mapping[str, Any]],
+        max_length: int = 256,
+        *,
+        whitespace: int | None = None,
     ) -> None:
         self._vocabulary = model.vocabulary(constraint.output_unit)
-        room = whole_number("max_length", max_length, least=1)
-        self._masks = [Mask(constraint.bind_example(record), self._vocabulary, room) for record in as_inputs(inputs)]
+        self._max_length, self._whitespace = whole_number("max_length", max_length, least=1), whitespace
+        self._languages = [constraint.bind_example(record) for record in as_inputs(inputs)]
+        self._forced_last = int(model.forces_stop)
+        self._starts = [self._start(index, 0) for index in range(len(self._languages))]
+        self._roots: list[_Node] = []
         self._prompt = torch.empty(0, 0)
-        self._width = -1
-        self._states: dict[tuple[int, tuple[int, ...]], MaskState | None] = {}
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         """`input_ids` is [B, T] and `scores` is [B, V]; each input owns an equal, consecutive share of the rows."""
-        if not self._masks or len(input_ids) % len(self._masks):
-            raise InputError(f"generate has {len(input_ids)} rows, but the processor has {len(self._masks)} inputs")
-        goes_on = input_ids.shape[1] == self._width + 1
-        if not (goes_on and torch.equal(input_ids[:, : self._prompt.shape[1]], self._prompt)):
-            self._prompt = input_ids.clone()
-        self._width = input_ids.shape[1]
-        earlier, self._states = self._states, {}
-        allowed = torch.zeros_like(scores, dtype=torch.bool)
-        for row, tokens in enumerate(input_ids[:, self._prompt.shape[1] :].tolist()):
-            index = row * len(self._masks) // len(input_ids)
-            mask = self._masks[index]
-            state = self._after(mask, earlier[index, tuple(tokens[:-1])], tokens[-1]) if tokens else mask.start
-            self._states[index, tuple(tokens)] = state
-            possible = scores[row].isfinite().nonzero()[:, 0]
-            if len(possible) == 1 and not self._vocabulary.pieces[int(possible)]:  # a forced first or last token
-                allowed[row, possible] = True
-            else:
-                allowed[row, list(self._vocabulary.stops) if state is None else mask.allowed(state)] = True
-        floor = torch.finfo(torch.float16).min  # the spec outranks processors that bar all that it allows
-        hopeless = ~(allowed & scores.isfinite()).any(1, keepdim=True)
-        return scores.masked_fill(hopeless, floor).masked_fill(~allowed, -torch.inf)
+        if not self._starts or len(input_ids) % len(self._starts):
+            raise InputError(f"generate has {len(input_ids)} rows, but the processor has {len(self._starts)} inputs")
+        nodes = self._nodes(input_ids)
+        if nodes is None:
+            self._prompt, self._roots = input_ids.clone(), [_Node(start, forced=0) for start in self._starts]
+            nodes = [self._roots[row * len(self._roots) // len(input_ids)] for row in range(len(input_ids))]
+        allowed = self._allowed(nodes, scores)
+        masked = scores.where(allowed, -torch.inf)
+        for row in (masked.amax(1) == -torch.inf).nonzero()[:, 0].tolist():
+            masked[row] = self._overruled(scores[row], allowed[row])
+        return masked
 
-    def _after(self, mask: Mask, state: MaskState | None, token: int) -> MaskState | None:
-        if state is None or token in self._vocabulary.stops:
+    def _start(self, index: int, forced_first: int) -> Matcher:
+        """Forced tokens count towards `max_length`, as they do for `generate`, unless nothing would fit then."""
+        language, room = self._languages[index], self._max_length - forced_first - self._forced_last
+        try:
+            return self._vocabulary.matcher(language, max(room, 0), self._whitespace)
+        except InputError:
+            return self._vocabulary.matcher(language, self._max_length, self._whitespace)
+
+    def _nodes(self, input_ids: Tensor) -> list[_Node] | None:
+        """Each row's node; None if a row is not one token past a prefix of this call, so that another has begun."""
+        width = self._prompt.shape[1]
+        if input_ids.shape[1] <= width or not torch.equal(input_ids[:, :width], self._prompt.to(input_ids)):
             return None
-        return mask.step(state, token) if self._vocabulary.pieces[token] else state
+        nodes = []
+        for row, (*earlier, token) in enumerate(input_ids[:, width:].tolist()):
+            index = row * len(self._roots) // len(input_ids)
+            node = self._roots[index]
+            for known in earlier:
+                if known not in node.children:
+                    return None
+                node = node.children[known]
+            if token not in node.children:
+                node.children[token] = self._child(index, node, token)
+            nodes.append(node.children[token])
+        return nodes
+
+    def _child(self, index: int, node: _Node, token: int) -> _Node:
+        if node.matcher is None or token in self._vocabulary.stops:
+            return _Node(None)
+        if self._is_special(token):
+            forced = None if node.forced is None else node.forced + 1
+            return _Node(node.matcher if forced is None else self._start(index, forced), forced)
+        matcher = node.matcher.fork()
+        return _Node(matcher if matcher.advance(token) else None)
+
+    def _is_special(self, token: int) -> bool:
+        return token >= len(self._vocabulary.pieces) or not self._vocabulary.pieces[token]
+
+    def _allowed(self, nodes: Sequence[_Node], scores: Tensor) -> Tensor:
+        """[B, V], on the scores' device. Only bits go there."""
+        words = self._vocabulary.bitmask_words
+        bitmask = np.zeros((len(nodes), max(words, -(-scores.shape[1] // 32))), np.int32)
+        for row, node in zip(bitmask, nodes, strict=True):
+            if node.matcher:
+                node.matcher.fill(row[:words])
+            else:
+                for stop in self._vocabulary.stops:
+                    row.view(np.uint32)[stop // 32] |= 1 << stop % 32
+        packed = torch.from_numpy(bitmask.view(np.uint8)).to(scores.device).int()
+        return torch.embedding(_BITS.to(scores.device), packed).flatten(1)[:, : scores.shape[1]]
+
+    def _overruled(self, scores: Tensor, allowed: Tensor) -> Tensor:
+        """For a row in which other processors bar all that the spec allows. Only a forced special token outranks it."""
+        possible = (scores > -torch.inf).nonzero()[:, 0]
+        if len(possible) == 1 and self._is_special(int(possible)):
+            return scores
+        return torch.full_like(scores, -torch.inf).masked_fill(allowed, _LEAST_SCORE)

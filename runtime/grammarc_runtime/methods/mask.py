@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from grammarc import InputError
+from grammarc import InputError, Matcher
 from grammarc_runtime.backends.capabilities import StepsTokens
 from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.decoders.beam import Search, beam_search
-from grammarc_runtime.decoders.mask import Mask
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoders.tags import likeliest_tags
 from grammarc_runtime.example import Example
@@ -37,19 +36,22 @@ def settle_tags(context: Context, examples: Sequence[Example]) -> Sequence[Examp
     return context.settle(examples, runner.each(examples, lambda batch: likeliest_tags(runner, batch, tags)))
 
 
-def build_masks(runner: Runner, examples: Sequence[Example]) -> tuple[dict[Example, Mask], dict[Example, InputError]]:
+def build_masks(
+    runner: Runner, examples: Sequence[Example]
+) -> tuple[dict[Example, Matcher], dict[Example, InputError]]:
     """The examples' masks, and for each that has none, the reason."""
     masks, errors = {}, {}
     for example in examples:
+        room = runner.room(example)
         try:
-            masks[example] = Mask(example.request.language, runner.vocabulary, runner.room(example))
+            masks[example] = runner.vocabulary.matcher(example.request.language, room)
         except InputError as error:
-            errors[example] = error
+            errors[example] = InputError(f"with max_length={room}, {error}; the method 'auto' has no such limit")
     return masks, errors
 
 
 def search_masked(
-    runner: Runner, masks: Mapping[Example, Mask], width: int, margin: float = 0.0
+    runner: Runner, masks: Mapping[Example, Matcher], width: int, margin: float = 0.0
 ) -> dict[Example, Search]:
     def search(batch: list[Example]) -> list[Search]:
         return beam_search(runner, batch, runner.open(batch), width, [masks[example] for example in batch], margin)

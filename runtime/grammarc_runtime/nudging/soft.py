@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from grammarc import Matcher
 from grammarc_runtime.backends.model import Model
 from grammarc_runtime.decoders.beam import beam_search
 from grammarc_runtime.decoders.cursor import IMPOSSIBLE
-from grammarc_runtime.decoders.mask import Mask
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoders.scoring import forced_scores
 from grammarc_runtime.example import Example, Output
@@ -70,7 +70,7 @@ class _Descent:
         return self._energies[output.text]
 
 
-def soften(nudger: Nudger, masks: Mapping[Example, Mask], energy: Scorer, beams: int, max_steps: int) -> None:
+def soften(nudger: Nudger, masks: Mapping[Example, Matcher], energy: Scorer, beams: int, max_steps: int) -> None:
     """Move each example to the valid output of lowest energy that nudging reaches."""
     runner, width = nudger.runner, max(beams, CANDIDATES)
     descents = {example: _Descent(example, runner.room(example), energy) for example in masks}

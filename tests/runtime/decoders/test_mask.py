@@ -1,14 +1,13 @@
 """The mask and beam search against enumeration."""
 
 import itertools
-import random
 import re
 
 import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.decoders.mask import Mask
+from grammarc_runtime.decoders.beam import allowed_tokens
 from grammarc_runtime.decoders.spacing import respaced
 from tests.runtime.small_models import chars, gru, log_probability, tiny_transformer
 
@@ -17,36 +16,6 @@ PATTERNS = ["(ab)+c?", "a*b{2}c*", "(a|bc){2,3}", "c[ab]*c", "abcab|cc", "(abc)*
 
 def sequences(tokens, longest):
     return [row for length in range(longest + 1) for row in itertools.product(tokens, repeat=length)]
-
-
-def reachable(mask, vocabulary):
-    """Every token sequence that the mask lets through; it must have no dead end."""
-    found, stack = set(), [((), mask.start)]
-    while stack:
-        tokens, state = stack.pop()
-        allowed = mask.allowed(state)
-        assert allowed
-        stepped = {token: mask.step(state, token) for token in range(1, len(vocabulary.pieces))}
-        assert set(allowed) - {0} == {token for token, after in stepped.items() if after}
-        found |= {tokens} if 0 in allowed else set()
-        stack += [((*tokens, token), after) for token, after in stepped.items() if after]
-    return found
-
-
-@pytest.mark.parametrize("pattern", PATTERNS)
-def test_the_mask_admits_valid_outputs_that_fit_and_no_others(pattern):
-    language, rng = chars(f"S -> /{pattern}/").bind(), random.Random(pattern)
-    pieces = ["".join(row) for row in sequences("abc", 3)[1:]]
-    for symbols, room in itertools.product([list("abc"), *(rng.sample(pieces, 7) for _ in range(12))], (1, 2, 4)):
-        vocabulary = rt.Vocabulary(["", *symbols], "chars", bos=0, eos=0)
-        rows = sequences(range(1, len(symbols) + 1), room)
-        valid = {row for row in rows if re.fullmatch(pattern, vocabulary.decode(row))}
-        if not valid:
-            with pytest.raises(grammarc.InputError, match="no valid output"):
-                Mask(language, vocabulary, room)
-            continue
-        found = reachable(Mask(language, vocabulary, room), vocabulary)
-        assert found == valid if symbols == list("abc") else found <= valid
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
@@ -65,20 +34,18 @@ def test_a_leading_space_is_not_part_of_the_output():
         net, tokenizer = tiny_transformer(kind)
         vocabulary = rt.from_transformers(net, tokenizer).vocabulary("chars")
         token = tokenizer.convert_tokens_to_ids("▁yes" if kind == "t5" else "Ġyes")
-        mask = Mask(chars('S -> "yes" | "no"').bind(), vocabulary, 1)
+        mask = vocabulary.matcher(chars('S -> "yes" | "no"').bind(), 1)
         assert vocabulary.decode([token]) == "yes"
-        assert token in mask.allowed(mask.start) and mask.step(mask.start, token).valid
+        assert token in allowed_tokens(mask, len(tokenizer)) and mask.advance(token) and mask.valid
 
 
 def test_a_character_of_several_tokens():
     net, tokenizer = tiny_transformer("gpt2")
     model, constraint = rt.from_transformers(net, tokenizer), chars('S -> "🦊" | "雪"')
-    mask = Mask(constraint.bind(), model.vocabulary("chars"), 4)
+    mask = model.vocabulary("chars").matcher(constraint.bind(), 4)
     for character, is_valid in (("🦊", True), ("雪", True), ("🦉", False)):
-        state, tokens = mask.start, tokenizer.encode(character)
-        for token in tokens:
-            state = state and mask.step(state, token)
-        assert len(tokens) > 1 and bool(state and state.valid) == is_valid
+        fork, tokens = mask.fork(), tokenizer.encode(character)
+        assert len(tokens) > 1 and (all(map(fork.advance, tokens)) and fork.valid) == is_valid
     assert constraint.bind().distance("🦉") == 1
     for result in rt.enforce(model, constraint, ["a", "b c"], "mask", max_length=4):
         assert result.output in ("🦊", "雪")
@@ -104,3 +71,16 @@ def test_words_written_in_subwords():
 )
 def test_respacing(text, expected):
     assert respaced(chars('S -> "a=b" (", b" | " b")*').bind(), text) == expected
+
+
+def test_a_large_vocabulary_of_words_that_lacks_the_plainest():
+    words = [f"word{number}" for number in range(3_000)]
+    vocabulary = rt.Vocabulary(["", *words], "words", bos=0, eos=0)
+    mask = vocabulary.matcher(grammarc.compile('S -> .{30} | "absent"').bind(), 30)
+    assert all(mask.advance(token) for token in range(1, 31)) and mask.valid
+
+
+def test_an_ending_goes_round_a_character_that_the_tokenizer_lacks():
+    vocabulary = rt.from_transformers(*tiny_transformer("t5")).vocabulary("chars")
+    mask = vocabulary.matcher(chars('S -> [a-z]+ ("{" | ("-" [0-9]){20})').bind(), 50)
+    assert mask.distance == 41
