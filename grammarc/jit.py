@@ -133,6 +133,13 @@ def claim(counts: Ints, entry: int, capacity: int) -> int:
     return row
 
 
+def unchecked(function: F) -> F:
+    """A kernel that has just been called, for further calls with arguments of the very same types. Numba's check of
+    those takes twice as long as the rest of a call."""
+    versions = list(function.overloads.values())  # type: ignore[attr-defined]
+    return cast(F, versions[0].entry_point) if len(versions) == 1 else function
+
+
 def bytes_of(arrays: object) -> int:
     """The memory of an array, or of all those in nested tuples."""
     return sum(map(bytes_of, arrays)) if isinstance(arrays, tuple) else getattr(arrays, "nbytes", 0)

@@ -31,7 +31,7 @@ def unroll(
     # States are numbered as they are made, so those at each depth are a range.
     done, made = recogniser.start, recogniser.start + 1
     for _ in range(length):
-        recogniser.run(explore, done, made, classes, allowance)
+        recogniser.run(explore, done, made, classes.astype(np.int32), allowance)
         counts = recogniser.automaton.chart.counts
         if counts[WORK] > allowance or (unambiguous and counts[MET_TWICE]):
             return None

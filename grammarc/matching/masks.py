@@ -16,13 +16,14 @@ from grammarc.jit import Flags, Ints, bytes_of
 from grammarc.machine.closure import P, Q
 from grammarc.machine.counters import MARK
 from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
-from grammarc.matching.positions import PARTIAL_SHIFT, feed
+from grammarc.matching.positions import PARTIAL_SHIFT, feed, find_columns
 from grammarc.matching.recogniser import Recogniser
 from grammarc.matching.spelling import FIRST_OF_SIZE, Speller
 from grammarc.matching.vocabulary import NO_BYTE, PLAIN, Vocabulary
 from grammarc.matching.walk import EVERY_TOKEN, MASK, MOST_PLAIN_STATES, NEARING_TOKENS, Walker, keep_free, walk
 
 _KEPT_BYTES = 32 << 20  # of masks, for one language. Past that they are all dropped: most are quick to find again
+_CHARGED_AHEAD = 1 << 18  # bytes, so that the shared cache is not troubled for each mask
 _POINT_BYTES = 200
 _NO_ROWS = np.empty((0, 2), np.int64)
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
@@ -59,7 +60,7 @@ class Masks:
         self._walker = self._new_walker()
         self._masks: dict[int, tuple[Ints, int]] = {}
         self._successors: dict[tuple[int, bool], Successors] = {}
-        self._kept_bytes = 0
+        self._kept_bytes = self._charged_bytes = 0
 
     @staticmethod
     def of(binding: Binding, vocabulary: Vocabulary, only_written: bool) -> Masks:
@@ -80,14 +81,11 @@ class Masks:
             known = self._masks[position] = mask[:-1], farthest
         return known
 
-    def after(self, moves: Sequence[tuple[int, int]]) -> list[Point]:
-        """Where each (position, token) arrives."""
-        rows = np.empty((len(moves), 3), np.int64)
-        self.recogniser.run(feed, *self._tables, np.array(moves, np.int64).reshape(-1, 2), rows)
-        return list(map(Point._make, rows.tolist()))
+    def after(self, position: int, token: int) -> Point:
+        return Point(*self.recogniser.run(feed, self._speller.tables, self.vocabulary.tables, position, token))
 
-    def points(self, positions: list[int]) -> list[Point]:
-        return self.after([(position, self.vocabulary.size) for position in positions])
+    def point(self, position: int) -> Point:
+        return self.after(position, self.vocabulary.size)
 
     def needed_bytes(self, point: Point) -> int:
         """The distance, without a first space that is stripped, or the one after a last word."""
@@ -102,7 +100,7 @@ class Masks:
             count = self.recogniser.run(walk, *self._tables, self._walker, position, goal, mask, found)
             positions, leads_to = np.unique(found[:count, 1], return_inverse=True)
             known = Successors(
-                self.points(positions.tolist()), found[:count, 0].astype(np.int32), leads_to.astype(np.int32)
+                list(map(self.point, positions.tolist())), found[:count, 0].astype(np.int32), leads_to.astype(np.int32)
             )
             self._make_room(bytes_of(known) + _POINT_BYTES * (len(positions) + 2))
             self._successors[position, nearing] = known
@@ -131,17 +129,19 @@ class Masks:
         return bool((np.where(both, sizes, DEAD).min(2) == np.where(both & written, sizes, DEAD).min(2)).all())
 
     def _make_room(self, size: int) -> None:
-        if self._kept_bytes + size > _KEPT_BYTES:
-            self._masks, self._successors, size = {}, {}, size - self._kept_bytes
         self._kept_bytes += size
-        cache.shared.charge(id(self), size)
+        if self._kept_bytes > self._charged_bytes:
+            if self._kept_bytes > _KEPT_BYTES:
+                self._masks, self._successors, self._kept_bytes = {}, {}, size
+            charged, self._charged_bytes = self._charged_bytes, self._kept_bytes + _CHARGED_AHEAD
+            cache.shared.charge(id(self), self._charged_bytes - charged)
 
     def _new_walker(self) -> Walker:
         language, speller = self.recogniser.language, self._speller
         columns = np.full(NO_BYTE + 1, language.costs.member.shape[1], np.int32)
         plain, free, side, distance = np.empty(0, np.int64), np.empty(0, np.bool_), P, 0
         if self.unit == "chars":
-            columns[: len(speller.tables.ascii)] = speller.tables.ascii
+            find_columns(speller.tables, columns)
             plain = speller.classes_in(PLAIN)
         if len(plain) and language.is_one_sided:
             machine, side = (language.automaton, Q) if language.grammar.accepts_everything else (language.grammar, P)

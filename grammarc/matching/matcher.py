@@ -38,7 +38,7 @@ class Matcher:
         self._vocabulary, self._max_tokens = vocabulary, max_tokens
         if not self._masks.recogniser.start:
             raise InputError(self._why_none_fits(binding, math.inf))
-        [start] = self._masks.points([self._masks.recogniser.start + BEFORE_SPACE * strip_space])
+        start = self._masks.point(self._masks.recogniser.start + BEFORE_SPACE * strip_space)
         self._step = _Step(start, 0, False, None)
         self._finisher = None if max_tokens is None else Finisher(self._masks)
         if self._finisher and not self._finisher.fits(start, self._room):
@@ -69,7 +69,7 @@ class Matcher:
     def advance(self, token: int) -> bool:
         """Adds the token; or returns False, and changes nothing, if it is barred. After a stop only stops may come."""
         token = token_id(token, self._vocabulary.size)
-        [point] = self._after([token])
+        point = self._after(token)
         if point:
             self._step = _Step(point, self._step.tokens + 1, token in self._vocabulary.stops, self._step)
         return point is not None
@@ -78,7 +78,7 @@ class Matcher:
         """The `distance` after each of these tokens, were it to come next; infinite for one that is barred."""
         if not isinstance(tokens, Iterable):
             raise InputError(f"distances takes a list of token ids, not {tokens!r:.60}")
-        points = self._after([token_id(token, self._vocabulary.size) for token in tokens])
+        points = [self._after(token_id(token, self._vocabulary.size)) for token in tokens]
         return np.array([self._bytes_to_go(point) if point else math.inf for point in points], np.float64)
 
     def rollback(self, count: int = 1) -> None:
@@ -99,17 +99,15 @@ class Matcher:
         """The tokens that are left. A stop does not count."""
         return (self._max_tokens or 0) - self._step.tokens
 
-    def _after(self, tokens: list[int]) -> list[Point | None]:
-        here, vocabulary, finisher, room = self._step.point, self._vocabulary, self._finisher, self._room - 1
-        points: list[Point | None] = []
-        for token, point in zip(tokens, self._masks.after([(here.position, token) for token in tokens]), strict=True):
-            if token in vocabulary.stops:
-                points.append(here if here.valid else None)
-            elif self._step.stopped or not (vocabulary.pieces[token] and point.position):
-                points.append(None)
-            else:
-                points.append(point if finisher is None or finisher.fits(point, room) else None)
-        return points
+    def _after(self, token: int) -> Point | None:
+        here, _, stopped, _ = self._step
+        if token in self._vocabulary.stops:
+            return here if here.valid else None
+        if stopped or not self._vocabulary.pieces[token]:
+            return None
+        point = self._masks.after(here.position, token)
+        fits = point.position and (self._finisher is None or self._finisher.fits(point, self._room - 1))
+        return point if fits else None
 
     def _bytes_to_go(self, point: Point) -> int:
         return 0 if point.valid else self._masks.needed_bytes(point)

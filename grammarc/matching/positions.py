@@ -7,7 +7,7 @@ just the state, and 0 is NOWHERE. Distances are in bytes, and count a space afte
 
 from __future__ import annotations
 
-from grammarc.jit import Ints, lean_kernel, step, subroutine
+from grammarc.jit import Ints, lean_kernel, step
 from grammarc.machine.tables import DEAD
 from grammarc.matching.spelling import (
     BETWEEN_WORDS,
@@ -32,23 +32,19 @@ _SIZE_SHIFT, _BITS_SHIFT = 2, 4
 BEFORE_SPACE = 1 << PARTIAL_SHIFT
 """Added to the start, it says that one space may come first, and is no part of the text."""
 _SPACE = 0x20
-# Columns of the rows that describe a position.
-POSITION, TO_GO, IS_VALID = range(3)
+FIRST_CONTINUATION, FIRST_LEAD = 0x80, 0xC0
 
 
 @lean_kernel
-def feed(automaton: Automaton, spelling: Spelling, tokens: Tokens, moves: Ints, rows: Ints) -> None:
-    """Describes in `rows` where each of `moves`, a (position, token), arrives."""
-    for row in range(len(moves)):
-        position, token = moves[row, 0], moves[row, 1]
-        for at in range(tokens.offsets[token], tokens.offsets[token + 1]):
-            position = after_byte(automaton, spelling, position, tokens.text[at]) if position else NOWHERE
-        distance = distance_at(automaton, spelling, position)
-        rows[row, TO_GO], rows[row, IS_VALID] = distance, is_valid_at(automaton, spelling, position)
-        rows[row, POSITION] = position if distance < DEAD else NOWHERE
+def feed(automaton: Automaton, spelling: Spelling, tokens: Tokens, position: int, token: int) -> tuple[int, int, bool]:
+    """Where the token leads: the position, its distance, and whether it is valid."""
+    for at in range(tokens.offsets[token], tokens.offsets[token + 1]):
+        position = after_byte(automaton, spelling, position, tokens.text[at]) if position else NOWHERE
+    distance = distance_at(automaton, spelling, position)
+    return position if distance < DEAD else NOWHERE, distance, is_valid_at(automaton, spelling, position)
 
 
-@subroutine
+@step
 def after_byte(automaton: Automaton, spelling: Spelling, position: int, byte: int) -> int:
     """NOWHERE if the byte is barred outright. A half-written symbol may lead nowhere too, as its distance tells."""
     if byte == NO_BYTE:
@@ -58,7 +54,7 @@ def after_byte(automaton: Automaton, spelling: Spelling, position: int, byte: in
         if byte == _SPACE:
             return position
         partial = 0
-    if byte < 0x80:
+    if byte < FIRST_CONTINUATION:
         return NOWHERE if partial else _after_character(automaton, spelling, position, spelling.ascii[byte])
     partial = _with_byte(partial, byte)
     low, high = _code_points(partial)
@@ -69,7 +65,7 @@ def after_byte(automaton: Automaton, spelling: Spelling, position: int, byte: in
     return _after_character(automaton, spelling, position, spelling.classes[_interval(spelling.starts, low)])
 
 
-@subroutine
+@step
 def distance_at(automaton: Automaton, spelling: Spelling, position: int) -> int:
     """The fewest bytes that make the text valid, or DEAD."""
     partial, position = position >> PARTIAL_SHIFT, position & BEFORE_SPACE - 1
@@ -127,7 +123,7 @@ def _distance_in_word(automaton: Automaton, spelling: Spelling, position: int) -
 @step
 def _with_byte(partial: int, byte: int) -> int:
     """The half-written character after a byte that is not ASCII; 0 if it cannot come here."""
-    continues = byte < 0xC0
+    continues = byte < FIRST_LEAD
     if continues != (partial != 0) or byte >= 0xF8:
         return 0
     if continues:
@@ -157,3 +153,12 @@ def _interval(starts: Ints, code: int) -> int:
         middle = (first + end) // 2
         first, end = (middle, end) if starts[middle] <= code else (first, middle)
     return first
+
+
+@lean_kernel
+def find_columns(spelling: Spelling, columns: Ints) -> None:
+    """Notes the class of each byte that starts characters of only one class."""
+    for byte in range(NO_BYTE):
+        low, high = (byte, byte) if byte < FIRST_CONTINUATION else _code_points(_with_byte(0, byte))
+        if _interval(spelling.starts, low) == _interval(spelling.starts, high):
+            columns[byte] = spelling.classes[_interval(spelling.starts, low)]

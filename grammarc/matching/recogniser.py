@@ -11,7 +11,7 @@ import numpy as np
 from grammarc import cache
 from grammarc.automata.labels import ANY, CALL
 from grammarc.errors import LimitError
-from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of
+from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of, unchecked
 from grammarc.machine.closure import Machines, new_chart
 from grammarc.machine.interning import extended, new_table, rows_in, with_room
 from grammarc.machine.intersection import Intersection
@@ -45,6 +45,7 @@ class Recogniser:
         shared cache is charged for its growth, under `owner`."""
         self.language = language = _measured(language, lengths)
         self._lock, self._owner = threading.Lock(), id(owner)
+        self._checked: dict[object, Callable[..., Any]] = {}
         endings = None if _is_separable(language) else find_endings(language)
         classes = language.costs.member.shape[1]
         states = new_table(READ + 1)
@@ -62,11 +63,16 @@ class Recogniser:
         self.start = self.step(NOWHERE, 0)
 
     def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
-        """Calls `kernel(automaton, *arguments)`, and again after giving it whatever it stops for."""
+        """Calls `kernel(automaton, *arguments)`, and again after giving it whatever it stops for. The arguments of
+        one kernel must always have the same types."""
         with self._lock:
             while True:
                 try:
-                    return kernel(self.automaton, *arguments)
+                    if kernel in self._checked:
+                        return self._checked[kernel](self.automaton, *arguments)  # type: ignore[no-any-return]
+                    result = kernel(self.automaton, *arguments)
+                    self._checked[kernel] = unchecked(kernel)
+                    return result
                 except OutOfSpace:
                     self._grow()
                 except Undecided:

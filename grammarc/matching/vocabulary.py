@@ -122,6 +122,8 @@ def vocabulary_of(tokens: Iterable[bytes | None], stops: Iterable[int]) -> Vocab
 
 
 def token_id(token: object, size: int) -> int:
+    if type(token) is int and 0 <= token < size:
+        return token
     number = token.item() if getattr(token, "shape", None) == () else token  # type: ignore[attr-defined]
     if isinstance(number, bool) or not isinstance(number, Integral) or not 0 <= int(number) < size:
         raise InputError(f"a token id is a whole number from 0 to {size - 1:,}, not {token!r:.60}")

@@ -9,7 +9,7 @@ import numpy as np
 from grammarc.jit import Flags, Ints, lean_kernel, step
 from grammarc.machine.closure import NEXT
 from grammarc.machine.tables import DEAD, FIRST, LABEL, TARGET, Tables, reads
-from grammarc.matching.positions import after_byte, distance_at, is_valid_at
+from grammarc.matching.positions import FIRST_CONTINUATION, FIRST_LEAD, after_byte, distance_at, is_valid_at
 from grammarc.matching.spelling import Spelling
 from grammarc.matching.states import (
     DISTANCE,
@@ -32,7 +32,7 @@ _MOST_BYTES_TO_COME = 3
 
 
 class Walker(NamedTuple):
-    """`columns[byte]` is its column in the automaton's steps; the last one, for a byte that is no whole symbol.
+    """`columns[byte]` is the class of the symbols that start with it, or else the last column of steps.
 
     `plain` lists the classes with plain characters. `free` marks the states of one machine (`side` is P or Q) that
     can read any plain text, and none of them is over `free_distance` from its rule's end. The rest is scratch space.
@@ -94,6 +94,8 @@ def _walk_trie(
         depth, byte = np.uint64(trie[node, DEPTH]), np.uint64(trie[node, BYTE])
         here = path[0, depth]
         there = steps[np.uint64(here), np.uint64(columns[byte])] if here < MOST_STATES else UNKNOWN
+        if there != NOWHERE and byte >= FIRST_CONTINUATION:
+            there = NOWHERE if here < MOST_STATES and byte < FIRST_LEAD else UNKNOWN
         if there == NOWHERE:
             distance = DEAD
         elif there == UNKNOWN:
