@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,8 +18,8 @@ from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
 from grammarc.matching.positions import PARTIAL_SHIFT, feed, find_columns
 from grammarc.matching.recogniser import Recogniser
 from grammarc.matching.spelling import FIRST_OF_SIZE, Speller
-from grammarc.matching.vocabulary import NO_BYTE, PLAIN, Vocabulary
-from grammarc.matching.walk import EVERY_TOKEN, MASK, MOST_PLAIN_STATES, NEARING_TOKENS, Walker, keep_free, walk
+from grammarc.matching.vocabulary import NO_BYTE, SLICES, Vocabulary
+from grammarc.matching.walk import EVERY_TOKEN, MASK, MOST_SLICED_STATES, NEARING_TOKENS, Walker, keep_free, walk
 
 _KEPT_BYTES = 32 << 20  # of masks, for one language. Past that they are all dropped: most are quick to find again
 _CHARGED_AHEAD = 1 << 18  # bytes, so that the shared cache is not troubled for each mask
@@ -139,20 +138,24 @@ class Masks:
     def _new_walker(self) -> Walker:
         language, speller = self.recogniser.language, self._speller
         columns = np.full(NO_BYTE + 1, language.costs.member.shape[1], np.int32)
-        plain, free, side, distance = np.empty(0, np.int64), np.empty(0, np.bool_), P, 0
+        slices = [np.empty(0, np.int64)]
         if self.unit == "chars":
             find_columns(speller.tables, columns)
-            plain = speller.classes_in(PLAIN)
-        if len(plain) and language.is_one_sided:
-            machine, side = (language.automaton, Q) if language.grammar.accepts_everything else (language.grammar, P)
-            lengths, roles = machine.states[:-1, FINISH], self.recogniser.automaton.machines.counters.roles
-            free = lengths < DEAD
-            if len(roles):
-                free &= roles[:, MARK] == 0
-            keep_free(machine.tables, language.costs.member, plain, free)
-            distance = int(lengths.max(where=free, initial=0))
-        path, queue = np.empty((2, self.vocabulary.longest + 2), np.int64), np.empty(MOST_PLAIN_STATES, np.int64)
-        return Walker(columns, plain, free, side, distance, path, queue)
+            slices = [speller.classes_in(ranges) for ranges in SLICES]
+        starts = np.cumsum([0, *map(len, slices)])
+        path, queue = np.empty((2, self.vocabulary.longest + 2), np.int64), np.empty(MOST_SLICED_STATES, np.int64)
+        return Walker(columns, np.concatenate(slices), starts, *self._free_states(slices[0]), path, queue)
+
+    def _free_states(self, classes: Ints) -> tuple[Flags, int, int]:
+        """As `Walker` has them. A state that counts characters is not free."""
+        language, roles = self.recogniser.language, self.recogniser.automaton.machines.counters.roles
+        if not (len(classes) and language.is_one_sided):
+            return np.empty(0, np.bool_), P, 0
+        machine, side = (language.automaton, Q) if language.grammar.accepts_everything else (language.grammar, P)
+        lengths = machine.states[:-1, FINISH]
+        free = (lengths < DEAD) & (roles[:, MARK] == 0 if len(roles) else True)
+        keep_free(machine.tables, language.costs.member, classes, free)
+        return free, side, int(lengths.max(where=free, initial=0))
 
 
 def _written_classes(alphabet: Alphabet, vocabulary: Vocabulary) -> Flags:

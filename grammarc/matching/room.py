@@ -31,7 +31,7 @@ class Finisher:
 
     def __init__(self, masks: Masks) -> None:
         self._masks, self._by_bytes = masks, masks.spells_by_bytes
-        self._is_thorough = len(masks.vocabulary.tables.trie) <= _SMALL_TRIE
+        self._is_thorough = masks.vocabulary.nodes <= _SMALL_TRIE
         self._enough: dict[int, float] = {}  # by position: the tokens of the best ending found; infinite for none
         self._too_few: dict[int, int] = {}
 

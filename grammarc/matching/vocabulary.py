@@ -1,8 +1,8 @@
 """What masks need of a model's tokens, whatever the spec. After llguidance's token trie and slicer.
 
-The trie is flattened in depth-first order, so a barred byte skips its subtree in one jump. Most tokens are *plain*:
-they hold only characters that may stand bare in a JSON string. Where a state allows any plain text of some length,
-their stored mask is copied unseen, and only the small trie of the other tokens is walked.
+The trie is flattened in depth-first order, so a barred byte skips its subtree in one jump. A *slice* is the tokens made
+of one set of characters. Where a state allows any text of those up to some length, the slice's stored mask is copied
+unseen, and only the trie of the other tokens is walked.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ import numpy as np
 
 from grammarc.errors import InputError
 from grammarc.jit import Ints, lean_kernel
+from grammarc.spec.syntax import charsets
 from grammarc.units import MAX_CODE_POINT, Ranges
 
 # Columns of a trie: the byte that leads to the node; how many bytes come before it; the first node after its subtree;
@@ -28,26 +29,28 @@ BYTE, DEPTH, SKIP, TOKEN = range(4)
 NO_BYTE = 256
 """Leads to a further token with the same bytes as the node above."""
 
-PLAIN: Ranges = ((0x20, 0x21), (0x23, 0x5B), (0x5D, 0x2027), (0x202A, 0xD7FF), (0xE000, MAX_CODE_POINT))
-"""Without U+2028 and U+2029, so that a pattern's `.` allows them all too."""
-LONGEST_PLAIN = 20
+_PLAIN: Ranges = ((0x20, 0x21), (0x23, 0x5B), (0x5D, 0x2027), (0x202A, 0xD7FF), (0xE000, MAX_CODE_POINT))
+_ALPHANUMERIC: Ranges = ((0x30, 0x39), (0x41, 0x5A), (0x61, 0x7A))
+SLICES = _PLAIN, _ALPHANUMERIC
+"""Largest first. One serves a JSON string, or a pattern's `.`, and the other names, addresses and the like."""
+LONGEST_SLICED = 20
 """Characters. Longer tokens are few, and each length costs a look ahead in a string that is counted."""
-_PLAIN_TEXT = re.compile("[" + "".join(f"\\U{first:08x}-\\U{last:08x}" for first, last in PLAIN) + "]*")
-_PLAIN_START = re.compile(rb"(?!\xe2\x80?\Z|\xed[\xa0-\xbf])")  # of a character: all that it can become are plain
+_NOT_SURELY_PLAIN = re.compile(rb"\xe2\x80?|\xed[\xa0-\xbf]")  # the starts of U+2028, U+2029 and surrogates
 
 _KEPT_VOCABULARIES = 8
 
 
 class Tokens(NamedTuple):
-    """Token t writes `text[offsets[t]:offsets[t + 1]]`; one more token writes nothing. `plain[k]` is the bitmask of
-    the plain tokens of at most k characters, and `others` the trie of those in no such mask."""
+    """Token t writes `text[offsets[t]:offsets[t + 1]]`; one more token writes nothing. `sliced[s, k]` is the bitmask of
+    slice s's tokens of at most k characters, and `tries[starts[s]:starts[s + 1]]` the trie of all those in no such
+    mask. After the `SLICES` comes an empty one, which thus has the whole trie."""
 
     text: Ints
     offsets: Ints
     stops: Ints
-    trie: Ints
-    others: Ints
-    plain: Ints
+    sliced: Ints
+    tries: Ints
+    starts: Ints
 
 
 class Vocabulary:
@@ -60,10 +63,11 @@ class Vocabulary:
         text = np.frombuffer(bytearray(b"".join(self.pieces)), np.uint8)
         offsets = np.cumsum([0, *map(len, self.pieces), 0])
         ordered = np.array(sorted(filter(self.pieces.__getitem__, range(self.size)), key=self.pieces.__getitem__), int)
-        lengths = np.array([_plain_length(piece) for piece in self.pieces], int)
-        plain = np.array([self.bitmask(lengths <= most) for most in range(LONGEST_PLAIN + 1)])
-        tries = (self._trie(text, offsets, tokens) for tokens in (ordered, ordered[lengths[ordered] > LONGEST_PLAIN]))
-        self.tables = Tokens(text, offsets, np.array(sorted(stops), np.int64), *tries, plain)
+        lengths = [_lengths_in(self.pieces, ranges) for ranges in (*SLICES, ())]
+        sliced = np.array([[self.bitmask(each <= most) for most in range(LONGEST_SLICED + 1)] for each in lengths])
+        tries = [self._trie(text, offsets, ordered[each[ordered] > LONGEST_SLICED]) for each in lengths]
+        self.nodes, starts = len(tries[-1]), np.cumsum([0, *map(len, tries)])
+        self.tables = Tokens(text, offsets, np.array(sorted(stops), np.int64), sliced, np.concatenate(tries), starts)
         self.only_stops = self.bitmask(np.isin(np.arange(self.size), list(stops)))[:-1]
 
     @cached_property
@@ -136,14 +140,19 @@ def _checked(token: int, piece: object) -> bytes:
     return bytes(piece or b"")
 
 
-def _plain_length(piece: bytes) -> int:
-    """Its characters, with one that it only starts; or more than `LONGEST_PLAIN` if it is not plain."""
-    try:
-        text, used = codecs.utf_8_decode(piece, "strict", False)
-    except UnicodeDecodeError:
-        return LONGEST_PLAIN + 1
-    is_plain = piece and _PLAIN_TEXT.fullmatch(text) and _PLAIN_START.match(piece, used)
-    return len(text) + (used < len(piece)) if is_plain else LONGEST_PLAIN + 1
+def _lengths_in(pieces: list[bytes], ranges: Ranges) -> Ints:
+    """Each token's characters, with one that it only starts; or more than `LONGEST_SLICED` if it has any others."""
+    inside = re.compile(f"[{charsets.as_class(ranges)}]*" if ranges else "").fullmatch
+
+    def length(piece: bytes) -> int:
+        try:
+            text, used = codecs.utf_8_decode(piece, "strict", False)
+        except UnicodeDecodeError:
+            return LONGEST_SLICED + 1
+        ends_inside = used == len(piece) or (ranges is _PLAIN and not _NOT_SURELY_PLAIN.fullmatch(piece, used))
+        return len(text) + (used < len(piece)) if piece and ends_inside and inside(text) else LONGEST_SLICED + 1
+
+    return np.array(list(map(length, pieces)), int)
 
 
 @lean_kernel

@@ -21,25 +21,28 @@ from grammarc.matching.states import (
     advance,
     grammar_distance,
 )
-from grammarc.matching.vocabulary import BYTE, DEPTH, LONGEST_PLAIN, NO_BYTE, SKIP, TOKEN, Tokens
+from grammarc.matching.vocabulary import BYTE, DEPTH, LONGEST_SLICED, NO_BYTE, SKIP, SLICES, TOKEN, Tokens
 
 # What a walk is for: a mask; a list of every token with where it leads; or of those that only ever get nearer the end.
 MASK, EVERY_TOKEN, NEARING_TOKENS = range(3)
-MOST_PLAIN_STATES = 64
-"""Where plain text leads to more states than this, telling them apart costs more than walking does."""
+MOST_SLICED_STATES = 64
+"""Where a slice's texts lead to more states than this, telling them apart costs more than walking does."""
 _MIXED = -1
+_SLICES = len(SLICES)
 _MOST_BYTES_TO_COME = 3
 
 
 class Walker(NamedTuple):
     """`columns[byte]` is the class of the symbols that start with it, or else the last column of steps.
 
-    `plain` lists the classes with plain characters. `free` marks the states of one machine (`side` is P or Q) that
-    can read any plain text, and none of them is over `free_distance` from its rule's end. The rest is scratch space.
+    `classes[starts[s]:starts[s + 1]]` are those of slice s's characters. `free` marks the states of one machine (`side`
+    is P or Q) that can read any text of any slice, and none is over `free_distance` from its rule's end. The rest is
+    scratch space.
     """
 
     columns: Ints
-    plain: Ints
+    classes: Ints
+    starts: Ints
     free: Flags
     side: int
     free_distance: int
@@ -60,13 +63,14 @@ def walk(
 ) -> int:
     """For a MASK, fills `mask` and returns a bound on the distance after any token in it. Otherwise, fills `found`
     with rows of (token, position) and returns their number."""
-    length, farthest = _MIXED, 0
-    if goal == MASK and start < MOST_STATES and len(walker.plain):
-        length, farthest = _plain_length(automaton, walker, start)
-    plain = tokens.plain[max(length, 0)]
+    chosen, length, farthest = 0, _MIXED, 0
+    while chosen < _SLICES and length == _MIXED:
+        if goal == MASK and start < MOST_STATES and len(walker.classes):
+            length, farthest = _sliced_length(automaton, walker, chosen, start)
+        chosen += length == _MIXED
     for word in range(len(mask)):
-        mask[word] = plain[word]
-    trie = tokens.trie if length == _MIXED else tokens.others
+        mask[word] = tokens.sliced[chosen, max(length, 0), word]
+    trie = tokens.tries[tokens.starts[chosen] : tokens.starts[chosen + 1]]
     farthest, count = _walk_trie(automaton, spelling, walker, trie, start, goal, farthest, mask, found)
     if is_valid_at(automaton, spelling, start):
         for stop in tokens.stops:
@@ -117,19 +121,20 @@ def _walk_trie(
 
 
 @step
-def _plain_length(automaton: Automaton, walker: Walker, start: int) -> tuple[int, int]:
-    """The k for which just the plain texts of at most k characters can come next, or _MIXED if there is none; and a
-    bound on the distance after them. It is a breadth-first search, one length at a time."""
+def _sliced_length(automaton: Automaton, walker: Walker, chosen: int, start: int) -> tuple[int, int]:
+    """The k for which just those texts of the slice that have at most k characters can come next, or _MIXED if there
+    is none; and a bound on the distance after them. It is a breadth-first search, one length at a time."""
+    classes = walker.classes[walker.starts[chosen] : walker.starts[chosen + 1]]
     queue, first, end = walker.queue, 0, 1
     queue[0], farthest, some_are_free = start, 0, False
-    for length in range(LONGEST_PLAIN):
+    for length in range(LONGEST_SLICED):
         some_go_on, some_end, last = False, False, end
         for place in range(first, end):
             distance = _distance_if_free(automaton, walker, queue[place])
             if distance < DEAD:
                 some_are_free, farthest = True, max(farthest, distance)
                 continue
-            for symbol in walker.plain:
+            for symbol in classes:
                 state = advance(automaton, queue[place], symbol)
                 some_go_on, some_end = some_go_on or state != NOWHERE, some_end or state == NOWHERE
                 if state != NOWHERE and not _is_among(queue, end, last, state):
@@ -142,7 +147,7 @@ def _plain_length(automaton: Automaton, walker: Walker, start: int) -> tuple[int
         if last == end or (last - end == end - first == 1 and queue[end] == queue[first]):
             break
         first, end = end, last
-    return LONGEST_PLAIN, farthest + _MOST_BYTES_TO_COME
+    return LONGEST_SLICED, farthest + _MOST_BYTES_TO_COME
 
 
 @step
@@ -154,7 +159,7 @@ def _is_among(queue: Ints, first: int, end: int, state: int) -> bool:
 
 @step
 def _distance_if_free(automaton: Automaton, walker: Walker, state: int) -> int:
-    """If one of the state's items can read any plain text, a bound on the distance afterwards; or else DEAD."""
+    """If one of the state's items is free, a bound on the distance afterwards; or else DEAD."""
     lists, cell = automaton.chart.lists, automaton.states[state, ITEMS]
     while cell and len(walker.free):
         if walker.free[lists[cell, walker.side]]:
@@ -164,13 +169,13 @@ def _distance_if_free(automaton: Automaton, walker: Walker, state: int) -> int:
 
 
 @lean_kernel
-def keep_free(machine: Tables, member: Flags, plain: Ints, free: Flags) -> None:
-    """Clears the `free` states until each that is left has, for every plain class, an edge to another."""
+def keep_free(machine: Tables, member: Flags, classes: Ints, free: Flags) -> None:
+    """Clears the `free` states until each that is left has, for each of `classes`, an edge to another."""
     changed = True
     while changed:
         changed = False
         for state in range(len(free) - 1, -1, -1):
-            for symbol in plain:
+            for symbol in classes:
                 if not free[state]:
                     break
                 if not _leads_to_free(machine, member, free, state, symbol):
