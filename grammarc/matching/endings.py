@@ -32,7 +32,6 @@ _AS_CALLEE = CALL - 1  # the label of a call, as seen from the entry of the rule
 
 _FIRST_ROWS = 1 << 12
 _MOST_ROWS = 1 << 20  # 46 MB
-_MOST_WORK = 30_000_000  # some tenths of a second
 
 
 class Endings(NamedTuple):
@@ -52,8 +51,8 @@ class _Backward(NamedTuple):
     edges: Ints
 
 
-def find_endings(language: Intersection) -> Endings | None:
-    """None if there are too many."""
+def find_endings(language: Intersection, allowance: int) -> Endings | None:
+    """None if there are too many, or they take more than `allowance` steps."""
     grammar, automaton = language.grammar, language.automaton
     edges, calls = grammar.edges, grammar.edges[grammar.edges[:, LABEL] >= CALL]
     as_callee = calls[:, [ENTRY, LABEL, SOURCE, TARGET]]
@@ -62,10 +61,10 @@ def find_endings(language: Intersection) -> Endings | None:
     moves = _backward(automaton.edges[:, [TARGET, LABEL, SOURCE, ENTRY]], automaton.flat.states)
     ends = grammar.flat.finals, automaton.flat.finals, grammar.rules[0].states
     rows = _FIRST_ROWS
-    while rows <= _MOST_ROWS:
+    while rows <= min(_MOST_ROWS, max(allowance, _FIRST_ROWS)):
         facts = new_table(_NEXT_QUEUED + 1, rows)
         try:
-            is_whole = _find_facts(facts, rules, moves, language.costs.tables, *ends)
+            is_whole = _find_facts(facts, rules, moves, language.costs.tables, *ends, allowance)
         except OutOfSpace:
             rows *= GROWTH
         else:
@@ -98,7 +97,14 @@ def _first(facts: Ints, p: int, q: int, kind: int) -> int:
 
 @lean_kernel
 def _find_facts(
-    facts: Ints, rules: _Backward, moves: _Backward, prices: Prices, rule_ends: Ints, finals: Ints, root_states: int
+    facts: Ints,
+    rules: _Backward,
+    moves: _Backward,
+    prices: Prices,
+    rule_ends: Ints,
+    finals: Ints,
+    root_states: int,
+    allowance: int,
 ) -> bool:
     """A queue holds the facts that have got shorter, until none does. False if that is too much work."""
     for p in rule_ends:
@@ -109,9 +115,9 @@ def _find_facts(
             for q in range(len(moves.first) - 1):
                 _improve(facts, p, q, q, 0)
     work = 0
-    while facts[0, _NEXT_QUEUED] and work < _MOST_WORK:
+    while facts[0, _NEXT_QUEUED] and work < allowance:
         work += _extend(facts, rules, moves, prices, _dequeue(facts))
-    return work < _MOST_WORK
+    return work < allowance
 
 
 @step

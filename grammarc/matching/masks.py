@@ -14,17 +14,28 @@ from grammarc.compiler.binding import Binding
 from grammarc.jit import Flags, Ints, bytes_of
 from grammarc.machine.closure import P, Q
 from grammarc.machine.counters import MARK
+from grammarc.machine.interning import new_table, rows_in
 from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
 from grammarc.matching.positions import PARTIAL_SHIFT, feed, find_columns
 from grammarc.matching.recogniser import Recogniser
 from grammarc.matching.spelling import FIRST_OF_SIZE, Speller
 from grammarc.matching.vocabulary import NO_BYTE, SLICES, Vocabulary
-from grammarc.matching.walk import EVERY_TOKEN, MASK, MOST_SLICED_STATES, NEARING_TOKENS, Walker, keep_free, walk
+from grammarc.matching.walk import (
+    DIGIT_BITS,
+    EVERY_TOKEN,
+    MASK,
+    MOST_SLICED_STATES,
+    NEARING_TOKENS,
+    Found,
+    Walker,
+    keep_free,
+    walk,
+)
 
 _KEPT_BYTES = 32 << 20  # of masks, for one language. Past that they are all dropped: most are quick to find again
 _CHARGED_AHEAD = 1 << 18  # bytes, so that the shared cache is not troubled for each mask
 _POINT_BYTES = 200
-_NO_ROWS = np.empty((0, 2), np.int64)
+_NOT_FOUND = Found(new_table(rows=1), np.empty(0, np.int32))
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -37,10 +48,9 @@ class Point(NamedTuple):
 
 
 class Successors(NamedTuple):
-    """Token `tokens[i]` leads to `points[leads_to[i]]`."""
+    """Token t leads to `points[leads_to[t] - 1]`, or is barred where `leads_to` is 0."""
 
     points: list[Point]
-    tokens: Ints
     leads_to: Ints
 
 
@@ -75,7 +85,7 @@ class Masks:
         known = self._masks.get(position)
         if known is None:
             mask = np.empty(self.vocabulary.words + 1, np.int32)
-            farthest = self.recogniser.run(walk, *self._tables, self._walker, position, MASK, mask, _NO_ROWS)
+            farthest = self.recogniser.run(walk, *self._tables, self._walker, position, MASK, mask, _NOT_FOUND)
             self._make_room(mask.nbytes)
             known = self._masks[position] = mask[:-1], farthest
         return known
@@ -91,16 +101,16 @@ class Masks:
         return point.distance - (point.position >> PARTIAL_SHIFT == 1) - (self.unit == "words")
 
     def successors(self, position: int, *, nearing: bool = False) -> Successors:
-        """Where each token leads; with `nearing`, only those of which every byte brings the end nearer."""
+        """Where each token leads; with `nearing`, just the points that are reached by getting nearer at each byte."""
         known = self._successors.get((position, nearing))
         if known is None:
-            mask, found = np.empty(self.vocabulary.words + 1, np.int32), np.empty((self.vocabulary.size, 2), np.int64)
-            goal = NEARING_TOKENS if nearing else EVERY_TOKEN
-            count = self.recogniser.run(walk, *self._tables, self._walker, position, goal, mask, found)
-            positions, leads_to = np.unique(found[:count, 1], return_inverse=True)
-            known = Successors(
-                list(map(self.point, positions.tolist())), found[:count, 0].astype(np.int32), leads_to.astype(np.int32)
-            )
+            vocabulary, goal = self.vocabulary, NEARING_TOKENS if nearing else EVERY_TOKEN
+            mask = np.empty(vocabulary.words + 1, np.int32)
+            found = Found(new_table(rows=2 << vocabulary.size.bit_length()), np.zeros(vocabulary.size, np.int32))
+            self.recogniser.run(walk, *self._tables, self._walker, position, goal, mask, found)
+            digits = found.positions[1 : rows_in(found.positions), :3].tolist()
+            positions = [low | middle << DIGIT_BITS | high << 2 * DIGIT_BITS for low, middle, high in digits]
+            known = Successors(list(map(self.point, positions)), _NOT_FOUND.leads_to if nearing else found.leads_to)
             self._make_room(bytes_of(known) + _POINT_BYTES * (len(positions) + 2))
             self._successors[position, nearing] = known
         return known

@@ -13,7 +13,7 @@ from grammarc.automata.labels import ANY, CALL
 from grammarc.errors import LimitError
 from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of, unchecked
 from grammarc.machine.closure import Machines, new_chart
-from grammarc.machine.interning import extended, new_table, rows_in, with_room
+from grammarc.machine.interning import GROWTH, extended, new_table, rows_in, with_room
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import DEAD, FINISH, INSERT, LABEL, Costs
 from grammarc.matching.endings import NO_ENDINGS, find_endings
@@ -36,6 +36,9 @@ from grammarc.repair import search
 
 T = TypeVar("T")
 
+_FIRST_TRY, _LAST_TRY = 2, 2048  # requests for a distance
+_REQUEST_WORK = 20_000  # about what one costs, in the steps that find endings
+
 
 class Recogniser:
     """States are numbers, and `start` is NOWHERE if the language is empty. Threads may share it."""
@@ -46,18 +49,18 @@ class Recogniser:
         self.language = language = _measured(language, lengths)
         self._lock, self._owner = threading.Lock(), id(owner)
         self._checked: dict[object, Callable[..., Any]] = {}
-        endings = None if _is_separable(language) else find_endings(language)
+        self._requests, self._next_try = 0, _FIRST_TRY
         classes = language.costs.member.shape[1]
         states = new_table(READ + 1)
         states[0, DISTANCE], states[0, PARENT] = DEAD, 1
         self.automaton = Automaton(
             Machines.of(language.grammar, language.automaton, language.costs.member),
             new_chart(),
-            endings or NO_ENDINGS,
+            NO_ENDINGS,
             states,
             np.full((1, classes + 1), UNKNOWN, np.int32),
             np.empty(classes, np.bool_),
-            JOINTLY if endings else SEPARATELY if _is_separable(language) else ON_REQUEST,
+            SEPARATELY if _is_separable(language) else ON_REQUEST,
         )
         self._grow()
         self.start = self.step(NOWHERE, 0)
@@ -101,7 +104,7 @@ class Recogniser:
 
     def ending(self, state: int) -> list[int]:
         """The classes of a shortest way to finish."""
-        if self.automaton.distances == ON_REQUEST:
+        if self.automaton.distances != SEPARATELY:
             return self._search_ending(state) or []
         lengths, classes = self.language.costs.table[INSERT], []
         self.language.limits.check("output_length", self.distance(state), "the shortest valid output")
@@ -142,11 +145,20 @@ class Recogniser:
         cache.shared.charge(self._owner, self.nbytes - bytes_of(old))
 
     def _decide(self) -> None:
-        """Asks the sweep, which needs no table but reads the whole text again."""
+        """Asks the sweep, which reads the whole text again. Whenever such requests have cost as much again as the last
+        try at a table of endings, there is another try."""
         states, lengths = self.automaton.states, self.language.costs.table[INSERT]
         for state in (states[: rows_in(states), DISTANCE] == UNKNOWN).nonzero()[0].tolist():
             ending = self._search_ending(state)
             states[state, DISTANCE] = DEAD if ending is None else lengths[ending].sum()
+        self._requests += 1
+        if self._requests == self._next_try <= _LAST_TRY:
+            self._next_try *= GROWTH
+            if endings := find_endings(self.language, _REQUEST_WORK * self._requests):
+                states[NOWHERE, PARENT] = 1  # every context is to be measured again
+                self.automaton = self.automaton._replace(endings=endings, distances=JOINTLY)
+                cache.shared.charge(self._owner, bytes_of(endings))
+                self._grow()
 
     def _search_ending(self, state: int) -> list[int] | None:
         states, text = self.automaton.states, []

@@ -22,6 +22,7 @@ from grammarc.matching.masks import Masks, Point
 
 _SMALL_TRIE = 2_000  # nodes
 _LONG_SEARCH, _SHORT_SEARCH = 20_000, 12  # points that are looked into, with a small vocabulary and with a large one
+_SEARCHES_FOR_A_MASK = 8  # with a large vocabulary; they go to the points that are nearest the end
 _NEAR_MISS = 2  # tokens
 _BYTES_PER_TOKEN = 3  # about what subwords write; it only orders the search
 
@@ -34,6 +35,7 @@ class Finisher:
         self._is_thorough = masks.vocabulary.nodes <= _SMALL_TRIE
         self._enough: dict[int, float] = {}  # by position: the tokens of the best ending found; infinite for none
         self._too_few: dict[int, int] = {}
+        self._searches_left = 0
 
     def mask(self, position: int, valid: bool, room: int) -> Ints:
         """The tokens after which `room` more will do."""
@@ -44,21 +46,31 @@ class Finisher:
         vocabulary = self._masks.vocabulary
         allowed = np.zeros(vocabulary.size, np.bool_)
         if room >= 0:
-            points, tokens, leads_to = self._masks.successors(position)
-            for point in points:  # one search may find an ending for a point that another has given up
-                self.fits(point, room)
-            allowed[tokens] = np.array([self._known(point) <= room for point in points], np.bool_)[leads_to]
+            points, leads_to = self._masks.successors(position)
+            self._searches_left = _SEARCHES_FOR_A_MASK
+            for point in sorted(points, key=lambda point: point.distance):
+                self._fits(point, room)
+            # Only now, as one search may find an ending for a point that another has given up.
+            allowed = np.array([False, *(self._known(point) <= room for point in points)]).take(leads_to)
         allowed[vocabulary.tables.stops] = valid
         return vocabulary.bitmask(allowed)[:-1]
 
     def fits(self, point: Point, room: int) -> bool:
+        self._searches_left = 1
+        return self._fits(point, room)
+
+    def _fits(self, point: Point, room: int) -> bool:
         if self._known(point) <= room:
             return True
         if self._is_hopeless(point, room):
             return False
         usual = self.greedy(point)
-        if usual > room and (self._is_thorough or not room + _NEAR_MISS < usual < math.inf):
+        is_near_miss = not room + _NEAR_MISS < usual < math.inf
+        if usual > room and (self._is_thorough or (is_near_miss and self._searches_left > 0)):
+            self._searches_left -= 1
             self._search(point, room)
+        if self._known(point) > room:
+            self._too_few[point.position] = room
         return self._known(point) <= room
 
     def greedy(self, start: Point) -> float:
@@ -93,30 +105,20 @@ class Finisher:
             self._enough[point.position] = min(self._known(point), 1 + self._known(after))
 
     def _search(self, start: Point, room: int) -> None:
-        used, parents = {start: 0}, dict[Point, Point]()
-        queue = [(0.0, start)]
+        """Records an ending if it finds one. If it runs out of points, none of those that it met has any."""
+        paths, queue = {start: [start]}, [(0.0, start)]
         for _ in range(_LONG_SEARCH if self._is_thorough else _SHORT_SEARCH):
+            path = paths[heapq.heappop(queue)[1]]
+            if self.greedy(path[-1]) <= room - (len(path) - 1):
+                return self._record(path)
+            for after in self._masks.successors(path[-1].position).points:
+                if self._known(after) <= room - len(path):
+                    return self._record([*path, after])
+                is_new = after not in paths or len(path) + 1 < len(paths[after])
+                if is_new and not self._is_hopeless(after, room - len(path)):
+                    paths[after] = [*path, after]
+                    heapq.heappush(queue, (len(path) + after.distance / _BYTES_PER_TOKEN, after))
             if not queue:
-                self._too_few |= {
-                    point.position: max(room - count, self._too_few.get(point.position, 0))
-                    for point, count in used.items()
-                }
+                for point, way in paths.items():
+                    self._too_few[point.position] = max(self._too_few.get(point.position, 0), room - (len(way) - 1))
                 return
-            point = heapq.heappop(queue)[1]
-            count = used[point] + 1
-            for after in (
-                self._masks.successors(point.position).points if self.greedy(point) > room - used[point] else ()
-            ):
-                if count < used.get(after, math.inf):
-                    used[after], parents[after] = count, point
-                    if self._known(after) <= room - count:
-                        point = after
-                        break
-                    if not self._is_hopeless(after, room - count):
-                        heapq.heappush(queue, (count + after.distance / _BYTES_PER_TOKEN, after))
-            if self._known(point) <= room - used[point]:
-                path = [point]
-                while path[-1] in parents:
-                    path.append(parents[path[-1]])
-                return self._record(path[::-1])
-        self._too_few[start.position] = room

@@ -115,9 +115,8 @@ def _state_of(automaton: Automaton, seeds: int, parent: int, symbol: int) -> int
         seed(chart, lists[cell, P], lists[cell, Q], lists[cell, CONTEXT], lists[cell, REGISTER], ONE, ONE)
         cell = lists[cell, NEXT]
     close(machines, chart)
-    if size(chart.calls) > 1:
-        _share_contexts(chart, seeds)
-        _measure_contexts(automaton)
+    _share_contexts(chart, seeds)
+    _measure_contexts(automaton)
     valid = False
     for item in range(1, size(items)):
         valid |= is_goal(machines, chart, item)

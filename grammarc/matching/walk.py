@@ -8,6 +8,7 @@ import numpy as np
 
 from grammarc.jit import Flags, Ints, lean_kernel, step
 from grammarc.machine.closure import NEXT
+from grammarc.machine.interning import intern
 from grammarc.machine.tables import DEAD, FIRST, LABEL, TARGET, Tables, reads
 from grammarc.matching.positions import FIRST_CONTINUATION, FIRST_LEAD, after_byte, distance_at, is_valid_at
 from grammarc.matching.spelling import Spelling
@@ -23,10 +24,11 @@ from grammarc.matching.states import (
 )
 from grammarc.matching.vocabulary import BYTE, DEPTH, LONGEST_SLICED, NO_BYTE, SKIP, SLICES, TOKEN, Tokens
 
-# What a walk is for: a mask; a list of every token with where it leads; or of those that only ever get nearer the end.
+# What a walk is for: a mask; where every token leads; or where those do that only ever get nearer the end.
 MASK, EVERY_TOKEN, NEARING_TOKENS = range(3)
 MOST_SLICED_STATES = 64
 """Where a slice's texts lead to more states than this, telling them apart costs more than walking does."""
+DIGIT_BITS = 21
 _MIXED = -1
 _SLICES = len(SLICES)
 _MOST_BYTES_TO_COME = 3
@@ -50,6 +52,14 @@ class Walker(NamedTuple):
     queue: Ints
 
 
+class Found(NamedTuple):
+    """A token leads to the position in row `leads_to[token]` of the table `positions`, or is barred if that is 0. A row
+    holds a position as its digits in base 2^DIGIT_BITS, lowest first."""
+
+    positions: Ints
+    leads_to: Ints
+
+
 @lean_kernel
 def walk(
     automaton: Automaton,
@@ -59,10 +69,9 @@ def walk(
     start: int,
     goal: int,
     mask: Ints,
-    found: Ints,
+    found: Found,
 ) -> int:
-    """For a MASK, fills `mask` and returns a bound on the distance after any token in it. Otherwise, fills `found`
-    with rows of (token, position) and returns their number."""
+    """Fills `mask`, and returns a bound on the distance after any token in it. Other goals fill `found` too."""
     chosen, length, farthest = 0, _MIXED, 0
     while chosen < _SLICES and length == _MIXED:
         if goal == MASK and start < MOST_STATES and len(walker.classes):
@@ -71,11 +80,11 @@ def walk(
     for word in range(len(mask)):
         mask[word] = tokens.sliced[chosen, max(length, 0), word]
     trie = tokens.tries[tokens.starts[chosen] : tokens.starts[chosen + 1]]
-    farthest, count = _walk_trie(automaton, spelling, walker, trie, start, goal, farthest, mask, found)
+    farthest = _walk_trie(automaton, spelling, walker, trie, start, goal, farthest, mask, found)
     if is_valid_at(automaton, spelling, start):
         for stop in tokens.stops:
             mask[stop >> 5] |= 1 << (stop & 31)
-    return farthest if goal == MASK else count
+    return farthest
 
 
 @step
@@ -88,12 +97,12 @@ def _walk_trie(
     goal: int,
     farthest: int,
     mask: Ints,
-    found: Ints,
-) -> tuple[int, int]:
+    found: Found,
+) -> int:
     """Indices are unsigned, which spares a check for negative ones."""
     steps, states, columns, path = automaton.steps, automaton.states, walker.columns, walker.path
     path[0, 0], path[1, 0] = start, distance_at(automaton, spelling, start)
-    node, count, no_token = np.uint64(0), 0, 32 * (len(mask) - 1)
+    node, no_token = np.uint64(0), 32 * (len(mask) - 1)
     while node < np.uint64(len(trie)):
         depth, byte = np.uint64(trie[node, DEPTH]), np.uint64(trie[node, BYTE])
         here = path[0, depth]
@@ -114,10 +123,14 @@ def _walk_trie(
         path[0, below], path[1, below], farthest = there, distance, max(farthest, distance)
         mask[np.uint64(token >> 5)] |= 1 << (token & 31)
         if goal != MASK and token != no_token:
-            found[count, 0], found[count, 1] = token, there
-            count += 1
+            found.leads_to[token] = intern(found.positions, _digit(there, 0), _digit(there, 1), _digit(there, 2), 0, 0)
         node += np.uint64(1)
-    return farthest, count
+    return farthest
+
+
+@step
+def _digit(position: int, number: int) -> int:
+    return position >> number * DIGIT_BITS & (1 << DIGIT_BITS) - 1
 
 
 @step

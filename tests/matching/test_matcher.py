@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grammarc
-from grammarc.matching import endings, recogniser
+from grammarc.matching import recogniser
 from tests.matching.masks import allowed, finished, token_sequences
 from tests.oracles.enumeration import LONGEST, cases
 
@@ -23,8 +23,7 @@ def chars(spec):
 
 @pytest.fixture(params=["from the table of endings", "from the sweep"])
 def either_distance(request, monkeypatch):
-    if "sweep" in request.param:
-        monkeypatch.setattr(endings, "_MOST_WORK", 0)
+    monkeypatch.setattr(recogniser, "_FIRST_TRY", 0 if "sweep" in request.param else 1)
 
 
 @settings(max_examples=60)
@@ -47,8 +46,8 @@ def test_masks_and_distances_are_those_of_the_valid_strings(either_distance, cas
         for token, piece in enumerate(pieces[1:], 1):
             longer, fork = text + case.letters(piece.decode()), matcher.fork()
             assert fork.advance(token) == (token in mask) == (distances[token] < math.inf)
-            if endings_ := [it[len(longer) :] for it in case.strings if it.startswith(longer)]:
-                assert distances[token] == fork.distance == len(case.text(min(endings_, key=len)))
+            if endings := [it[len(longer) :] for it in case.strings if it.startswith(longer)]:
+                assert distances[token] == fork.distance == len(case.text(min(endings, key=len)))
             elif token in mask:  # only strings longer than the oracle's go on so
                 whole = case.text(longer) + " " * words
                 whole += language.prefix().extend(whole).completion()
@@ -119,7 +118,7 @@ def test_a_word_that_is_named_hides_its_pattern():
 
 
 def test_a_limit_on_length_needs_no_table(monkeypatch):
-    monkeypatch.setattr(recogniser, "find_endings", None)
+    monkeypatch.setattr(recogniser, "search", None)
     matcher = chars("%import json (Json)\nrequire Json\nrequire len(output) <= 5").matcher([b"[", b"[[", b"[[[", b'["'])
     assert allowed(matcher, 4) == {0, 1, 3}
     assert matcher.advance(1) and allowed(matcher, 4) == set()
