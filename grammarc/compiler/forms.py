@@ -3,7 +3,8 @@
 Most specs have one. A schema has several:
 
 - a *counting* form, which is quick to build and exact at any count, for recognition and masks;
-- *unrolled* forms, for repairs and lattices, each exact for the texts up to some length;
+- *unrolled* forms, for repairs and lattices, each exact for the texts up to some length, unless a set of
+  members is too large for that;
 - either of these in a `Style` that leaves out spellings which a model has no need of.
 """
 
@@ -13,6 +14,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
+from grammarc.compiler.arrangements import Arrangement, is_large
 from grammarc.compiler.binding import Binding, bind
 from grammarc.compiler.expressions import EVERY_SPELLING, Style
 from grammarc.compiler.program import Program
@@ -21,8 +23,11 @@ from grammarc.compiler.values import Scope
 from grammarc.limits import Limits
 from grammarc.machine.counters import NO_BOUND
 from grammarc.spec import tree
+from grammarc.spec.sets import NamedMembers
 
 _ALWAYS_UNROLLED = 256  # a count this small costs less to write out than a second machine would
+_IN_SCHEMA_ORDER = Arrangement()
+_KEPT_ARRANGEMENTS = 8  # forms that were made for the orders in one text
 _KEPT_BINDINGS = 256
 _KEPT_EDGES = 20_000  # a larger binding is kept only while it is the latest
 
@@ -32,6 +37,7 @@ class Form(NamedTuple):
 
     horizon: int | None
     style: Style = EVERY_SPELLING
+    arrangement: Arrangement = _IN_SCHEMA_ORDER
 
 
 class Forms:
@@ -43,6 +49,9 @@ class Forms:
         nodes = tree.walk(*spec.rules, *spec.requires)
         special = [node for node in nodes if isinstance(node, tree.Members | tree.Lexeme | tree.Space)]
         self._has_one_form = not special
+        large = [node for node in special if is_large(node)]
+        self.has_large_sets = bool(large)
+        self.large_set_names = {name for node in large if isinstance(node, NamedMembers) for name in node.names}
         self._bounds = sorted({min(upper_bound(node) or 0, NO_BOUND) for node in special} | {0, NO_BOUND})
         self.first = self.offered(None) if spec.counts else self.unrolled(0)
         self.program = self._get(self.first).program
@@ -55,13 +64,14 @@ class Forms:
         """What masks allow."""
         return self.exact() if self._has_one_form else self.exact()._replace(style=Style(True, whitespace))
 
-    def unrolled(self, length: int) -> Form:
-        """A finite machine that is right about every text of at most `length` symbols."""
+    def unrolled(self, length: int, arrangement: Arrangement = _IN_SCHEMA_ORDER) -> Form:
+        """A finite machine that is right about every text of at most `length` symbols, large sets aside."""
         written = max(bisect_left(self._bounds, min(length, NO_BOUND)), bisect_right(self._bounds, _ALWAYS_UNROLLED))
-        return Form(self._bounds[written - 1])
+        return Form(self._bounds[written - 1], arrangement=arrangement)
 
     def is_built(self, form: Form) -> bool:
-        return form in self._compiled
+        """Whether the form is at hand to judge texts by. One that stands in for a large set never is."""
+        return form in self._compiled and (form.horizon is None or not self.has_large_sets)
 
     def program_of(self, form: Form) -> Program:
         return self._get(form).program
@@ -79,11 +89,16 @@ class Forms:
         return binding
 
     def _get(self, form: Form) -> _Compiled:
-        if form not in self._compiled:
-            spec = self.spec if form.horizon is None or self._has_one_form else unrolled(self.spec, form.horizon)
+        compiled = self._compiled.get(form)
+        if compiled is None:
+            spec = self.spec
+            if form.horizon is not None and not self._has_one_form:
+                spec = unrolled(spec, form.horizon, form.arrangement, self.limits)
             program = Program(spec, self.limits, form.style, counting=form.horizon is None)
-            self._compiled.setdefault(form, _Compiled(program))
-        return self._compiled[form]
+            for older in [it for it in list(self._compiled) if it.arrangement.orders][:-_KEPT_ARRANGEMENTS]:
+                self._compiled.pop(older, None)
+            compiled = self._compiled.setdefault(form, _Compiled(program))
+        return compiled
 
 
 class _Compiled:

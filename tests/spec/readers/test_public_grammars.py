@@ -37,7 +37,7 @@ def test_larks_own_grammar_accepts_real_grammars(shared):
 def test_the_json_schema_test_suite(shared):
     suite = schema_suite(shared("grammars/json-schema"))
     assert suite.wrong == []
-    assert len(suite.refused) == 4
+    assert len(suite.refused) == 2
     assert suite.counts[True, True] > 200
 
 

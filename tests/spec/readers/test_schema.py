@@ -5,6 +5,7 @@ import enum
 import itertools
 import json
 import operator
+import pickle
 import uuid
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -17,6 +18,8 @@ from hypothesis import strategies as st
 
 import grammarc
 from grammarc import EmptyLanguageError, InputError, LimitError, SpecError
+from grammarc.spec.readers.schema import as_text
+from tests.fuzz.schemas import disagreements
 from tests.spec.syntax.tables import check
 
 
@@ -50,6 +53,28 @@ def language_of(schema):
         ({"propertyNames": {"enum": ["a", "b"]}}, ['{"a":1}'], ['{"c":1}']),
         ({"oneOf": [{"type": "string"}, {"const": 1}, {"const": 2}]}, ['"a"', "2"], ["3"]),
         ({"type": "array", "items": {"$ref": "#"}, "uniqueItems": False}, ["[[],[[]]]"], ["[[1]]"]),
+        ({"type": "integer", "multipleOf": 5}, ["35", "-0", "10.0"], ["36", "3.5"]),
+        ({"multipleOf": 0.01, "maximum": 20}, ["19.99", "0.070", '"a"'], ["0.075", "20.01"]),
+        ({"not": {"type": ["integer", "string"]}}, ["1.5", "[]"], ["1", "1.0", '""']),
+        ({"oneOf": [{"type": "integer"}, {"minimum": 2}]}, ["1", "2.5"], ["3", "1.5"]),
+        ({"if": {"minimum": 5}, "then": {"const": 7}, "else": {"const": 1}}, ["7", "1"], ["5", "2"]),
+        (
+            {"dependencies": {"a": ["b"], "b": {"maxProperties": 2}}},
+            ['{"b":1,"a":1}'],
+            ['{"a":1}', '{"b":1,"c":1,"d":1}'],
+        ),
+        ({"contains": {"const": 1}, "maxContains": 2}, ["[0,1,1]"], ["[]", "[0]", "[1,1,1]"]),
+        ({"items": {"enum": [1, "a", True]}, "uniqueItems": True}, ['[true,1,"a"]'], ["[1,1.0]", '["a","\\u0061"]']),
+        ({"items": {"type": "integer", "minimum": 1, "maximum": 20}, "uniqueItems": True}, ["[20,1]"], ["[7,1,7]"]),
+        ({"propertyNames": {"enum": [*"abc"]}, "minProperties": 2}, ['{"c":1,"a":1}'], ['{"a":1,"a":1}']),
+        ({"patternProperties": {f"^{n}": {"const": n} for n in range(10)}}, ['{"9":9,"1x":1}'], ['{"9":1}']),
+        ({"format": "uri-reference"}, ['"../a?b"', '""', '"//me@[::1]:8/"'], ['"a b"', '"%x"']),
+        ({"format": "json-pointer"}, ['"/a~0/"'], ['"a"', '"/~2"']),
+        ({"format": "uri-template"}, ['"/a/{b}{?c,d*}"'], ['"/{a"']),
+        ({"maxLength": 2_147_483_647, "items": {"maxLength": 65_535}}, ['["a"]'], [f'["{"a" * 65_536}"]']),
+        ({"$schema": "draft-07", "items": {"$ref": "#", "type": "null"}}, ["[1]"], []),
+        ({"items": {"$ref": "#", "type": "null"}}, ["[null]"], ["[1]"]),
+        ({"$schema": "draft-04", "type": "integer"}, ["1"], ["1.0"]),
         ({"$defs": {"unused": {"not": {}}}, "type": "null"}, ["null"], ["1"]),
     ],
 )
@@ -57,33 +82,28 @@ def test_keywords(schema, valid, invalid):
     check(language_of(schema), valid, invalid)
 
 
-@pytest.mark.parametrize("bound", ["0", "7", "-7", "10", "99", "-0.5", "9.09", "1e2"])
+@pytest.mark.parametrize("bound", ["0", "7", "-7", "10", "99", "-0.5", "9.09", "1e2", "-0.09"])
 def test_bounds_on_every_short_numeral(bound):
     wholes, fractions = (
         ["0", "6", "7", "8", "9", "10", "98", "99", "100", "101"],
         ["", ".0", ".09", ".091", ".5", ".50"],
     )
     numerals = ["".join(parts) for parts in itertools.product(["", "-"], wholes, fractions)]
+    numerals += map(
+        "".join, itertools.product(["", "-"], ["1", "5.0", "7", "9", "9.09"], ["e-2", "e-01", "e0", "E+1", "e2"])
+    )
     comparisons = {"minimum": "ge", "maximum": "le", "exclusiveMinimum": "gt", "exclusiveMaximum": "lt"}
     for keyword, name in comparisons.items():
         expected = [text for text in numerals if getattr(operator, name)(Decimal(text), Decimal(bound))]
         assert list(filter(language_of(f'{{"type": "number", "{keyword}": {bound}}}').accepts, numerals)) == expected
 
 
-@pytest.mark.parametrize(("required", "optional", "any_order"), [(3, 3, True), (8, 12, True), (9, 3, False)])
-def test_the_order_of_keys(required, optional, any_order):
+@pytest.mark.parametrize(("required", "optional"), [(3, 3), (8, 12), (9, 3), (70, 0)])
+def test_keys_come_in_any_order(required, optional):
     names = [f"k{number}" for number in range(required + optional)]
-    constraint = grammarc.from_json_schema(
-        {"properties": {name: {"type": "null"} for name in names}, "required": names[:required]}
-    )
-
-    def accepts(keys):
-        return constraint.bind().accepts(json.dumps(dict.fromkeys(keys)))
-
-    assert accepts(names) and accepts([*names[required:][::-1], "extra", *names[:required]])
-    assert not accepts(names[1:])
-    assert accepts(names[::-1]) == any_order
-    assert any("schema's order" in warning for warning in constraint.warnings) != any_order
+    language = language_of({"properties": {name: {"type": "null"} for name in names}, "required": names[:required]})
+    valid = [names, names[::-1], [*names[required:][::-1], "extra", *names[:required]]]
+    check(language, [json.dumps(dict.fromkeys(keys)) for keys in valid], [json.dumps(dict.fromkeys(names[1:]))])
 
 
 class Size(enum.Enum):
@@ -162,13 +182,13 @@ def test_random_schemas_agree_with_a_validator(schema):
     ("schema", "message"),
     [
         ({"properties": {"a": {"uniqueItems": True}}}, "at #/properties/a: the keyword 'uniqueItems'"),
-        ({"multipleOf": 2}, "'multipleOf'"),
-        ({"not": {"type": "null"}}, "'not'"),
-        ({"if": True, "then": False}, "'if'"),
-        ({"oneOf": [{"type": "integer"}, {"minimum": 2}]}, "'oneOf'"),
-        ({"oneOf": [{"properties": {"k": {"const": k}}, "type": "object"} for k in "ab"]}, "'oneOf'"),
+        ({"not": {"uniqueItems": True}}, "'uniqueItems'"),
+        ({"multipleOf": 100_003}, "'multipleOf'"),
+        ({"multipleOf": 0}, "above 0"),
+        ({"unevaluatedItems": False}, "'unevaluatedItems'"),
         ({"minProperties": 2}, "'minProperties'"),
-        ({"maxProperties": 2, "required": ["a"]}, "'maxProperties'"),
+        ({"patternProperties": dict.fromkeys("abcdefghi", True)}, "'patternProperties'"),
+        ({"not": {"$ref": "#"}}, "leads back"),
         ({"format": "regex"}, "format 'regex'"),
         ({"pattern": r"(a)\1"}, "backreference"),
         ({"$ref": "other.json"}, "not in this document"),
@@ -216,6 +236,35 @@ SHADOWING = {"id": "inner", "definitions": {"n": NULL}, "allOf": [{"$ref": "#/de
 )
 def test_references_resolve_in_every_draft(schema):
     check(language_of(schema), ["null"], ["1"])
+
+
+@pytest.mark.parametrize("step", ["1", "7", "20", "300", "0.5", "0.04", "1.25", "2.5"])
+def test_multiples_on_every_short_numeral(step):
+    numerals = [
+        f"{whole}{part}" for whole in [*range(-21, 41), 300, 600, 610] for part in ("", ".0", ".2", ".25", ".500")
+    ]
+    expected = [text for text in numerals if Decimal(text) % Decimal(step) == 0]
+    assert list(filter(language_of(f'{{"multipleOf": {step}}}').accepts, numerals)) == expected
+
+
+def test_random_schemas_with_every_keyword_agree_with_a_validator():
+    verdicts = [disagreements(seed, repairs=seed % 10 == 0) for seed in range(120)]
+    assert verdicts.count(None) < 30 and not any(verdicts)
+
+
+def test_an_ignored_keyword_warns_and_is_still_enforced_where_it_can_be():
+    unique = {"type": "array", "uniqueItems": True}
+    schema = {"properties": {"a": unique, "b": unique | {"items": {"type": "boolean"}}}}
+    for form in (schema | {"x-grammarc-ignore": ["uniqueItems"]}, as_text(schema, ["uniqueItems"])):
+        constraint = pickle.loads(pickle.dumps(grammarc.from_json_schema(form)))
+        (warning,) = constraint.warnings
+        assert "#/properties/a: the keyword 'uniqueItems'" in warning
+        check(constraint.bind(), ['{"a":[1,1]}'], ['{"b":[true,true]}'])
+
+
+def test_an_unknown_format_gets_a_warning():
+    constraint = grammarc.from_json_schema({"format": "colour"})
+    assert "'colour'" in constraint.warnings[0] and constraint.bind().accepts('"any"')
 
 
 def test_a_misspelt_keyword_gets_a_warning():

@@ -1,21 +1,25 @@
 """Reads a JSON Schema as the language of the JSON texts that satisfy it.
 
-`document` checks keywords and follows references; `shapes` turns `allOf`, `anyOf`, `oneOf` and `enum` into a union of
-plain shapes; `grammar` writes rules for those, with `objects`, `strings` and `numbers`.
+`document` checks keywords and follows references; `shapes` turns the keywords that combine schemas into a union of
+plain shapes; `grammar` writes rules for those, with `objects`, `arrays`, `strings` and `numbers`.
 """
 
 from __future__ import annotations
 
+import inspect
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from grammarc.errors import InputError
-from grammarc.spec.readers.schema.document import Document
+from grammarc.spec.readers.schema.document import IGNORE, Document
 from grammarc.spec.readers.schema.grammar import Grammar
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source, check_nesting
 from grammarc.spec.tree import Origin, Require, Spec
+
+_OBJECT_START = re.compile(r'\s*\{(?=\s*")')  # of an object that has keys
 
 
 def read(source: Source) -> Module:
@@ -27,18 +31,35 @@ def read(source: Source) -> Module:
     return Module(Spec(origin, rules, (require,), output_unit="chars", warnings=warnings, counts=True))
 
 
-def as_text(schema: Any) -> str:
-    """JSON text for a mapping, a boolean, a Pydantic model or a Pydantic `TypeAdapter`."""
-    if isinstance(schema, str):
-        return schema
+def as_text(schema: Any, ignore: Collection[str] = ()) -> str:
+    """JSON text for a mapping, a boolean, a Pydantic model or a Pydantic `TypeAdapter`. The keywords to `ignore` are
+    written into it, so that they last as long as the text does."""
+    if isinstance(ignore, str) or not all(isinstance(keyword, str) for keyword in ignore):
+        raise InputError(f"ignore must be a list of keywords, not {ignore!r:.60}")
+    text = schema if isinstance(schema, str) else _dumped(schema)
+    root = _OBJECT_START.match(text)
+    if not ignore or not root:
+        return text
+    return f'{root[0]}"{IGNORE}": {json.dumps(sorted(ignore))}, {text[root.end() :]}'
+
+
+def _exported(model: Any) -> Any:
+    export = getattr(model, "model_json_schema", None) or getattr(model, "json_schema", None)
+    if export is None:
+        raise InputError(f"a schema is a dict, a boolean or a Pydantic model, not a {type(model).__name__}")
+    try:
+        if "schema_generator" not in inspect.signature(export).parameters:  # its author has taken the export over
+            return export()
+        from grammarc.spec.readers.schema.models import ExactSchema  # imports Pydantic
+
+        return export(schema_generator=ExactSchema)
+    except (AttributeError, TypeError, RuntimeError) as error:
+        raise InputError(f"Pydantic cannot give a schema for this model: {str(error).splitlines()[0]}") from None
+
+
+def _dumped(schema: Any) -> str:
     if not isinstance(schema, Mapping | bool):
-        export = getattr(schema, "model_json_schema", None) or getattr(schema, "json_schema", None)
-        if export is None:
-            raise InputError(f"a schema is a dict, a boolean or a Pydantic model, not a {type(schema).__name__}")
-        try:
-            schema = export()
-        except (AttributeError, TypeError, RuntimeError) as error:
-            raise InputError(f"Pydantic cannot give a schema for this model: {str(error).splitlines()[0]}") from None
+        schema = _exported(schema)
     try:
         return json.dumps(schema, indent=1, ensure_ascii=False, default=_as_dict)
     except (TypeError, ValueError) as error:

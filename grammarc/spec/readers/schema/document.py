@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.spec.syntax.source import Source
@@ -18,12 +20,23 @@ Scalar = tuple[str, Any]
 """A JSON type and a value, since in Python `True == 1`."""
 
 TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
+IGNORE = "x-grammarc-ignore"
+"""At a schema's root, it lists the keywords to go without wherever they cannot be enforced."""
+NUMERAL = "x-grammarc-numeral"
+"""A string must spell a number that fits this schema, as Pydantic asks of a `Decimal` or of an `int` as a key."""
+NO_FRACTION = "x-grammarc-no-fraction"
+"""A number must not have a point, so that `1.0` is no integer."""
+FINITE = "x-grammarc-finite"
+"""A number's exponent must not make a float overflow."""
+UNCHECKED = "x-grammarc-unchecked"
+"""Names something that Pydantic checks of a value and the schema cannot say, for a warning."""
 _MOST_DIGITS = 400  # on either side of the point; every float fits
+_LAST_DRAFT_OF_LONE_REFS = 7  # up to this one, keywords beside a `$ref` have no effect
 _CHARACTERS_PER_PART = 20  # about what one part of a rule takes in a `.cfg`
 
 
 def _is_schema(value: Any) -> bool:
-    return isinstance(value, dict | bool)
+    return isinstance(value, dict | bool | Schema)
 
 
 def _is_list_of(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
@@ -38,53 +51,85 @@ def _is_type(value: Any) -> bool:
     return isinstance(value, str) and value in TYPES
 
 
+def _is_object_of(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, dict) and all(map(test, value.values()))
+
+
+_is_names = _is_list_of(_is_text)
 _FORMS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     keyword: (form, test)
     for keywords, form, test in (
         ("type", f"one of {', '.join(sorted(TYPES))}, or a list", lambda v: _is_type(v) or _is_list_of(_is_type)(v)),
         ("const", "any value", lambda v: True),
         ("enum", "a list", lambda v: isinstance(v, list)),
-        ("required", "a list of names", _is_list_of(_is_text)),
+        ("required", "a list of names", _is_names),
+        (f"uniqueItems {NO_FRACTION} {FINITE}", "true or false", lambda v: isinstance(v, bool)),
+        ("multipleOf", "a number above 0", lambda v: isinstance(v, Decimal) and v > 0),
         ("$ref pattern format", "a string", _is_text),
         ("minimum maximum", "a number", lambda v: isinstance(v, Decimal)),
         ("exclusiveMinimum exclusiveMaximum", "a number", lambda v: isinstance(v, Decimal | bool)),
         (
-            "minLength maxLength minItems maxItems minProperties maxProperties",
+            "minLength maxLength minItems maxItems minProperties maxProperties minContains maxContains",
             "a non-negative integer",
             lambda v: isinstance(v, Decimal) and v >= 0 and v == int(v),
         ),
-        ("additionalProperties additionalItems propertyNames", "a schema", _is_schema),
+        (
+            f"additionalProperties additionalItems propertyNames contains not if then else {NUMERAL}",
+            "a schema",
+            _is_schema,
+        ),
         ("items", "a schema", lambda v: _is_schema(v) or _is_list_of(_is_schema)(v)),
         ("allOf anyOf oneOf prefixItems", "a list of schemas", _is_list_of(_is_schema)),
-        (
-            "properties patternProperties",
-            "an object of schemas",
-            lambda v: isinstance(v, dict) and all(map(_is_schema, v.values())),
-        ),
+        ("properties patternProperties dependentSchemas", "an object of schemas", _is_object_of(_is_schema)),
+        ("dependentRequired", "an object of lists of names", _is_object_of(_is_names)),
+        ("dependencies", "an object of schemas or lists", _is_object_of(lambda v: _is_schema(v) or _is_names(v))),
     )
     for keyword in keywords.split()
 }
-REFUSED = frozenset(
-    {"not", "if", "contains", "uniqueItems", "multipleOf", "dependentRequired", "dependentSchemas", "dependencies"}
-    | {"unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef"}
-)
-_INERT = frozenset(  # annotations, and keywords that act only beside a refused one
+REFUSED = frozenset({"unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef"})
+_INERT = frozenset(
     {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment", "$defs"}
     | {"definitions", "title", "description", "default", "examples", "example", "deprecated", "readOnly", "writeOnly"}
     | {"contentEncoding", "contentMediaType", "contentSchema", "discriminator"}
-    | {"then", "else", "minContains", "maxContains"}
 )
-_COMBINING = ("$ref", "allOf", "anyOf", "oneOf", "const", "enum")
+DEPENDENCIES = ("dependencies", "dependentRequired", "dependentSchemas")
+_COMBINING = frozenset({"$ref", "allOf", "anyOf", "oneOf", "const", "enum", "not", "if", "then", "else", *DEPENDENCIES})
 
 
-@dataclass(frozen=True, eq=False)
+class Exclusion(NamedTuple):
+    """The value must fit none of `schemas`, because of `keyword`."""
+
+    keyword: str
+    schemas: tuple[Schema, ...]
+
+
+class Witness(NamedTuple):
+    """An object must have a member whose key fits `key` and whose value fits `value`."""
+
+    key: Schema
+    value: Schema
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Schema:
-    """A schema and its place. There is one for each place, so they compare by identity."""
+    """A schema and its place. There is one for each place, so they compare by identity.
+
+    The reader makes schemas too, and the fields after `scopes` say what no keyword can.
+    """
 
     keywords: dict[str, Any]
     pointer: str
     scopes: tuple[dict[str, Any], ...] = ()  # the objects around it, and itself, that have an `$id` or an `id`
     scalars: tuple[Scalar, ...] | None = None  # the only values allowed, in a schema made from `const` or `enum`
+    exclusion: Exclusion | None = None
+    witness: Witness | None = None
+    breaks: tuple[str, Schema] | None = None  # a keyword of another schema, which the value must break
+
+    @cached_property
+    def content(self) -> str:
+        """Schemas with the same content mean the same."""
+        said = {keyword: value for keyword, value in self.keywords.items() if keyword in _FORMS}
+        return repr((said, [*map(id, self.scopes)], self.scalars, self.exclusion, self.witness, self.breaks))
 
 
 class Document:
@@ -98,9 +143,14 @@ class Document:
         value = self._parse()
         if not _is_schema(value):
             raise SpecError("a JSON Schema is an object or a boolean", source.at_offset(0))
-        if isinstance(value, dict):
-            self._index(value, "#", (), 0)
+        self.json: dict[str, Any] = value if isinstance(value, dict) else {}
+        declared = re.search(r"draft-0(\d)", str(self.json.get("$schema")))
+        self.draft = int(declared[1]) if declared else 2020
+        self._index(self.json, "#", (), 0)
         self.root = self.schema(value)
+        self.ignored = self.json.get(IGNORE, [])
+        if not _is_names(self.ignored):
+            raise self.error(self.root, f"{IGNORE!r} must be a list of keywords")
 
     def error(self, schema: Schema, message: str) -> SpecError:
         return SpecError(f"{self.source.name}, at {schema.pointer}: {message}")
@@ -108,9 +158,16 @@ class Document:
     def warn(self, schema: Schema, message: str) -> None:
         self.source.warnings.append(f"{self.source.name}, at {schema.pointer}: {message}")
 
-    def spend(self, parts: int) -> None:
+    def refuse(self, schema: Schema, keyword: str, reason: str = "") -> None:
+        """Returns only if the user has asked to go on without `keyword`."""
+        message = f"the keyword {keyword!r} is not supported {reason}".rstrip()
+        if keyword not in self.ignored:
+            raise self.error(schema, f'{message}; to go on without it, add "{IGNORE}": ["{keyword}"] at the root')
+        self.warn(schema, f"{message}, so it is not enforced")
+
+    def spend(self, parts: float) -> None:
         """Counts what the schema multiplies out to against `spec_size`."""
-        self.size += _CHARACTERS_PER_PART * parts
+        self.size += int(_CHARACTERS_PER_PART * parts)
         self.source.limits.check("spec_size", self.size, f"the grammar for {self.source.name}")
 
     def schema(self, value: dict[str, Any] | bool | Schema) -> Schema:
@@ -125,11 +182,12 @@ class Document:
         self.checked.add(schema)
         for keyword, value in schema.keywords.items():
             if keyword in REFUSED:
-                if not (keyword == "uniqueItems" and value is False):
-                    raise self.error(schema, f"the keyword {keyword!r} is not supported")
+                self.refuse(schema, keyword)
             elif keyword in _FORMS:
                 if not _FORMS[keyword][1](value):
                     raise self.error(schema, f"{keyword!r} must be {_FORMS[keyword][0]}")
+            elif keyword == UNCHECKED:
+                self.warn(schema, f"Pydantic also checks {value}, which grammarc does not")
             elif keyword not in _INERT and not keyword.startswith("x-"):
                 hint = did_you_mean(keyword, [*_FORMS, *REFUSED])
                 self.warn(schema, f"{keyword!r} is not a JSON Schema keyword, so it has no effect{hint}")
@@ -142,7 +200,7 @@ class Document:
         from grammarc.spec.readers.schema.references import BrokenReference, References  # slow to import
 
         reference = schema.keywords["$ref"]
-        self.references = self.references or References(self.root.keywords)
+        self.references = self.references or References(self.json)
         try:
             value = self.references.look_up(reference, schema.scopes)
         except BrokenReference as error:
@@ -168,7 +226,8 @@ class Document:
         if isinstance(value, dict):
             if isinstance(value.get("$id"), str) or isinstance(value.get("id"), str):
                 scopes = (*scopes, value)
-            self.places[id(value)] = Schema(value, pointer, scopes)
+            is_only_reference = self.draft <= _LAST_DRAFT_OF_LONE_REFS and _is_text(value.get("$ref"))
+            self.places[id(value)] = Schema({"$ref": value["$ref"]} if is_only_reference else value, pointer, scopes)
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(member, dict | list):
                 self._index(member, f"{pointer}/{key}", scopes, depth + 1)

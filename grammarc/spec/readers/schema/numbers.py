@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
+from fractions import Fraction
+from functools import cache, lru_cache
 
-from grammarc.spec.readers.schema.shapes import Shape
-from grammarc.spec.readers.schema.strings import KEPT_LEXEMES
+from grammarc.spec.readers.schema.document import FINITE, NO_FRACTION
+from grammarc.spec.readers.schema.regular import KEPT_LEXEMES
+from grammarc.spec.readers.schema.rules import Rules
+from grammarc.spec.readers.schema.shape import Shape
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, optional, repeat, seq
 from grammarc.spec.tree import Chars, Expr, Lexeme, Not
 
 _Comparison = Callable[[Decimal, Decimal], bool]
-_INTEGER_FORMATS = {"int32": 31, "int64": 63}
+_MIRRORED: dict[_Comparison, _Comparison] = {
+    operator.ge: operator.le,
+    operator.gt: operator.lt,
+    operator.le: operator.ge,
+    operator.lt: operator.gt,
+}
+INTEGER_FORMATS = {"int32": 31, "int64": 63}
+_MOST_REMAINDERS = 5_000  # each is a state, and so many take about a second
+_LAST_DRAFT_OF_BARE_INTEGERS = 4  # up to this one, 1.0 is no integer
 
 
 def _digits_above(digit: int) -> Expr:
@@ -25,23 +37,114 @@ _DIGIT = _digits_above(-1)
 _NATURAL = alt("0", seq(_digits_above(0), repeat(_DIGIT)))
 _FRACTION = optional(seq(".", repeat(_DIGIT, 1)))
 _ZERO_FRACTION = optional(seq(".", repeat("0", 1)))
-_EXPONENT = optional(seq(Chars(charsets.of("eE")), optional(Chars(charsets.of("+-"))), repeat(_DIGIT, 1)))
+_E, _SIGN = Chars(charsets.of("eE")), optional(Chars(charsets.of("+-")))
+_EXPONENT = optional(seq(_E, _SIGN, repeat(_DIGIT, 1)))
+_MANTISSA = seq(_digits_above(0), _FRACTION)
 
 
-def numbers(shape: Shape, whole: bool) -> Expr:
-    bounds, listed = _bounds(shape), shape.scalars()
-    if listed is not None:
-        values = (value for kind, value in listed if kind == "number" and (not whole or value == int(value)))
-        return alt(*(_equal(value) for value in values if all(holds(value, bound) for holds, bound in bounds)))
-    return _within(tuple(bounds), whole)
+def numbers(shape: Shape, rules: Rules) -> Expr:
+    whole = "number" not in shape.types()
+    is_bare = True in shape.values(NO_FRACTION) or (whole and rules.document.draft <= _LAST_DRAFT_OF_BARE_INTEGERS)
+    if (listed := shape.scalars()) is not None:
+        values = (value for kind, value in listed if kind == "number" and fits(shape, value))
+        return alt(*(_equal(value, is_bare) for value in values))
+    conditions: list[Expr] = [Not(_equal(value)) for kind, value in shape.barred() if kind == "number"]
+    for is_kept, schemas in ((True, shape.having("multipleOf")), (False, shape.broken("multipleOf"))):
+        for schema in schemas:
+            step = Fraction(schema.keywords["multipleOf"])
+            multiples = _multiples(Fraction(step.numerator) if whole else step, rules)
+            if multiples is None:
+                rules.document.refuse(schema, "multipleOf", f"with over {_MOST_REMAINDERS:,} remainders to tell apart")
+            else:
+                conditions.append(multiples if is_kept else Not(multiples))
+    within = _within(tuple(_bounds(shape)), whole, is_bare, not conditions)
+    return both(within, *conditions, *([_finite()] if True in shape.values(FINITE) else []))
+
+
+def fits(shape: Shape, value: Decimal) -> bool:
+    """Whether `value` meets the shape's keywords for numbers."""
+
+    def divides(step: Decimal) -> bool:
+        return Fraction(value) % Fraction(step) == 0
+
+    return (
+        ("number" in shape.types() or value == int(value))
+        and all(holds(value, bound) for holds, bound in _bounds(shape))
+        and all(map(divides, shape.values("multipleOf")))
+        and not any(divides(schema.keywords["multipleOf"]) for schema in shape.broken("multipleOf"))
+    )
+
+
+def has_room(shape: Shape) -> bool:
+    """False only if no number fits."""
+    if (listed := shape.scalars()) is not None:
+        return any(kind == "number" and fits(shape, value) for kind, value in listed)
+    steps = [*shape.values("multipleOf"), *([] if "number" in shape.types() else [1])]
+    if any(schema.keywords["multipleOf"] in steps for schema in shape.broken("multipleOf")):
+        return False
+    bounds = _bounds(shape)
+    lower = [(holds, bound) for holds, bound in bounds if holds in (operator.ge, operator.gt)]
+    upper = [each for each in bounds if each not in lower]
+    return all(above(high, low) and below(low, high) for above, low in lower for below, high in upper)
+
+
+def integers(shape: Shape, most: int) -> list[Decimal] | None:
+    """All that fit, if the shape takes only integers and its bounds are at most `most` apart."""
+    bounds = _bounds(shape)
+    lows = [int(bound) for holds, bound in bounds if holds in (operator.ge, operator.gt)]
+    highs = [int(bound) for holds, bound in bounds if holds in (operator.le, operator.lt)]
+    if "number" in shape.types() or not lows or not highs or min(highs) - max(lows) > most:
+        return None
+    values = map(Decimal, range(max(lows), min(highs) + 1))
+    return [value for value in values if fits(shape, value) and ("number", value) not in shape.barred()]
 
 
 @lru_cache(KEPT_LEXEMES)
-def _within(bounds: tuple[tuple[_Comparison, Decimal], ...], whole: bool) -> Expr:
-    numeral = seq(optional("-"), _NATURAL, _ZERO_FRACTION if whole else _FRACTION)
+def _within(bounds: tuple[tuple[_Comparison, Decimal], ...], whole: bool, is_bare: bool, exponents: bool) -> Expr:
+    numeral = seq(optional("-"), _NATURAL, EMPTY if is_bare else _ZERO_FRACTION if whole else _FRACTION)
     within = both(numeral, *(_compared(holds, bound) for holds, bound in bounds))
-    # An exponent keeps the sign, but whether 12e34 is below a bound, or whole, is not a regular question.
-    return Lexeme(seq(within, EMPTY if whole or any(bound for _, bound in bounds) else _EXPONENT))
+    if whole or is_bare or not exponents:
+        return Lexeme(within)
+    if not any(bound for _, bound in bounds):  # an exponent keeps the sign
+        return Lexeme(seq(within, _EXPONENT))
+    # Whether 12e34 is below a bound is not a regular question, but with one digit before the point it is.
+    scientific = seq(optional("-"), _MANTISSA, _E, _SIGN, repeat(_DIGIT, 1))
+    return Lexeme(alt(within, both(scientific, *(_compared_scientific(holds, bound) for holds, bound in bounds))))
+
+
+@cache
+def _finite() -> Expr:
+    too_large = both(_NATURAL, _compared(operator.ge, Decimal(sys.float_info.max_10_exp)))
+    return Lexeme(Not(seq(ANYTHING, _E, optional("+"), repeat("0"), too_large)))
+
+
+def _multiples(step: Fraction, rules: Rules) -> Expr | None:
+    """Long division, with a rule for each remainder. Right on numerals without an exponent. None if it is too large."""
+    places = zeros = 0
+    while step.denominator > 1:
+        step, places = step * 10, places + 1
+    while step % 10 == 0:
+        step, zeros = step / 10, zeros + 1
+    modulus = step.numerator
+    if modulus * (places + 1) > _MOST_REMAINDERS:
+        return None
+
+    def after_digit(remainder: int, rests: list[Expr]) -> list[Expr]:
+        return [seq(str(digit), rests[(remainder * 10 + digit) % modulus]) for digit in range(10)]
+
+    fractions = [NOTHING if remainder else repeat("0") for remainder in range(modulus)]
+    for left in range(1, places + 1):  # from the last place back; a fraction that ends early is read with zeros
+        ways = [after_digit(remainder, fractions) for remainder in range(modulus)]
+        fractions = [rules.define(alt(*ways[each], _end(each, left, modulus))) for each in range(modulus)]
+    wholes: list[Expr] = [*(names := [rules.reserve() for _ in range(modulus)])]
+    for remainder, name in enumerate(names):
+        ending = seq("0" * zeros, alt(seq(".", fractions[remainder]), _end(remainder, places, modulus)))
+        rules.add(name, alt(*after_digit(remainder, wholes), ending))
+    return alt(seq(optional("-"), wholes[0]), _equal(Decimal(0)))
+
+
+def _end(remainder: int, places_left: int, modulus: int) -> Expr:
+    return NOTHING if remainder * 10**places_left % modulus else EMPTY
 
 
 def _bounds(shape: Shape) -> list[tuple[_Comparison, Decimal]]:
@@ -53,7 +156,7 @@ def _bounds(shape: Shape) -> list[tuple[_Comparison, Decimal]]:
                 bounds.append((strict if exclusive is True else inclusive, schema.keywords[side.lower()]))
             if isinstance(exclusive, Decimal):
                 bounds.append((strict, exclusive))
-        if bits := _INTEGER_FORMATS.get(schema.keywords.get("format", "")):
+        if bits := INTEGER_FORMATS.get(schema.keywords.get("format", "")):
             bounds += [(operator.ge, Decimal(-(2**bits))), (operator.lt, Decimal(2**bits))]
     return bounds
 
@@ -68,24 +171,48 @@ def _compared(holds: _Comparison, bound: Decimal) -> Expr:
     return above if holds in (operator.ge, operator.gt) else Not(above)
 
 
+def _compared_scientific(holds: _Comparison, bound: Decimal) -> Expr:
+    """Right on numerals with an exponent and one digit, not 0, before the point. The exponent decides first."""
+    wants_above = holds in (operator.ge, operator.gt)
+    if not bound:
+        return seq(_DIGIT if wants_above else "-", ANYTHING)
+    sign, digits, _ = bound.as_tuple()
+    power, mantissa = Decimal(bound.adjusted()), Decimal((sign, digits, 1 - len(digits)))
+
+    def exponent(compare: _Comparison) -> Expr:
+        plus, minus = (both(_NATURAL, _compared(*it)) for it in ((compare, power), (_MIRRORED[compare], -power)))
+        return seq(_E, alt(seq(optional("+"), repeat("0"), plus), seq("-", repeat("0"), minus)))
+
+    same_sign, other_sign = (seq("-", _MANTISSA), _MANTISSA) if sign else (_MANTISSA, seq("-", _MANTISSA))
+    wants_larger = wants_above != bool(sign)
+    return alt(
+        seq(same_sign, exponent(operator.gt if wants_larger else operator.lt)),
+        seq(both(same_sign, _compared(holds, mantissa)), both(exponent(operator.ge), exponent(operator.le))),
+        NOTHING if wants_larger else seq(other_sign, _E, ANYTHING),
+    )
+
+
 def _parts(value: Decimal) -> tuple[str, str]:
     whole, _, fraction = format(value.copy_abs(), "f").partition(".")
     return whole, fraction.rstrip("0")
 
 
-def _equal(value: Decimal) -> Expr:
+def _equal(value: Decimal, is_bare: bool = False) -> Expr:
     whole, fraction = _parts(value)
     sign = optional("-") if not value else "-" if value < 0 else EMPTY
+    if is_bare:
+        return NOTHING if fraction else seq(sign, whole)
     return seq(sign, whole, seq(f".{fraction}", repeat("0")) if fraction else _ZERO_FRACTION)
 
 
 def _larger(bound: Decimal) -> Expr:
     """The unsigned numerals above the bound's magnitude."""
     whole, fraction = _parts(bound)
-    ways = [seq(repeat(_DIGIT, len(whole) + 1), _FRACTION)]
-    for index, digit in enumerate(whole):
-        left = len(whole) - index - 1
-        ways.append(seq(whole[:index], _digits_above(int(digit)), repeat(_DIGIT, left, left), _FRACTION))
+    leading = whole.rstrip("0")
+    higher = [seq(whole[:index], _digits_above(int(digit))) for index, digit in enumerate(leading)]
+    higher.append(seq(leading, repeat("0"), _digits_above(0)))
+    as_long = both(seq(alt(*higher), repeat(_DIGIT)), repeat(_DIGIT, len(whole), len(whole)))
+    ways = [seq(alt(repeat(_DIGIT, len(whole) + 1), as_long), _FRACTION)]
     for index, digit in enumerate(fraction):
         ways.append(seq(f"{whole}.{fraction[:index]}", _digits_above(int(digit)), repeat(_DIGIT)))
     return alt(*ways, seq(f"{whole}.{fraction}", repeat("0"), _digits_above(0), repeat(_DIGIT)))

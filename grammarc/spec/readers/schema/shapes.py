@@ -1,79 +1,57 @@
-"""Multiplies a schema out into a union of shapes. A shape is a set of schemas that all apply to one value, read
-without the keywords that combine schemas.
+"""Multiplies a schema out into a union of shapes.
 
-Context-free languages do not intersect, but shapes do: keyword by keyword, and then member by member.
+Context-free languages do not intersect, but shapes do: keyword by keyword, and then member by member. Nor do they have
+complements, but a shape has: a value is outside it if it breaks one of its keywords (see `negation`).
+
+`not`, `if` and `oneOf` first leave *exclusions* in their shapes. Those are subtracted last, when all else about the
+value is known, as by then most exclude nothing.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from itertools import combinations, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, product
 from typing import Any
 
-from grammarc.spec.readers.schema.document import TYPES, Document, Scalar, Schema
+from grammarc.spec.readers.schema import strings
+from grammarc.spec.readers.schema.document import DEPENDENCIES, Document, Exclusion, Schema
+from grammarc.spec.readers.schema.negation import Negations
+from grammarc.spec.readers.schema.numbers import has_room
+from grammarc.spec.readers.schema.regular import contains
+from grammarc.spec.readers.schema.shape import Shape as Shape
+from grammarc.spec.sets import SCALAR_TYPES
 
-_SCALAR_TYPES = {type(None): "null", bool: "boolean", Decimal: "number", str: "string"}
-
-
-@dataclass(frozen=True)
-class Shape:
-    schemas: tuple[Schema, ...]
-
-    def having(self, keyword: str) -> list[Schema]:
-        return [schema for schema in self.schemas if keyword in schema.keywords]
-
-    def values(self, keyword: str) -> list[Any]:
-        return [schema.keywords[keyword] for schema in self.having(keyword)]
-
-    def bounds(self, what: str) -> tuple[int, int | None]:
-        """The tightest `minLength` and `maxLength`, say, for `what` = "Length"."""
-        lows, highs = (map(int, self.values(side + what)) for side in ("min", "max"))
-        return max(lows, default=0), min(highs, default=None)
-
-    def required(self) -> list[str]:
-        return list(dict.fromkeys(name for names in self.values("required") for name in names))
-
-    def types(self) -> set[str]:
-        """The JSON types that a value can have. Where "number" is among them, so is "integer"."""
-        types = set(TYPES)
-        listings = [[listed] if isinstance(listed, str) else listed for listed in self.values("type")]
-        if (scalars := self.scalars()) is not None:
-            listings.append([kind for kind, _ in scalars])
-        for listed in listings:
-            types &= {*listed, "integer"} if "number" in listed else {*listed}
-        return types
-
-    def scalars(self) -> list[Scalar] | None:
-        """The only values allowed, if the shape lists them."""
-        listings = [schema.scalars for schema in self.schemas if schema.scalars is not None]
-        others = [set(listed) for listed in listings[1:]]
-        return [value for value in listings[0] if all(value in other for other in others)] if listings else None
+_LOOKAHEAD = 3  # levels of required properties to search for a contradiction; a missed one costs only size
+_TEST_PARTS = 0.1  # what a test for a contradiction counts as, in parts of a rule
+_MANY_SHAPES = 4  # so many are worth thinning out before they multiply further
+_MOST_CASES = 1_000  # shapes that exclusions may split one shape into: a parser follows them all at once
 
 
 class Shapes:
     def __init__(self, document: Document) -> None:
         self.document = document
+        self.negations = Negations(document)
         self.known: dict[Schema, list[Shape]] = {}
         self.open: set[Schema] = set()
-        self.exclusive: list[tuple[Schema, list[list[Shape]]]] = []  # each oneOf, with the shapes of its branches
+        self._cases: dict[Shape, list[Shape]] = {}
+        self._possible: dict[tuple[tuple[Schema, ...], int], bool] = {}
 
     def of(self, schemas: Iterable[Schema]) -> list[Shape]:
         """The shapes of the values that satisfy all of `schemas`."""
-        return self._meet(self._expand(schema) for schema in schemas)
+        return [case for shape in self._meet(map(self._expand, schemas)) for case in self._cases_of(shape)]
 
-    def check_one_of(self) -> None:
-        """`oneOf` is read as `anyOf`, which is right only if no value fits two branches."""
-        for schema, branches in self.exclusive:
-            for left, right in combinations(branches, 2):
-                self.document.spend(len(left) * len(right) // 4)
-                if not all(self._apart(one, other) for one, other in product(left, right)):
-                    raise self.document.error(
-                        schema,
-                        "the keyword 'oneOf' is supported only where the branches differ in type, in const or enum, "
-                        "or in those of a required property; use anyOf if a value may fit several",
-                    )
+    def named_schemas(self, shape: Shape, name: str) -> list[Schema]:
+        """What applies to the property `name`."""
+        patterns = strings.key_patterns(shape, self.document)
+        return self.property_schemas(shape, name, [text for text in patterns if contains(patterns[text], name)])
+
+    def may_exist(self, schemas: Iterable[Schema], depth: int = _LOOKAHEAD) -> bool:
+        """False only if no value satisfies all of `schemas`."""
+        key = tuple(schemas), depth
+        if key not in self._possible:
+            shapes = (shape for shape in self._meet(map(self._expand, key[0])) if self._is_possible(shape, depth))
+            self._possible[key] = any(next(self._subtracted(shape, depth), None) for shape in shapes)
+        return self._possible[key]
 
     def property_schemas(self, shape: Shape, name: str | None, patterns: Sequence[str] = ()) -> list[Schema]:
         """What applies to a property that matches exactly `patterns`. `name` is None if no schema lists it."""
@@ -85,12 +63,72 @@ class Shapes:
             found += mine or [schema.keywords.get("additionalProperties", True)]
         return [self.document.schema(value) for value in found]
 
+    def _cases_of(self, shape: Shape) -> list[Shape]:
+        """`shape`, as shapes without exclusions."""
+        owner = next((schema for schema in shape.schemas if schema.exclusion), None)
+        if owner is None or owner.exclusion is None:
+            return [shape]
+        if shape not in self._cases:
+            cases = list(islice(self._subtracted(shape, _LOOKAHEAD), _MOST_CASES + 1))
+            if len(cases) > _MOST_CASES:
+                self.document.refuse(owner, owner.exclusion.keyword, f"where it makes over {_MOST_CASES:,} cases")
+                cases = self._cases_of(Shape(tuple(schema for schema in shape.schemas if schema is not owner)))
+            self._cases[shape] = list({frozenset(case.schemas): case for case in cases}.values())
+        return self._cases[shape]
+
+    def _subtracted(self, shape: Shape, depth: int) -> Iterator[Shape]:
+        """A depth-first search, whose nodes are a shape and the shapes that it has yet to be kept out of."""
+        waiting: list[tuple[Shape, list[Shape]]] = [(shape, [])]
+        while waiting:
+            shape, excluded = waiting.pop()
+            shape, more = self._parted(shape)
+            excluded = [other for other in (*excluded, *more) if self._is_possible(shape & other, depth)]
+            if not excluded:
+                yield shape
+                continue
+            ways = (shape & way for way in self._ways_out(excluded[0], shape))
+            waiting += [(way, excluded[1:]) for way in ways if self._is_possible(way, depth)][::-1]
+
+    def _parted(self, shape: Shape) -> tuple[Shape, list[Shape]]:
+        """`shape` without its exclusions, and the shapes that those exclude."""
+        excluded = (each for schema in shape.schemas if schema.exclusion for each in schema.exclusion.schemas)
+        plain = Shape(tuple(schema for schema in shape.schemas if not schema.exclusion))
+        return plain, [other for schema in excluded for other in self._expand(schema)]
+
+    def _ways_out(self, excluded: Shape, shape: Shape) -> Iterator[Shape]:
+        """A value of `shape` is outside `excluded` if it breaks a keyword, or else fits what that shape excludes."""
+        plain, twice_excluded = self._parted(excluded)
+        kept = {schema.content for schema in shape.schemas}
+        for schema in plain.schemas:
+            if schema.content not in kept:
+                yield from (Shape((way,)) for way in self.negations.ways_to_break(schema))
+        yield from (plain & other for other in twice_excluded)
+
+    def _is_possible(self, shape: Shape, depth: int) -> bool:
+        """False only if no value has this shape."""
+        self.document.spend(_TEST_PARTS)
+        types = shape.types()
+        for kind, what in (("string", "Length"), ("array", "Items"), ("object", "Properties")):
+            low, high = shape.bounds(what) if kind in types else (0, None)
+            if high is not None and low > high:
+                types.remove(kind)
+        if "integer" in types and not has_room(shape):
+            types -= {"integer", "number"}
+        if "string" in types and shape.scalars() is not None and not strings.choices(shape, self.document):
+            types.remove("string")
+        if types != {"object"} or not depth:
+            return bool(types)
+        members = [self.named_schemas(shape, name) for name in shape.required()]
+        return all(self.may_exist(schemas, deeper) for deeper in (0, depth - 1) for schemas in members)
+
     def _meet(self, unions: Iterable[list[Shape]]) -> list[Shape]:
         shapes = [Shape(())]
         for union in unions:
             self.document.spend(len(shapes) * len(union))
-            met = (Shape(tuple(dict.fromkeys(one.schemas + other.schemas))) for one, other in product(shapes, union))
+            met = (one & other for one, other in product(shapes, union))
             shapes = [shape for shape in dict.fromkeys(met) if shape.types()]
+            if len(shapes) > _MANY_SHAPES:
+                shapes = [shape for shape in shapes if not _lacks_a_required_key(shape)]
         return shapes
 
     def _expand(self, schema: Schema) -> list[Shape]:
@@ -121,13 +159,45 @@ class Shapes:
         if "anyOf" in keywords:
             unions.append([shape for branch in branches("anyOf") for shape in branch])
         if "oneOf" in keywords:
-            tag = keywords["discriminator"] if isinstance(keywords.get("discriminator"), dict) else {}
-            if isinstance(tag.get("propertyName"), str):  # OpenAPI and Pydantic require the property that it names
-                itself = [Shape((*itself[0].schemas, Schema({"required": [tag["propertyName"]]}, schema.pointer)))]
-            options = [self._meet([itself, branch]) for branch in branches("oneOf")]
-            self.exclusive.append((schema, options))
-            unions.append([shape for option in options for shape in option])
+            unions.append(self._one_of(schema))
+        if "not" in keywords:
+            unions.append(self._excluding(schema, "not", [keywords["not"]]))
+        if "if" in keywords and ("then" in keywords or "else" in keywords):
+            unions.append(self._conditional(schema))
+        for keyword in DEPENDENCIES:
+            unions += [self._dependent(schema, *entry) for entry in keywords.get(keyword, {}).items()]
         return unions
+
+    def _excluding(self, owner: Schema, keyword: str, values: list[Any]) -> list[Shape]:
+        schemas = tuple(map(self.document.schema, values))
+        for schema in schemas:
+            self._expand(schema)  # while `owner` is open, so that a cycle shows
+        return [Shape((Schema({}, owner.pointer, exclusion=Exclusion(keyword, schemas)),))]
+
+    def _one_of(self, schema: Schema) -> list[Shape]:
+        branches, tag = schema.keywords["oneOf"], schema.keywords.get("discriminator")
+        tagged = [Shape(())]
+        if isinstance(tag, dict) and isinstance(tag.get("propertyName"), str):  # OpenAPI and Pydantic require it
+            tagged = [Shape((Schema({"required": [tag["propertyName"]]}, schema.pointer),))]
+        shapes = []
+        for index, branch in enumerate(branches):
+            alone = self._excluding(schema, "oneOf", branches[:index] + branches[index + 1 :])
+            shapes += self._meet([tagged, self._expand(self.document.schema(branch)), alone])
+        return shapes
+
+    def _conditional(self, schema: Schema) -> list[Shape]:
+        keywords = schema.keywords
+        test, then, otherwise = (
+            self._expand(self.document.schema(keywords.get(keyword, True))) for keyword in ("if", "then", "else")
+        )
+        return self._meet([test, then]) + self._meet([otherwise, self._excluding(schema, "if", [keywords["if"]])])
+
+    def _dependent(self, owner: Schema, name: str, needs: Any) -> list[Shape]:
+        """Either there is no property `name`, or there is, with all that it needs."""
+        absent = Schema({"properties": {name: False}}, owner.pointer)
+        names, rest = (needs, True) if isinstance(needs, list) else ([], needs)
+        present = Schema({"type": "object", "required": [name, *names]}, owner.pointer)
+        return [Shape((absent,)), *self._meet([[Shape((present,))], self._expand(self.document.schema(rest))])]
 
     def _listed(self, values: list[Any], owner: Schema) -> list[Shape]:
         """An array or an object is matched member by member, as its keys may come in any order."""
@@ -143,17 +213,14 @@ class Shapes:
             elif isinstance(value, dict):
                 members = {"properties": {key: const(item) for key, item in value.items()}, "required": list(value)}
                 compound.append({"type": "object", "additionalProperties": False, **members})
-            elif type(value) in _SCALAR_TYPES:
-                scalars.append((_SCALAR_TYPES[type(value)], value))
+            elif type(value) in SCALAR_TYPES:
+                scalars.append((SCALAR_TYPES[type(value)], value))
             else:
                 raise self.document.error(owner, f"{value} is not a JSON value")
         plain = Schema({}, owner.pointer, scalars=tuple(dict.fromkeys(scalars)))
         return [Shape((plain,)), *(Shape((Schema(keywords, owner.pointer),)) for keywords in compound)]
 
-    def _apart(self, one: Shape, other: Shape) -> bool:
-        both = Shape(one.schemas + other.schemas)
-        if both.types() != {"object"}:
-            return not both.types()
-        return not both.having("patternProperties") and any(
-            not self.of(self.property_schemas(both, name)) for name in both.required()
-        )
+
+def _lacks_a_required_key(shape: Shape) -> bool:
+    absent = {name for listed in shape.values("properties") for name, value in listed.items() if value is False}
+    return not absent.isdisjoint(shape.required()) and shape.types() == {"object"}

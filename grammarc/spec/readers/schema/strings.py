@@ -7,15 +7,18 @@ import unicodedata
 from functools import cache, lru_cache
 from itertools import groupby
 
-from grammarc.errors import SpecError
+from grammarc.errors import SpecError, did_you_mean
 from grammarc.limits import Limits
 from grammarc.spec.readers.schema.document import Document, Schema
-from grammarc.spec.readers.schema.shapes import Shape
+from grammarc.spec.readers.schema.formats import ANY_TEXT, OF_PYDANTIC, PYDANTIC_FORMATS, REFUSED_FORMATS
+from grammarc.spec.readers.schema.formats import FORMATS as FORMATS
+from grammarc.spec.readers.schema.regular import KEPT_LEXEMES, contains
+from grammarc.spec.readers.schema.shape import Shape
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, repeat
 from grammarc.spec.syntax.regex import LookaheadReader
 from grammarc.spec.syntax.source import check_nesting
-from grammarc.spec.tree import Chars, Escaped, Expr, Lexeme, Members, Ranges
+from grammarc.spec.tree import Chars, Escaped, Expr, Lexeme, Members, Not, Ranges
 
 CHARACTER = Chars(charsets.complement(((0xD800, 0xDFFF),)))
 """Half a surrogate pair is no character. If it were, `\\ud83d\\udca9` could count as two."""
@@ -26,48 +29,36 @@ _CATEGORIES = {"Letter": "L", "Uppercase_Letter": "Lu", "Lowercase_Letter": "Ll"
 _CATEGORIES |= {"Decimal_Number": "Nd", "digit": "Nd", "Punctuation": "P", "Symbol": "S", "Separator": "Z"}
 _ECMA_ONLY = re.compile(r"\\([pP])\{(\w+)\}|\\u\{([0-9a-fA-F]{1,6})\}|\\c([A-Za-z])|\\.|\[\^?\]|\[|\]|\(\?<(?=\w)")
 
-_LEAP_YEAR = r"(\d\d(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)"
-_DATE = (
-    r"((\d{3}[1-9]|\d\d[1-9]0|\d[1-9]00|[1-9]000)-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)"
-    rf"|(0[13578]|1[02])-31)|{_LEAP_YEAR}-02-29)"
-)
-_CLOCK = r"([01]\d|2[0-3]):[0-5]\d"
-_TIME = rf"{_CLOCK}:[0-5]\d(\.\d+)?(Z|[+-]{_CLOCK})"
-_HOURS = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)"
-_LABEL = r"[A-Za-z0-9]+(-+[A-Za-z0-9]+)*"
-_ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
-_BYTE = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
-_IN_URI = r"([\w.~!$&'()*+,;=:@-]|%[0-9A-Fa-f]{2})"
-FORMATS = {
-    "date": _DATE,
-    "time": _TIME,
-    "date-time": f"{_DATE}T{_TIME}",
-    "duration": rf"P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({_HOURS})?|{_HOURS}|\d+W)",
-    "email": rf"{_ATOM}(\.{_ATOM})*@{_LABEL}(\.{_LABEL})+",
-    "hostname": rf"{_LABEL}(\.{_LABEL})*",
-    "ipv4": rf"{_BYTE}(\.{_BYTE}){{3}}",
-    "uuid": r"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
-    "uri": rf"[A-Za-z][A-Za-z0-9+.-]*:(//{_LABEL}(\.{_LABEL})*(:\d{{1,4}})?|{_IN_URI}+)(/{_IN_URI}*)*"
-    rf"(\?({_IN_URI}|[/?])*)?(#({_IN_URI}|[/?])*)?",
-}
-_ANY_TEXT = ("password", "binary", "path", "int32", "int64", "float", "double")  # formats that say nothing of a string
-
-
 _FREE_CHARACTER = Lexeme(Escaped(CHARACTER))
 _FREE_TEXT = Lexeme(Escaped(repeat(CHARACTER)))
-KEPT_LEXEMES = 512
-"""Of each kind. Schemas that use one of the recent patterns or bounds share its node, and so its automaton."""
 
 
 def escaped(shape: Shape, document: Document) -> Expr:
     """What may stand between the quotes."""
-    found, (low, high) = conditions(shape, document), shape.bounds("Length")
     if shape.scalars() is not None:
-        text = both(*found)
+        text = alt(*choices(shape, document))
         return NOTHING if text is NOTHING else Escaped(text, plain=True)
+    found, (low, high) = _conditions(shape, document), shape.bounds("Length")
+    if high is not None and high < low:
+        return NOTHING
     if found:
         return Lexeme(_escaped_text(tuple(found), low), high)
     return Members(_FREE_CHARACTER, EMPTY, low, high) if low or high is not None else _FREE_TEXT
+
+
+def unescaped(shape: Shape, document: Document) -> Expr:
+    """The strings themselves, with their lengths written out."""
+    if shape.scalars() is not None:
+        return alt(*choices(shape, document))
+    return both(*_conditions(shape, document), repeat(CHARACTER, *shape.bounds("Length")))
+
+
+def choices(shape: Shape, document: Document) -> list[str]:
+    """The strings that the shape lists, and that meet its other keywords."""
+    found, (low, high) = _conditions(shape, document), shape.bounds("Length")
+    texts = (value for kind, value in shape.scalars() or () if kind == "string")
+    sized = (text for text in texts if low <= len(text) and (high is None or len(text) <= high))
+    return [text for text in sized if all(contains(condition, text) for condition in found)]
 
 
 @lru_cache(KEPT_LEXEMES)
@@ -75,31 +66,55 @@ def _escaped_text(conditions: tuple[Expr, ...], shortest: int) -> Expr:
     return Escaped(both(*conditions, repeat(CHARACTER, shortest)) if shortest else both(*conditions))
 
 
-def conditions(shape: Shape, document: Document) -> list[Expr]:
-    """The languages that the string must be in. Only a list of choices heeds the bounds on its length."""
-    found = [matching(schema.keywords["pattern"], schema, document) for schema in shape.having("pattern")]
-    for schema in shape.having("format"):
-        if (name := schema.keywords["format"]) in FORMATS:
-            found.append(matching(f"^(?:{FORMATS[name]})$", schema, document))
-        elif name not in _ANY_TEXT:
-            raise document.error(schema, f"the format {name!r} is not supported; these are: {', '.join(FORMATS)}")
-    if (listed := shape.scalars()) is not None:
-        low, high = shape.bounds("Length")
-        texts = (value for kind, value in listed if kind == "string")
-        found.append(alt(*(text for text in texts if low <= len(text) and (high is None or len(text) <= high))))
+def _conditions(shape: Shape, document: Document) -> list[Expr]:
+    """The languages that the string must be in, whatever its length."""
+    found: list[Expr] = []
+    for keyword, read in (("pattern", _pattern), ("format", _format)):
+        found += filter(None, (read(schema, document) for schema in shape.having(keyword)))
+        found += map(_outside, filter(None, (read(schema, document) for schema in shape.broken(keyword))))
+    if barred := [value for kind, value in shape.barred() if kind == "string"]:
+        found.append(_outside(alt(*barred)))
     return found
 
 
-def length(shape: Shape) -> Expr:
-    return repeat(CHARACTER, *shape.bounds("Length"))
+@lru_cache(KEPT_LEXEMES)
+def _outside(language: Expr) -> Expr:
+    return both(Not(language), repeat(CHARACTER))
 
 
-def matching(pattern: str, schema: Schema, document: Document) -> Expr:
-    """The strings in which `pattern` is found anywhere."""
+def _pattern(schema: Schema, document: Document) -> Expr | None:
+    return _matching(schema.keywords["pattern"], "pattern", schema, document)
+
+
+def _format(schema: Schema, document: Document) -> Expr | None:
+    name = schema.keywords["format"]
+    own_name = name.removeprefix(OF_PYDANTIC)
+    if pattern := (FORMATS if name == own_name else PYDANTIC_FORMATS).get(own_name):
+        return _matching(f"^(?:{pattern})$", "format", schema, document)
+    if name in REFUSED_FORMATS or name != own_name:
+        document.refuse(schema, "format", f"for the format {own_name!r}")
+    elif name not in ANY_TEXT:
+        document.warn(schema, f"the format {name!r} is unknown, so it has no effect{did_you_mean(name, FORMATS)}")
+    return None
+
+
+def key_patterns(shape: Shape, document: Document) -> dict[str, Expr]:
+    """The keys that each of the shape's `patternProperties` matches."""
+    return {
+        pattern: _matching(pattern, "patternProperties", schema, document) or NOTHING
+        for schema in shape.having("patternProperties")
+        for pattern in schema.keywords["patternProperties"]
+    }
+
+
+def _matching(pattern: str, keyword: str, schema: Schema, document: Document) -> Expr | None:
+    """The strings in which `pattern` is found anywhere. None if the reader is to go on without it."""
     try:
         return _read_pattern(pattern, document.source.limits)
     except SpecError as error:
-        raise document.error(schema, f"in the pattern {pattern[:80]!r}, {error.message}") from None
+        reason = f"with the pattern {pattern[:80]!r}: {error.message}"
+    document.refuse(schema, keyword, reason)
+    return None
 
 
 @lru_cache(KEPT_LEXEMES)
@@ -116,6 +131,9 @@ class _PatternReader(LookaheadReader):
         return SpecError(message)
 
     def category(self, letter: str, flags: int) -> Ranges:
+        if not flags & re.A:  # under (?u:...), as Pydantic's engine has them
+            ranges = _unicode_class(letter.lower())
+            return ranges if letter.islower() else charsets.complement(ranges)
         return {"s": _SPACES, "S": charsets.complement(_SPACES)}.get(letter) or super().category(letter, flags)
 
     def dot(self, flags: int) -> Ranges:
@@ -150,6 +168,13 @@ def _runs_of_categories() -> list[tuple[str, int, int]]:
         runs.append((category, first, first + count - 1))
         first += count
     return runs
+
+
+@cache
+def _unicode_class(letter: str) -> Ranges:
+    categories = {"d": ["Nd"], "w": ["L", "M", "Nd", "Nl", "Pc"], "s": ["Z"]}[letter]
+    controls = charsets.of("\t\n\v\f\r\x85" if letter == "s" else "")
+    return charsets.merged([*controls, *(each for name in categories for each in _general_category(name))])
 
 
 def _general_category(name: str) -> Ranges:

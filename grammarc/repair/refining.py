@@ -1,0 +1,64 @@
+"""Repairs for a spec whose finite machines only come near its language, and are refined until they agree with it.
+
+A repair from a larger language bounds g from below, and is a nearest output if it is valid. Two things make a schema's
+machine larger: long counts that are left out, and large sets whose members are not tracked. For the sets, the last
+resort is a smaller language, with the members in the orders that the text has them in.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from grammarc.compiler.arrangements import Arrangement, Kind, Order
+from grammarc.compiler.forms import Form, Forms
+from grammarc.repair.repairing import Found
+from grammarc.spec.sets import SCALAR_TYPES
+
+
+def refined(
+    forms: Forms, length: int, search: Callable[[Form], list[Found]], accepts: Callable[[Sequence[str]], bool]
+) -> list[Found]:
+    """Nearest outputs for a text of `length` symbols. `search` finds them in one form, and `accepts` is exact."""
+
+    def within_counts(arrangement: Arrangement) -> list[Found]:
+        form = forms.unrolled(0, arrangement)
+        while True:
+            found = search(form)
+            needed = forms.unrolled(length + max(len(each.script.changes) for each in found), arrangement)
+            is_enough = (needed.horizon or 0) <= (form.horizon or 0)
+            if is_enough or all(accepts(each.script.result()) for each in found):
+                return found
+            form = needed
+
+    if not forms.has_large_sets:
+        return within_counts(Arrangement())
+    orders: tuple[Order, ...] = ()
+    lower_bound = 0
+    for kind in (Kind.LOOSE, Kind.COUNTED):
+        found = within_counts(Arrangement(kind, orders))
+        lower_bound = max(lower_bound, found[0].lower_bound)
+        if valid := [each for each in found if accepts(each.script.result())]:
+            break
+        orders = tuple(dict.fromkeys([*orders, *_orders_in("".join(found[0].script.result()), forms)]))
+    else:
+        valid = within_counts(Arrangement(Kind.ORDERED, orders))
+    return [each._replace(lower_bound=lower_bound) for each in valid]
+
+
+def _orders_in(text: str, forms: Forms) -> list[Order]:
+    """The keys of each object and the scalars of each array, as far as they belong to large sets."""
+
+    def as_keys(pairs: list[tuple[str, Any]]) -> list[Any]:
+        return [[key for key, _ in pairs], *([value] for _, value in pairs if isinstance(value, list))]
+
+    try:
+        lists = [[json.loads(text, object_pairs_hook=as_keys, parse_int=Decimal, parse_float=Decimal)]]
+    except (RecursionError, ArithmeticError):  # too deep, or a huge exponent: the schema's order has to do
+        return []
+    for items in lists:
+        lists += [item for item in items if isinstance(item, list)]
+    names = (((SCALAR_TYPES[type(it)], it) for it in items if not isinstance(it, list)) for items in lists)
+    return list(filter(None, (tuple(name for name in each if name in forms.large_set_names) for each in names)))

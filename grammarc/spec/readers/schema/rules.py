@@ -1,0 +1,35 @@
+"""The rules of a schema's grammar as they are written, and JSON's punctuation."""
+
+from __future__ import annotations
+
+from grammarc.spec.readers.schema.document import Document
+from grammarc.spec.syntax import charsets
+from grammarc.spec.syntax.build import NOTHING, seq
+from grammarc.spec.tree import Chars, Expr, Ref, Rule, Space
+
+SPACE = Space(Chars(charsets.of(" \t\n\r")))
+COMMA = seq(",", SPACE)  # whitespace follows each comma, colon, opening bracket and inner value
+RULE_PARTS = 5
+"""About the size of one rule, for `Document.spend`."""
+
+
+class Rules:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.written: list[Rule] = []
+        self._names = 0
+
+    def reserve(self, label: str = "part") -> Ref:
+        """A new name, for a rule that is added later."""
+        self.document.spend(RULE_PARTS)
+        self._names += 1
+        return Ref(f"{label} {self._names}")
+
+    def add(self, name: Ref, body: Expr) -> None:
+        self.written.append(Rule(name.name, body, hidden=True))
+
+    def define(self, body: Expr) -> Expr:
+        if body is NOTHING:
+            return body
+        self.add(name := self.reserve(), body)
+        return name

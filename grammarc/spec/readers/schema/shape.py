@@ -1,0 +1,72 @@
+"""A shape is a set of schemas that all apply to one value, read without the keywords that combine schemas."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from grammarc.spec.readers.schema.document import TYPES, Scalar, Schema
+
+_CONSTANTS = (("null", None), ("boolean", True), ("boolean", False))
+
+
+@dataclass(frozen=True)
+class Shape:
+    schemas: tuple[Schema, ...]
+
+    def __and__(self, other: Shape) -> Shape:
+        return Shape(tuple(dict.fromkeys(self.schemas + other.schemas)))
+
+    def having(self, keyword: str) -> list[Schema]:
+        return [schema for schema in self.schemas if keyword in schema.keywords]
+
+    def values(self, keyword: str) -> list[Any]:
+        return [schema.keywords[keyword] for schema in self.having(keyword)]
+
+    def broken(self, keyword: str) -> list[Schema]:
+        """The schemas whose `keyword` the value must break."""
+        return [schema.breaks[1] for schema in self.schemas if schema.breaks and schema.breaks[0] == keyword]
+
+    def bounds(self, what: str) -> tuple[int, int | None]:
+        """The tightest `minLength` and `maxLength`, say, for `what` = "Length"."""
+        lows, highs = (map(int, self.values(side + what)) for side in ("min", "max"))
+        return max(lows, default=0), min(highs, default=None)
+
+    def required(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.values("required") for name in names))
+
+    def types(self) -> set[str]:
+        """The JSON types that a value can have. Where "number" is among them, so is "integer"."""
+        types = set(TYPES)
+        listings = [[listed] if isinstance(listed, str) else listed for listed in self.values("type")]
+        if (scalars := self.scalars()) is not None:
+            listings.append([kind for kind, _ in scalars])
+        for listed in listings:
+            types &= {*listed, "integer"} if "number" in listed else {*listed}
+        return types
+
+    def scalars(self) -> list[Scalar] | None:
+        """The only values allowed, if the shape lists them."""
+        listings = [schema.scalars for schema in self.schemas if schema.scalars is not None]
+        if not listings:
+            return None
+        others, barred = [set(listed) for listed in listings[1:]], set(self.barred())
+        return [value for value in listings[0] if value not in barred and all(value in other for other in others)]
+
+    def constants(self) -> list[Scalar]:
+        """Those of `null`, `true` and `false` that are allowed."""
+        types, listed, barred = self.types(), self.scalars(), self.barred()
+        typed = (value for value in _CONSTANTS if value[0] in types and value not in barred)
+        return [value for value in typed if listed is None or value in listed]
+
+    def barred(self) -> list[Scalar]:
+        """The values that are ruled out one by one."""
+        return [value for schema in self.broken("enum") for value in schema.scalars or ()]
+
+
+def item_layout(schema: Schema) -> tuple[list[Any], Any]:
+    """The schemas of an array's first items, and that of the rest."""
+    first, rest = schema.keywords.get("prefixItems", []), schema.keywords.get("items", True)
+    if isinstance(rest, list):  # as drafts before 2020 wrote it
+        return rest, schema.keywords.get("additionalItems", True)
+    return first, rest
