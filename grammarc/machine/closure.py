@@ -159,14 +159,14 @@ def scan(machines: Machines, chart: Chart, items: Ints, item: int, symbol: int) 
 @step
 def can_read(machines: Machines, chart: Chart, item: int) -> bool:
     p, q = chart.items[item, P], chart.items[item, Q]
-    return p != DONE and machines.grammar.states[p, READS] != 0 and machines.automaton.states[q, READS] != 0
+    return bool(p != DONE and machines.grammar.states[p, READS] and machines.automaton.states[q, READS])
 
 
 @step
 def is_goal(machines: Machines, chart: Chart, item: int) -> bool:
     """Whether the item says that the text so far is valid."""
     ended = chart.items[item, P] == DONE and chart.items[item, CONTEXT] == ROOT
-    return ended and machines.automaton.states[chart.items[item, Q], FINAL] != 0
+    return bool(ended and machines.automaton.states[chart.items[item, Q], FINAL])
 
 
 @step
@@ -219,7 +219,7 @@ def _expand(machines: Machines, chart: Chart, item: int) -> None:
 @step
 def _can_only_end(machines: Machines, p: int) -> bool:
     states = machines.grammar.states
-    return states[p, FINAL] != 0 and states[p, FIRST] == states[p + 1, FIRST] and not counts(machines.counters, p)
+    return bool(states[p, FINAL] and states[p, FIRST] == states[p + 1, FIRST] and not counts(machines.counters, p))
 
 
 @step

@@ -106,7 +106,7 @@ class Recogniser:
         """The classes of a shortest way to finish."""
         if self.automaton.distances != SEPARATELY:
             return self._search_ending(state) or []
-        lengths, classes = self.language.costs.table[INSERT], []
+        lengths, classes = self.language.costs.table[INSERT], list[int]()
         self.language.limits.check("output_length", self.distance(state), "the shortest valid output")
         while not self.is_valid(state):
             for symbol in self.expected(state).nonzero()[0].tolist():

@@ -123,8 +123,8 @@ class Speller:
         moves = 1 + np.array(patterns.moves, np.int32).take(self.chars.parents, axis=1)[pattern_states]
         moves[:, (self.sizes == DEAD) | (not others)] = NO_WORD
         moves[:, ~np.isin(self.chars.parents, patterns.solid)] = BETWEEN_WORDS
-        for (parent, char), child in children.items():
-            moves[parent, char] = child
+        for (parent, read), child in children.items():
+            moves[parent, read] = child
         unnamed = [alphabet.unnamed.get(it, NO_WORD) if others else NO_WORD for it in patterns.signatures]
         classes = np.array(unnamed, np.int32)[pattern_states]
         classes[BETWEEN_WORDS] = NO_WORD
