@@ -66,6 +66,10 @@ class InputError(GrammarcError):
     """An example, a file or an argument that cannot be used."""
 
 
+class RecoveryError(GrammarcError):
+    """A text holds no valid answer that can be had without changing, losing or inventing data."""
+
+
 class InexactWarning(UserWarning):
     """The work budget ended first, so a distance is an upper bound."""
 

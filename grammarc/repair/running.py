@@ -31,7 +31,7 @@ class Mode(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`value` is g, or a lower bound on it. `items` holds only until this thread's next sweep, unless `kept`."""
+    """`value` is g, or a lower bound on it. `items` and `ties` hold only until this thread's next sweep, unless `kept`."""
 
     status: int
     value: int
@@ -55,7 +55,7 @@ class Outcome(NamedTuple):
 
     def kept(self) -> Outcome:
         """A copy that outlasts further sweeps."""
-        return self._replace(items=self.items.copy())
+        return self._replace(items=self.items.copy(), ties=self.ties.copy())
 
     def edits(self) -> Ints:
         return trace(self.items, self.goal)
@@ -64,6 +64,7 @@ class Outcome(NamedTuple):
 class _Scratch(threading.local):
     def __init__(self) -> None:
         self.chart = new_chart(_KEPT_ITEMS)
+        self.ties = np.empty_like(self.chart.items)
 
 
 _scratch = _Scratch()
@@ -78,7 +79,7 @@ def run(
     chart, room = _scratch.chart, min(allowance // _WORK_PER_ITEM, MOST_ITEMS)
     while True:
         if keep_ties:
-            chart = chart._replace(ties=np.empty_like(chart.items))
+            chart = chart._replace(ties=_scratch.ties if len(chart.items) == _KEPT_ITEMS else np.empty_like(chart.items))
         try:
             status, value = sweep.sweep(task, chart)
         except OutOfSpace:

@@ -103,6 +103,14 @@ def complete(language: Intersection, prefix: Ints) -> Ints | None:
     return outcome.edits()
 
 
+def read_on(language: Intersection, output: Ints, *, keep_ties: bool) -> Outcome:
+    """A sweep under no bound, which goes as far into `output` as the edits that have a price can take it."""
+    outcome = _decide(language, output, UNBOUNDED, _needed_work(language), keep_ties=keep_ties)
+    if outcome is None:
+        raise language.limits.exceeded("work", f"reading {len(output):,} symbols with this grammar")
+    return outcome
+
+
 def is_surely_empty(language: Intersection) -> bool:
     """A quick test. Where it cannot tell, `solve` finds out."""
     if language.grammar.is_empty or language.automaton.is_empty:
@@ -139,12 +147,12 @@ def _turns(language: Intersection, first: tuple[int, int], length: int) -> Itera
         allowance *= _TURN_GROWTH
 
 
-def _decide(language: Intersection, output: Ints, bound: int, work: int, *, frozen: bool = False) -> Outcome | None:
+def _decide(language: Intersection, output: Ints, bound: int, work: int, *, frozen: bool = False, keep_ties: bool = False) -> Outcome | None:
     """One sweep that ran to its end within `work`, with whichever contexts get there first."""
     for earley, allowance in _turns(language, _RECOGNITION, len(output)):
         if work <= 0:
             break
-        outcome = run(language, output, Mode(earley, frozen=frozen), bound, min(allowance, work))
+        outcome = run(language, output, Mode(earley, frozen=frozen), bound, min(allowance, work), keep_ties=keep_ties)
         if outcome.finished:
             return outcome
         work -= allowance

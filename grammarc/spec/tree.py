@@ -205,6 +205,17 @@ class Tally(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class Mistake(Expr):
+    """In an error production: the text has `body`, and at this `cost` recovery writes `text` for it. For the kind
+    "escape" it writes the same characters as a JSON string spells them."""
+
+    kind: str
+    body: Expr
+    text: str
+    cost: int
+
+
+@dataclass(frozen=True, eq=False)
 class Rule(Node):
     """Rules with one head add up. A `hidden` rule was imported or made by a reader: no warning names it."""
 
@@ -261,6 +272,8 @@ class Spec:
 
     `requires` is complete: it includes the start rule wherever the spec requires that implicitly. A spec that
     `counts` has one, and no `Members` or `Lexeme.longest` under a regular operator, so those need not be written out.
+
+    `lenient` is the same spec with its error productions among the rules, if it has any. `data` is what `%data` says.
     """
 
     origin: Origin
@@ -273,6 +286,8 @@ class Spec:
     costs: tuple[Cost, ...] = ()
     warnings: tuple[str, ...] = ()
     counts: bool = False
+    lenient: Spec | None = None
+    data: Expr | None = None
 
 
 NodeT = typing.TypeVar("NodeT", bound=Node)

@@ -11,7 +11,7 @@ from grammarc.spec import tree
 from grammarc.spec.syntax.build import alt, reachable
 from grammarc.spec.syntax.module import Module, rewrite
 from grammarc.spec.syntax.source import Source
-from grammarc.spec.syntax.statements import IgnoreLine, ImportedName, ImportLine, StartLine, UnitLine, read_statements
+from grammarc.spec.syntax.statements import DataLine, IgnoreLine, ImportedName, ImportLine, RecoverLine, StartLine, UnitLine, read_statements
 from grammarc.spec.tree import Let, Node, Origin, Param, Ref, Require, Rule, Spec, Variable
 
 _Kind = TypeVar("_Kind", bound=Node)
@@ -35,6 +35,7 @@ def read(source: Source, load: Callable[[ImportLine], Module]) -> Module:
         lines(Param),
         lines(tree.Cost),
         tuple(source.warnings),
+        data=alt(*(line.tokens for line in lines(DataLine))) if lines(DataLine) else None,
     )
     ignores = lines(IgnoreLine)
     if ignores and spec.output_unit != "chars":
@@ -42,13 +43,31 @@ def read(source: Source, load: Callable[[ImportLine], Module]) -> Module:
     filler = alt(*(line.filler for line in ignores)) if ignores else None
     spec = replace(spec, requires=(*_start(spec, lines(StartLine), filler), *spec.requires))
 
+    productions = tuple(line.rule for line in lines(RecoverLine))
+    if productions and spec.output_unit != "chars":
+        raise SpecError("%recover needs %output chars", productions[0].at)
+    imports = [(line, load(line)) for line in _by_target(lines(ImportLine))]
+    lenient = _lenient(spec, productions, imports)
+    for line, module in imports:
+        spec = _link(spec, line, module)
+    return Module(replace(spec, lenient=lenient), filler)
+
+
+def _by_target(lines: Sequence[ImportLine]) -> list[ImportLine]:
+    """One line for each spec that is imported."""
     by_target: dict[str, list[ImportLine]] = {}
-    for line in lines(ImportLine):
+    for line in lines:
         by_target.setdefault(line.target, []).append(line)
-    for first, *others in by_target.values():
-        whole = replace(first, names=tuple(name for line in (first, *others) for name in line.names))
-        spec = _link(spec, whole, load(whole))
-    return Module(spec, filler)
+    return [replace(same[0], names=tuple(name for line in same for name in line.names)) for same in by_target.values()]
+
+
+def _lenient(spec: Spec, productions: tuple[Rule, ...], imports: Sequence[tuple[ImportLine, Module]]) -> Spec | None:
+    """`spec` with its own error productions, and with those of the rules that it imports."""
+    if not productions and not any(module.spec.lenient for _, module in imports):
+        return None
+    for line, module in imports:
+        spec = _link(spec, line, replace(module, spec=module.spec.lenient or module.spec))
+    return replace(spec, rules=(*spec.rules, *productions))
 
 
 def _unit(lines: Sequence[UnitLine], side: str) -> tree.Unit:
@@ -103,7 +122,7 @@ def _link(spec: Spec, line: ImportLine, module: Module) -> Spec:
         message = f"{line.target} has %output {module.spec.output_unit}, but this spec has %output {spec.output_unit}"
         raise SpecError(message, line.at)
     roots = tuple(_root(module, name, line.target) for name in line.names)
-    other = replace(module, spec=replace(module.spec, requires=roots)).folded()
+    other = replace(module, spec=replace(module.spec, requires=roots, lenient=None)).folded()
     used = reachable(other.requires, other.rules, other.lets)
     if other.input_unit != spec.input_unit and any(isinstance(node, tree.Measure) for node in used):
         message = f"{line.target} measures text in {other.input_unit}, but this spec has %input {spec.input_unit}"

@@ -10,13 +10,14 @@ from lark import Token
 
 from grammarc.errors import did_you_mean
 
-_DIRECTIVES = ("%input", "%output", "%start", "%ignore", "%cost", "%import")
+_DIRECTIVES = ("%input", "%output", "%start", "%ignore", "%cost", "%import", "%recover", "%data")
 _FORMS = {
     "_LET": "let NAME = VALUE",
     "_PARAM": "param NAME, param NAME: list (or int, or text), or param NAME = DEFAULT",
     "UNIT": "%input or %output, then chars or words",
     "_START": "%start RULE",
     "_COST": "%cost insert (or delete, or substitute), an optional pattern, then a positive integer",
+    "_RECOVER": '%recover Name -> body, as in %recover Value -> respell("None", "null")',
     "_IMPORT": '%import json (Value) or %import "file.json" (Start as Name)',
 }
 _EXPECTED = {

@@ -26,7 +26,10 @@ class Module:
     filler: Expr | None = None
 
     def folded(self) -> Spec:
-        return self.spec if self.filler is None else _fold(self.spec, self.filler)
+        if self.filler is None:
+            return self.spec
+        lenient = self.spec.lenient and _fold(self.spec.lenient, self.filler)
+        return replace(_fold(self.spec, self.filler), lenient=lenient)
 
 
 def rewrite(node: NodeT, names: dict[tuple[type, str], str]) -> NodeT:
@@ -65,7 +68,7 @@ def _fold(spec: Spec, filler: Expr) -> Spec:
     for rule in spec.rules:
         bodies[rule.head].append(rule.body)
     pending: list[str] = []
-    tokens: list[Node] = [filler, *spec.lets, *spec.costs]
+    tokens: list[Node] = [filler, *spec.lets, *spec.costs, *filter(None, [spec.data])]
     for require in spec.requires:
         _split(require.body, pending, tokens)
     spaced = set()
@@ -92,6 +95,7 @@ def _fold(spec: Spec, filler: Expr) -> Spec:
         requires=tuple(replace(require, body=_whole(require.body, copies)) for require in spec.requires),
         lets=tuple(rewrite(let, copies) for let in spec.lets),
         costs=tuple(rewrite(cost, copies) for cost in spec.costs),
+        data=spec.data and rewrite(spec.data, copies),
     )
 
 

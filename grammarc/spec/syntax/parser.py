@@ -22,6 +22,8 @@ from grammarc.spec.syntax.source import Source, lalr_parser
 
 _CALLS = {FromValue: "FROM_VALUE", FromLanguages: "FROM_LANGUAGES", Comprehension: "EACH"}  # the terminal of each kind
 _TALLIES = {"count": "TALLY_COUNT", "len": "TALLY_LEN"}
+MISTAKES = {"respell": 'respell(A, "text")', "insert": 'insert("text")', "drop": "drop(A)", "escape": "escape(A)"}
+"""The calls that only an error production may make, and how each is written."""
 _NAME = r"\w(?:[\w/^<>]|-(?!>))*"
 _HEADS = re.compile(rf"^[^\S\n]*({_NAME})(?:[^\S\n]|\\\n)*(?:->|→|::=)", re.M)
 _IMPORTS = re.compile(r"""^[^\S\n]*% *import\b *(?:"[^"\n]*"|'[^'\n]*'|[^(\n"' ]+) *\(([^()]*)\)""", re.M)
@@ -88,6 +90,8 @@ class _Tokens:
         called, shadowed = text.startswith("(", end), name in self.rule_names
         if called and name in _TALLIES and self.statement[-1].type == "REQUIRE":
             return _TALLIES[name] if not shadowed or _COMPARED.match(text, end) else "NAME"
+        if called and first == "_RECOVER" and name in MISTAKES:
+            return "MISTAKE"
         if shadowed:
             return "NAME"
         if name == "ε":

@@ -14,12 +14,13 @@ from grammarc.spec import tree
 from grammarc.spec.builtins import BUILT_INS, FromLanguages
 from grammarc.spec.syntax.build import both
 from grammarc.spec.syntax.operators import Operators
-from grammarc.spec.syntax.parser import parse
+from grammarc.spec.syntax.parser import MISTAKES, parse
 from grammarc.spec.syntax.regex import read_regex
 from grammarc.spec.syntax.source import Source, check_nesting
 from grammarc.spec.tree import Constant, Expr, Node, Value
 
 _ESCAPE = re.compile(r"\\(?:N\{[ -z]*\}|[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{0,2}|[uU][0-9a-fA-F]*|[\n\\'\"abfnrtvN])")
+_DEAREST_MISTAKE = 100  # a million of them still fit in the search's sums
 _KINDS: dict[type, tree.Kind] = {str: "text", int: "int", tuple: "list"}
 
 
@@ -37,6 +38,16 @@ class StartLine(Node):
 @dataclass(frozen=True, eq=False)
 class IgnoreLine(Node):
     filler: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class RecoverLine(Node):
+    rule: tree.Rule
+
+
+@dataclass(frozen=True, eq=False)
+class DataLine(Node):
+    tokens: Expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +150,14 @@ class _Statements(Operators[list[Node]]):
             raise SpecError("a cost must be a positive integer", self.at(price))
         return tree.Cost(kind, amount, None if _is_blank(pattern) else pattern, at=self.at(edit))
 
+    def recover(self, rule: tree.Rule) -> Node:
+        return RecoverLine(rule, at=rule.at)
+
+    def data(self, directive: Token, tokens: Expr) -> Node:
+        if _is_blank(tokens):
+            raise SpecError("%data needs the tokens that are data, as in %data [0-9]", self.at(directive))
+        return DataLine(tokens, at=self.at(directive))
+
     def import_(self, target: Token, *names: ImportedName) -> Node:
         return ImportLine(self._string(target) if target.type == "STRING" else target.value, names, at=self.at(target))
 
@@ -188,6 +207,19 @@ class _Statements(Operators[list[Node]]):
             wanted = "one language" if built_in.arity == 1 else f"{built_in.arity} languages, with commas between them"
             raise SpecError(f"{function} takes {wanted}", at)
         return built_in.node(*operands, at=at)
+
+    def mistake(self, kind: Token, *parts: Any) -> Expr:
+        *operands, price = parts
+        at, reads, writes = self.at(kind), kind != "insert", kind in ("respell", "insert")
+        if len(operands) != reads + writes or (writes and not isinstance(operands[-1], tree.Literal)):
+            raise SpecError(f"write {MISTAKES[kind]}", at)
+        if any(isinstance(node, tree.Mistake) for node in tree.walk(*operands)):
+            raise SpecError(f"{kind} cannot hold another mistake; write them one after the other", at)
+        cost = 1 if price is None else self.source.integer(price)
+        if not 1 <= cost <= _DEAREST_MISTAKE:
+            raise SpecError(f"the cost of a mistake is from 1 to {_DEAREST_MISTAKE}, not {cost}", at)
+        body = operands[0] if reads else tree.Literal("", at=at)
+        return tree.Mistake(kind.value, body, operands[-1].text if writes else "", cost, at=at)
 
     # Values
 

@@ -1,0 +1,192 @@
+"""Reads a text from one place on, as far as the grammar and its error productions allow. One read is one sweep."""
+
+from __future__ import annotations
+
+import copy
+import json
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from grammarc.compiler.binding import Binding
+from grammarc.jit import Flags, Ints, kernel
+from grammarc.machine.intersection import Intersection
+from grammarc.machine.tables import DEAD, FINAL, FINISH, HUGE, INSERT, LONGEST, Costs, Machine, Tables
+from grammarc.recovery.productions import FIRST_MARKER, LAST_MARKER, OPENING, Marker
+from grammarc.recovery.result import Fix
+from grammarc.repair.chart import COLUMN, CONTEXT, COST, HOW, PREDICT, PREVIOUS, RETURN, P, Q, X, trace
+from grammarc.repair.running import Outcome
+from grammarc.repair.search import read_on
+
+_MARKER = re.compile(f"[{chr(FIRST_MARKER)}-{chr(LAST_MARKER)}]")
+_AROUND_A_WORD = "`\"'*.,!"
+_MOST_TIES = 32  # each is traced through the whole answer
+
+
+class Attempt(NamedTuple):
+    """Reading stopped at `reached`, and the longest whole answer ends at `end`. `readings` are the cheapest sets of
+    fixes that lead to `end`; or to `reached`, if the attempt was to read a prefix."""
+
+    end: int | None
+    reached: int
+    readings: list[list[Fix]]
+    work: int
+
+
+class Reader:
+    """`markers` are those in the binding's grammar."""
+
+    def __init__(self, binding: Binding, markers: Mapping[str, Marker]) -> None:
+        language, self.alphabet = binding.language, binding.alphabet
+        self.markers = {self.alphabet.class_of(character): marker for character, marker in markers.items()}
+        table = np.full_like(language.costs.table, DEAD)
+        for of_class, marker in self.markers.items():
+            table[INSERT, of_class] = marker.cost
+        costs = Costs(table, language.costs.member, 1)
+        self.language = Intersection(_unguided(language.grammar), _unguided(language.automaton), costs, language.limits)
+
+
+class Scan:
+    """A reader at work on one text. Positions count characters, whatever the spec's symbols are."""
+
+    def __init__(self, reader: Reader, text: str) -> None:
+        self.reader, self.text = reader, text
+        self._words = list(self._word_spans()) if reader.alphabet.unit == "words" else None
+        if self._words is None:
+            self._classes = reader.alphabet.classify(text if text.isascii() else _MARKER.sub("\ufffd", text))
+        else:
+            self._classes = reader.alphabet.classify([text[start:end] for start, end in self._words])
+
+    def read(self, start: int, limit: int, *, prefix: bool = False) -> Attempt:
+        first, reader = self._index(start), self.reader
+        symbols = self._classes[first : self._index(limit)]
+        outcome = read_on(reader.language, symbols, keep_ties=bool(reader.markers))
+        items, last = outcome.items, outcome.last_position
+        goals = _goals(items, reader.language.grammar.states, reader.language.automaton.states)
+        end = self._after(first + items[goals[0], COLUMN]) if len(goals) else None
+        if prefix:
+            column = (items[:, COLUMN] == last).nonzero()[0]
+            goals = column[items[column, COST].argmin()][None]
+        paths = _tied_paths(outcome, goals) if reader.markers and len(goals) else [np.empty((0, 4), np.int32)]
+        readings = [self._fixes(path, start) for path in paths]
+        return Attempt(end, self._after(first + last) if last else start, readings, outcome.work)
+
+    def _index(self, position: int) -> int:
+        return position if self._words is None else bisect_left(self._words, (position, 0))
+
+    def _after(self, symbols: int) -> int:
+        return int(symbols) if self._words is None else self._words[symbols - 1][1]
+
+    def _word_spans(self) -> Iterator[tuple[int, int]]:
+        """A word that the spec does not know loses the punctuation around it, if the spec knows what is left."""
+        class_of = self.reader.alphabet.class_of
+        unknown = class_of("\0")
+        for found in re.finditer(r"\S+", self.text):
+            (start, end), core = found.span(), found[0].strip(_AROUND_A_WORD)
+            if core and core != found[0] and class_of(found[0]) == unknown != class_of(core):
+                inner = start + found[0].index(core)
+                spans = (start, inner), (inner, inner + len(core)), (inner + len(core), end)
+                yield from (span for span in spans if span[0] < span[1])
+            else:
+                yield start, end
+
+    def _fixes(self, path: Ints, start: int) -> list[Fix]:
+        markers, costs, text = self.reader.markers, self.reader.language.costs, self.text
+        fixes: list[Fix] = []
+        opened = start
+        for _, column, rule_label, label in path.tolist():
+            marker = markers.get(rule_label) or markers[costs.writable(rule_label, label, inserted=True)[0]]
+            end = start + column
+            if marker is OPENING:
+                opened = end
+                continue
+            kind, new, length, _ = marker
+            position = opened if length is None else end - length
+            old = text[position:end]
+            if kind == "escape":
+                new = json.dumps(old, ensure_ascii=False)[1:-1]
+            if kind == "drop" and fixes and fixes[-1].kind == kind and fixes[-1].end == position:
+                position, old = fixes[-1].position, fixes.pop().old + old
+            if old != new:
+                fixes.append(Fix(kind, position, old, new))
+        return fixes
+
+
+def _unguided(machine: Machine) -> Machine:
+    """The same, less its bounds on what is to come, since an answer may end before the text does, or after."""
+    plain = copy.copy(machine)
+    plain.states = machine.states.copy()
+    plain.states[plain.states[:, FINISH] < DEAD, FINISH] = 0
+    plain.states[:, LONGEST] = HUGE
+    plain.tables = Tables(plain.states, plain.edges)
+    return plain
+
+
+@kernel
+def _goals(items: Ints, grammar: Ints, automaton: Ints) -> Ints:
+    """The cheapest items that end a whole answer, in the last column that has any."""
+    goals, count = np.empty(_MOST_TIES, np.int64), 0
+    for item in range(len(items) - 1, -1, -1):
+        if items[item, COLUMN] == 0 or (count and items[item, COLUMN] < items[goals[0], COLUMN]):
+            break
+        if items[item, CONTEXT] == 0 and grammar[items[item, P], FINAL] and automaton[items[item, Q], FINAL]:
+            if count and items[item, COST] < items[goals[0], COST]:
+                count = 0
+            if not count or (count < _MOST_TIES and items[item, COST] == items[goals[0], COST]):
+                goals[count] = item
+                count += 1
+    return goals[:count]
+
+
+@kernel
+def _other_ways(items: Ints, ties: Ints, goal: int) -> Flags:
+    """Which of `ties` are further ways, as cheap as the first, into an item on the path to `goal`."""
+    on_path = np.zeros(len(items), np.bool_)
+    pending = [np.int64(goal)]
+    while pending:
+        item = pending.pop()
+        while items[item, HOW] != PREDICT and not on_path[item]:
+            on_path[item] = True
+            if items[item, HOW] == RETURN:
+                pending.append(np.int64(items[item, X]))
+            item = np.int64(items[item, PREVIOUS])
+    others = np.zeros(len(ties), np.bool_)
+    for tie in range(len(ties)):
+        item = np.int64(ties[tie, P])
+        if item >= 0 and on_path[item] and ties[tie, COST] == items[item, COST]:
+            others[tie] = ties[tie, PREVIOUS] != items[item, PREVIOUS] or ties[tie, X] != items[item, X]
+    return others
+
+
+def _tied_paths(outcome: Outcome, goals: Ints) -> list[Ints]:
+    """The edits on the way to each goal, and on each way that leaves the first of these once at no cost."""
+    items, ties = outcome.items, outcome.ties
+    paths = [_edits(items, goal) for goal in goals.tolist()]
+    if items[goals[0], COST]:
+        for tie in ties[_other_ways(items, ties, int(goals[0]))][:_MOST_TIES]:
+            if not _leads_to(items, tie):
+                way = items[tie[P], PREVIOUS:COLUMN]
+                first, way[:] = way.copy(), tie[PREVIOUS:COLUMN]
+                paths.append(_edits(items, int(goals[0])))
+                way[:] = first
+    return list({path.tobytes(): path for path in paths}.values())
+
+
+def _leads_to(items: Ints, tie: Ints) -> bool:
+    """Whether this way into an item comes from that item itself."""
+    item = tie[PREVIOUS]
+    while item != tie[P] and items[item, COLUMN] == items[tie[P], COLUMN] and items[item, HOW] != PREDICT:
+        item = items[item, PREVIOUS]
+    return bool(item == tie[P])
+
+
+def _edits(items: Ints, item: int) -> Ints:
+    """As `trace`, but also from an Earley item inside a rule, through its cheapest callers."""
+    parts = [trace(items, item)]
+    while items[0, CONTEXT] < 0 and (prediction := item if items[item, CONTEXT] < 0 else items[item, CONTEXT]):
+        item = int(items[prediction, PREVIOUS])
+        parts.append(trace(items, item))
+    return np.concatenate(parts[::-1])
