@@ -3,12 +3,22 @@
 from grammarc.codegen import compiled_module
 from grammarc.constraint import Constraint, compile, from_json_schema, from_regex, load
 from grammarc.diff import diff_html
-from grammarc.errors import EmptyLanguageError, GrammarcError, InexactWarning, InputError, LimitError, SpecError
+from grammarc.errors import (
+    EmptyLanguageError,
+    GrammarcError,
+    InexactWarning,
+    InputError,
+    LimitError,
+    RecoveryError,
+    SpecError,
+)
+from grammarc.explanation.problem import Problem
 from grammarc.language import Language
 from grammarc.lattice.lattice import Lattice
 from grammarc.limits import Limits
 from grammarc.matching.matcher import Matcher
 from grammarc.matching.prefix import Prefix
+from grammarc.recovery.result import Fix, Recovery
 from grammarc.repair.result import Edit, Repair
 from grammarc.reward import reward
 from grammarc.units import join, split
@@ -17,6 +27,7 @@ __all__ = [
     "Constraint",
     "Edit",
     "EmptyLanguageError",
+    "Fix",
     "GrammarcError",
     "InexactWarning",
     "InputError",
@@ -26,6 +37,9 @@ __all__ = [
     "Limits",
     "Matcher",
     "Prefix",
+    "Problem",
+    "Recovery",
+    "RecoveryError",
     "Repair",
     "SpecError",
     "compile",

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
@@ -19,6 +20,7 @@ from grammarc.errors import InputError
 from grammarc.language import Language
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
+from grammarc.recovery.json_text import is_json
 from grammarc.repair.search import is_surely_empty
 from grammarc.spec import readers, tree
 
@@ -28,16 +30,21 @@ Example = str | Mapping[str, Any]
 class Constraint:
     """Made by `load`, `compile`, `from_json_schema` and `from_regex`. It pickles, and threads may share it."""
 
-    def __init__(self, spec: tree.Spec, limits: Limits) -> None:
+    def __init__(self, spec: tree.Spec, limits: Limits, model: Any = None) -> None:
+        """`model` is the Pydantic model or adapter that the spec was made from, if any."""
         self._forms = Forms(spec, limits, _refuse_if_empty)
+        if spec.lenient or spec.data:
+            checks.check_recovery(spec)
+        self.model = model
+        self.is_json = is_json(spec)
         self._program = self._forms.program
-        self.name = spec.origin.name
+        self.name, self.source = spec.origin.name, spec.origin.text
         self.input_unit, self.output_unit = spec.input_unit, spec.output_unit
         self.params: Mapping[str, tree.Param] = MappingProxyType({param.name: param for param in spec.params})
         self.reads_input = self._program.reads_input
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self._program.spec.origin, self._program.limits)
+        return _restore, (self._program.spec.origin, self._program.limits, _if_it_pickles(self.model))
 
     def __repr__(self) -> str:
         return f"<Constraint {self.name}>"
@@ -112,8 +119,17 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_cores(), thread_name_prefix="grammarc")
 
 
-def _restore(origin: tree.Origin, limits: Limits) -> Constraint:
-    return Constraint(readers.read_origin(origin, limits), limits)
+def _restore(origin: tree.Origin, limits: Limits, model: Any = None) -> Constraint:
+    return Constraint(readers.read_origin(origin, limits), limits, model)
+
+
+def _if_it_pickles(model: Any) -> Any:
+    """A class that is defined inside a function does not. Its constraint still must, and then gives plain values."""
+    try:
+        pickle.dumps(model)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return None
+    return model
 
 
 def _checked(limits: Limits | None) -> Limits:
@@ -137,7 +153,8 @@ def compile(text: str, *, limits: Limits | None = None) -> Constraint:
 def from_json_schema(schema: Any, *, limits: Limits | None = None) -> Constraint:
     """The JSON texts that a schema (a dict, or a Pydantic model) accepts."""
     limits = _checked(limits)
-    return Constraint(readers.read_schema(schema, limits), limits)
+    model = None if isinstance(schema, str | bool | Mapping) else schema
+    return Constraint(readers.read_schema(schema, limits), limits, model)
 
 
 def from_regex(pattern: str, *, limits: Limits | None = None) -> Constraint:

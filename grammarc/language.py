@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, cast, overload
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Form, Forms
 from grammarc.compiler.values import Scope
-from grammarc.errors import InexactWarning, InputError
+from grammarc.errors import InexactWarning, InputError, RecoveryError
+from grammarc.explanation.explaining import explain
+from grammarc.explanation.problem import Problem
 from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
 from grammarc.matching.matcher import Matcher
@@ -19,6 +21,10 @@ from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
 from grammarc.matching.vocabulary import vocabulary_of
+from grammarc.recovery.json_text import JsonRecoverer, is_json
+from grammarc.recovery.recovering import Invalid, Recoverer, Subject
+from grammarc.recovery.result import Recovery, quoted
+from grammarc.recovery.values import value_of
 from grammarc.repair import search
 from grammarc.repair.repairing import Found, Prefer, nearest
 from grammarc.repair.result import Repair, Script
@@ -92,6 +98,25 @@ class Language:
         ]
         return tuple(require.text for require in binding.program.spec.requires if require in failed)
 
+    def recover(self, text: str) -> Recovery:
+        """The answer that the writer of `text` meant, with its data unchanged. If there is none, `RecoveryError`."""
+        text, spec = self._text(text), self._forms.spec
+        if self.accepts(text):
+            return Recovery(text, value_of(spec, text, self.constraint.model), (), False, text)
+        try:
+            found = (JsonRecoverer if is_json(spec) else Recoverer)(self._subject(), text).recover()
+        except Invalid as invalid:
+            [answer] = invalid.args
+            reasons = "; ".join(problem.message for problem in self.explain(answer))
+            raise RecoveryError(f"the answer {quoted(answer)} is not valid: {reasons}") from None
+        value = value_of(spec, found.output, self.constraint.model)
+        return Recovery(found.output, value, tuple(found.with_surroundings(text)), found.answer.truncated, text)
+
+    def explain(self, output: str | Sequence[str]) -> list[Problem]:
+        """Each independent fault of `output`, in the order of their places; none if it is valid."""
+        text = self._text(output)
+        return [] if self.accepts(text) else explain(self._subject(), text)
+
     def prefix(self, symbols: Collection[str] | None = None) -> Prefix:
         """The empty start of an output, for decoding left to right; with only `symbols`, if they are given."""
         at_hand = None if symbols is None else frozenset(filter(self._is_symbol, symbols))
@@ -131,6 +156,13 @@ class Language:
         if form not in self._bindings:
             self._bindings[form] = self._forms.bind(form, self._scope)
         return self._bindings[form]
+
+    def _subject(self) -> Subject:
+        return Subject(self._forms, self._scope, self.accepts)
+
+    def _text(self, output: str | Sequence[str]) -> str:
+        symbols = self._symbols(output)
+        return output if isinstance(output, str) else join(symbols, self._unit)
 
     def _is_symbol(self, text: object) -> bool:
         return self._are_symbols([text])

@@ -15,9 +15,11 @@ import typer
 from grammarc.cli.commands.check import check
 from grammarc.cli.commands.compare import compare
 from grammarc.cli.commands.compile import compile_spec
+from grammarc.cli.commands.recover import recover
 from grammarc.cli.commands.report import report
 from grammarc.cli.commands.run import run
 from grammarc.cli.commands.sample import sample
+from grammarc.cli.commands.test import test
 from grammarc.cli.commands.train_seq2seq import train_seq2seq
 from grammarc.cli.commands.train_tagger import train_tagger
 from grammarc.cli.failure import plain_failures
@@ -57,6 +59,8 @@ def _root(
 
 _register(app, "run", run)
 _register(app, "check", check)
+_register(app, "recover", recover)
+_register(app, "test", test)
 _register(app, "compile", compile_spec)
 _register(app, "sample", sample)
 _register(app, "compare", compare)

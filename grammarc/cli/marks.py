@@ -9,9 +9,10 @@ from rich.text import Text
 
 import grammarc
 from grammarc.cli.escaping import visible
+from grammarc.recovery.result import shortened
 
 if TYPE_CHECKING:
-    from grammarc import Edit
+    from grammarc import Edit, Fix
     from grammarc.spec.tree import Unit
 
 
@@ -41,3 +42,14 @@ def marked(output: str | Sequence[str], edits: Sequence[Edit], unit: Unit) -> Te
         written.extend([] if edit.new is None else [edit.new])
     keep(symbols[done:])
     return Text(gap).join(pieces) or Text("(empty)", "dim")
+
+
+def with_fixes(text: str, fixes: Sequence[Fix]) -> Text:
+    """Long surroundings are cut short."""
+    shown, done = Text(), 0
+    for kind, position, old, new in fixes:
+        shown.append(visible(text[done:position]))
+        done = position + len(old)
+        shown.append(f"[-{visible(shortened(old) if kind == 'surroundings' else old)}-]" if old else "", "bold red")
+        shown.append(f"{{+{visible(new)}+}}" if new else "", "bold green")
+    return shown.append(visible(text[done:]))

@@ -13,6 +13,10 @@ _DATA_HELP = "JSON Lines, a JSON array, CSV, TSV, CoNLL columns or plain text; -
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 OptionalData = Annotated[str | None, Argument(metavar="DATA", help=_DATA_HELP)]
 
+OneOutput = Annotated[str | None, Option("--output", metavar="TEXT", help="One output, in place of DATA.")]
+SharedInput = Annotated[str | None, Option("--input", metavar="TEXT", help="The input, for every output.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON line per record.")]
+
 Field = Annotated[
     list[str] | None,
     Option("--field", metavar="NAME=SOURCE", help="Read a field from another name, as in input=context. Repeatable."),

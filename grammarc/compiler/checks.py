@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from grammarc import graphs
 from grammarc.compiler.rules import RuleGraph, regular_operands
 from grammarc.compiler.symbols import check_one_symbol
@@ -37,6 +39,13 @@ def check(rules: RuleGraph) -> None:
                 raise SpecError("the pattern of a %cost cannot depend on the example", pattern.at)
             case tree.Cost(pattern=tree.Expr() as pattern) | tree.Tally(pattern):
                 check_one_symbol(pattern, spec.output_unit, rules)
+
+
+def check_recovery(spec: tree.Spec) -> None:
+    """Error productions and `%data` are compiled when first used, but a name that is misspelt shows at once."""
+    data = [tree.Require(spec.data, "%data")] if spec.data else []
+    lenient = spec.lenient or spec
+    RuleGraph(replace(lenient, requires=(*lenient.requires, *data)))
 
 
 def warnings(rules: RuleGraph) -> list[str]:

@@ -42,7 +42,9 @@ class MarkedSpec:
         self._characters: dict[Marker, str] = {}
         self._done: dict[tree.Expr, tree.Expr] = {}
         parts = [replace(line, body=part) for line in lenient.requires for part in operands(line.body)]
-        mended = [part for part in parts if any(isinstance(it, tree.Mistake) for it in reachable([part], lenient.rules))]
+        mended = [
+            part for part in parts if any(isinstance(it, tree.Mistake) for it in reachable([part], lenient.rules))
+        ]
         rules = tuple(tree.map_children(rule, self._marked) for rule in lenient.rules)
         requires = tuple(tree.map_children(part, self._marked) for part in mended[:1])
         self.spec = replace(lenient, rules=rules, requires=requires, costs=(), data=None)

@@ -62,6 +62,8 @@ class Scan:
 
     def read(self, start: int, limit: int, *, prefix: bool = False) -> Attempt:
         first, reader = self._index(start), self.reader
+        if self._words is not None and (first == len(self._words) or self._words[first][0] != start):
+            return Attempt(None, start, [[]], 0)  # it is inside a word
         symbols = self._classes[first : self._index(limit)]
         outcome = read_on(reader.language, symbols, keep_ties=bool(reader.markers))
         items, last = outcome.items, outcome.last_position
@@ -71,7 +73,7 @@ class Scan:
             column = (items[:, COLUMN] == last).nonzero()[0]
             goals = column[items[column, COST].argmin()][None]
         paths = _tied_paths(outcome, goals) if reader.markers and len(goals) else [np.empty((0, 4), np.int32)]
-        readings = [self._fixes(path, start) for path in paths]
+        readings = [self._fixes(way, start) for path in paths for way in self._marked(path)]
         return Attempt(end, self._after(first + last) if last else start, readings, outcome.work)
 
     def _index(self, position: int) -> int:
@@ -93,12 +95,20 @@ class Scan:
             else:
                 yield start, end
 
-    def _fixes(self, path: Ints, start: int) -> list[Fix]:
-        markers, costs, text = self.reader.markers, self.reader.language.costs, self.text
-        fixes: list[Fix] = []
-        opened = start
+    def _marked(self, path: Ints) -> list[list[tuple[int, Marker]]]:
+        """Each marker with its column. Equally cheap mistakes can share an edge, and then there are two ways."""
+        markers, costs = self.reader.markers, self.reader.language.costs
+        first, last = [], []
         for _, column, rule_label, label in path.tolist():
-            marker = markers.get(rule_label) or markers[costs.writable(rule_label, label, inserted=True)[0]]
+            classes = [rule_label] if rule_label >= 0 else costs.writable(rule_label, label, inserted=True)
+            first.append((column, markers[classes[0]]))
+            last.append((column, markers[classes[-1]]))
+        return [first] if first == last else [first, last]
+
+    def _fixes(self, way: list[tuple[int, Marker]], start: int) -> list[Fix]:
+        fixes: list[Fix] = []
+        text, opened = self.text, start
+        for column, marker in way:
             end = start + column
             if marker is OPENING:
                 opened = end

@@ -79,7 +79,9 @@ def run(
     chart, room = _scratch.chart, min(allowance // _WORK_PER_ITEM, MOST_ITEMS)
     while True:
         if keep_ties:
-            chart = chart._replace(ties=_scratch.ties if len(chart.items) == _KEPT_ITEMS else np.empty_like(chart.items))
+            chart = chart._replace(
+                ties=_scratch.ties if len(chart.items) == _KEPT_ITEMS else np.empty_like(chart.items)
+            )
         try:
             status, value = sweep.sweep(task, chart)
         except OutOfSpace:

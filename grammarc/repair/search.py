@@ -147,7 +147,9 @@ def _turns(language: Intersection, first: tuple[int, int], length: int) -> Itera
         allowance *= _TURN_GROWTH
 
 
-def _decide(language: Intersection, output: Ints, bound: int, work: int, *, frozen: bool = False, keep_ties: bool = False) -> Outcome | None:
+def _decide(
+    language: Intersection, output: Ints, bound: int, work: int, *, frozen: bool = False, keep_ties: bool = False
+) -> Outcome | None:
     """One sweep that ran to its end within `work`, with whichever contexts get there first."""
     for earley, allowance in _turns(language, _RECOGNITION, len(output)):
         if work <= 0:

@@ -203,6 +203,7 @@ class _Call:
 
     def _result(self, example: Example) -> Result:
         request, text, initial = example.request, example.output.text, example.initial.text
+        recovery = example.recovery if example.output.method == "recover" else None
         return Result(
             output=text,
             valid=example.valid,
@@ -216,4 +217,7 @@ class _Call:
             trace=tuple(example.trace),
             energy=None if self.soft is None else returned_number(self.soft(request.input, text), "soft"),
             unit=request.language.constraint.output_unit,
+            fixes=recovery.fixes if recovery else (),
+            truncated=bool(recovery and recovery.truncated),
+            refusal=example.refusal,
         )

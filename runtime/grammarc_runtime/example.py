@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from grammarc import Recovery
 from grammarc_runtime.request import Request
 from grammarc_runtime.result import Step
 
@@ -25,6 +26,8 @@ class Example:
         self.steps = 0  # weight steps taken
         self.initial = self.output = Output("")  # plain decoding's output, and the answer so far
         self.trace: list[Step] = []
+        self.recovery: Recovery | None = None  # of plain decoding's output
+        self.refusal: str | None = None  # why there is none
 
     @property
     def valid(self) -> bool:

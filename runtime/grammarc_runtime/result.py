@@ -26,7 +26,7 @@ class Result:
     steps: int
     """Weight steps taken, whether or not the output came from them."""
     method: str
-    """What produced the output: "none" (plain decoding), "paper", "nudge", "repair" or "mask"."""
+    """What produced the output: "none" (plain decoding), "paper", "nudge", "repair", "mask" or "recover"."""
     initial_output: str
     initial_g: float
     initial_broken: tuple[str, ...]
@@ -39,12 +39,19 @@ class Result:
     """The output's energy under `soft`."""
     unit: str = field(default="chars", repr=False)
     """The spec's `%output`."""
+    fixes: tuple[grammarc.Fix, ...] = ()
+    """What recovery did to the initial output, if the output came from it."""
+    truncated: bool = False
+    """Whether recovery closed a text that was cut off, so that its last value may be incomplete."""
+    refusal: str | None = None
+    """Why the method "recover" left the output invalid."""
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, in the types that JSON has."""
         plain = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         if self.energy is not None and math.isinf(self.energy):
             plain["energy"] = None
+        plain["fixes"] = [fix._asdict() for fix in self.fixes]
         return plain | {"initial_broken": list(self.initial_broken), "trace": [step._asdict() for step in self.trace]}
 
     def _repr_html_(self) -> str:

@@ -2,99 +2,78 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.text import Text
 
 import grammarc
 from grammarc.cli import options
-from grammarc.cli.console import counted, out, say, track
-from grammarc.cli.escaping import json_line, visible
+from grammarc.cli.console import say
+from grammarc.cli.escaping import visible
 from grammarc.cli.failure import SOME_INVALID
-from grammarc.cli.loading import load_records, load_spec, one_example
+from grammarc.cli.judging import Judge, check_source, print_json, print_verdict, problem_fields, problem_rows
+from grammarc.cli.loading import load_spec
 from grammarc.cli.marks import marked
 from grammarc.cli.records import Record
-from grammarc.errors import GrammarcError, InputError
 
 if TYPE_CHECKING:
-    from grammarc import Constraint, Repair
+    from grammarc import Constraint, Problem, Repair
 
 
 def check(
     spec: options.Spec,
     data: options.OptionalData = None,
-    output: Annotated[str | None, typer.Option(metavar="TEXT", help="One output to check, in place of DATA.")] = None,
-    input: Annotated[str | None, typer.Option(metavar="TEXT", help="The input, for every output.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line per record.")] = False,
+    output: options.OneOutput = None,
+    input: options.SharedInput = None,
+    as_json: options.AsJson = False,
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
     limit: options.Limit = None,
     maxima: options.Max = None,
 ) -> None:
-    """Count the edits that given outputs are from valid, and repair them."""
-    if (data is None) == (output is None):
-        raise InputError("give either DATA or --output TEXT")
-    constraint = load_spec(spec, maxima)
-    checker = _Checker(constraint, as_json)
+    """Say what is wrong with given outputs, count the edits that they are from valid, and repair them."""
+    check_source(data, output)
+    checker = _Checker(load_spec(spec, maxima), as_json)
     if data is None:
-        checker.judge(Record(0, "", None, one_example(constraint, input, param) | {"output": output}))
+        checker.judge_one(output, input, param)
     else:
-        required = ["output", "input"] if constraint.reads_input and input is None else ["output"]
-        records = load_records(
-            data, constraint, required=required, field=field, param=param, format=format, limit=limit
-        )
-        if input is not None:
-            records = (dataclasses.replace(record, fields=record.fields | {"input": input}) for record in records)
-        checker.judge_all(records)
+        checker.judge_file(data, input, field=field, param=param, format=format, limit=limit)
+        for line, count in checker.broken.most_common():
+            say(f"{count:>8,} break  {' '.join(line.split())}")
     if checker.hint:
         say(checker.hint, "hint: ", "bold cyan")
     if checker.counts["invalid"] or checker.counts["failed"]:
         raise typer.Exit(SOME_INVALID)
 
 
-class _Checker:
+class _Checker(Judge):
+    verdicts = "valid", "invalid"
+    failure = {"g": None, "repair": None}  # noqa: RUF012
+
     def __init__(self, constraint: Constraint, as_json: bool) -> None:
-        self.constraint = constraint
-        self.as_json = as_json
-        self.counts: Counter[str] = Counter()
+        super().__init__(constraint, as_json)
         self.broken: Counter[str] = Counter()
         self.hint: str | None = None
-
-    def judge_all(self, records: Iterable[Record]) -> None:
-        for record in records if out.is_terminal else track(records, "checking"):
-            try:
-                if record.error is not None:
-                    raise InputError(record.error)
-                self.judge(record)
-            except GrammarcError as error:
-                self.counts["failed"] += 1
-                say(f"{record.where}: {error}", "failed: ", "bold red")
-                if self.as_json:
-                    _print_json(index=record.index, g=None, valid=False, repair=None, error=str(error))
-        parts = [f"{self.counts[kind]:,} {kind}" for kind in ("valid", "invalid", "failed") if self.counts[kind]]
-        say(f"{counted(self.counts.total(), 'record')}: {', '.join(parts)}")
-        for line, count in self.broken.most_common():
-            say(f"{count:>8,} break  {' '.join(line.split())}")
 
     def judge(self, record: Record) -> None:
         output = record.fields["output"]
         language = self.constraint.bind_example(record.fields)
         repair = language.repair(output)
         broken = language.broken(output) if repair.cost else ()
+        problems = language.explain(output) if repair.cost else []
         self.counts["invalid" if repair.cost else "valid"] += 1
         self.broken.update(broken)
         if repair.cost and isinstance(output, str):
             self.hint = self.hint or self.constraint.hint(output)
         if not self.as_json:
-            self._show(record.where, output, repair, broken)
+            self._show(record, repair, broken, problems)
             return
-        _print_json(
-            index=record.index,
+        print_json(
+            record,
             g=repair.cost,
             valid=repair.cost == 0,
             output=output,
@@ -103,13 +82,14 @@ class _Checker:
             broken=broken,
             exact=repair.exact,
             lower_bound=repair.lower_bound,
+            problems=problem_fields(problems),
+            unit=self.constraint.output_unit,
         )
 
-    def _show(self, where: str, output: str | list[str], repair: Repair[Any], broken: Iterable[str]) -> None:
-        unit = self.constraint.output_unit
-        prefix = f"{visible(where)}: " if where else ""
+    def _show(self, record: Record, repair: Repair[Any], broken: Iterable[str], problems: list[Problem]) -> None:
+        unit, output = self.constraint.output_unit, record.fields["output"]
         if not repair.cost:
-            out.print(Text.assemble(prefix, ("valid", "green"), ", g = 0"))
+            print_verdict(record, Text.assemble(("valid", "green"), ", g = 0"))
             return
         count = f"g = {repair.cost}"
         if not repair.exact:
@@ -117,9 +97,4 @@ class _Checker:
         repaired = repair.output if isinstance(repair.output, str) else grammarc.join(repair.output, unit)
         rows = [("edits", marked(output, repair.edits, unit)), ("repair", marked(repaired, (), unit))]
         rows += [("breaks", Text(visible(" ".join(line.split())))) for line in broken]
-        lines = [Text.assemble((f"  {label:<8}", "dim"), text) for label, text in rows]
-        out.print(Text("\n").join([Text.assemble(prefix, ("invalid", "red"), ", ", count), *lines]))
-
-
-def _print_json(**line: Any) -> None:
-    print(json_line(line), flush=True)
+        print_verdict(record, Text.assemble(("invalid", "red"), ", ", count), rows + problem_rows(problems))

@@ -14,11 +14,12 @@ OUTCOMES = {
     "first": "valid at first",
     "nudged": "converted by nudging",
     "masked": "masked",
+    "recovered": "recovered",
     "repaired": "repaired",
     "invalid": "still invalid",
     "failed": "failed",
 }
-_BY_METHOD = {"paper": "nudged", "nudge": "nudged", "mask": "masked"}
+_BY_METHOD = {"paper": "nudged", "nudge": "nudged", "mask": "masked", "recover": "recovered"}
 
 
 def outcome_of(line: Mapping[str, Any]) -> str:

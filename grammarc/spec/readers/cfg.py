@@ -11,7 +11,16 @@ from grammarc.spec import tree
 from grammarc.spec.syntax.build import alt, reachable
 from grammarc.spec.syntax.module import Module, rewrite
 from grammarc.spec.syntax.source import Source
-from grammarc.spec.syntax.statements import DataLine, IgnoreLine, ImportedName, ImportLine, RecoverLine, StartLine, UnitLine, read_statements
+from grammarc.spec.syntax.statements import (
+    DataLine,
+    IgnoreLine,
+    ImportedName,
+    ImportLine,
+    RecoverLine,
+    StartLine,
+    UnitLine,
+    read_statements,
+)
 from grammarc.spec.tree import Let, Node, Origin, Param, Ref, Require, Rule, Spec, Variable
 
 _Kind = TypeVar("_Kind", bound=Node)

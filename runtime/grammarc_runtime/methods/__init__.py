@@ -10,9 +10,10 @@ from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.none import NONE
 from grammarc_runtime.methods.nudge import NUDGE
 from grammarc_runtime.methods.paper import PAPER
+from grammarc_runtime.methods.recover import RECOVER
 from grammarc_runtime.methods.repair import REPAIR
 
-REGISTRY = {method.name: method for method in (NONE, PAPER, NUDGE, REPAIR, MASK, AUTO)}
+REGISTRY = {method.name: method for method in (NONE, PAPER, NUDGE, REPAIR, MASK, AUTO, RECOVER)}
 
 
 def find_method(name: str, backend: Backend) -> Method:

@@ -1,5 +1,7 @@
 """`auto`: the nudged output, unless masked search or repair finds one that the model likes clearly better.
 
+A JSON answer that needs only to be recovered is taken as it is, and the model is not asked again.
+
 It uses what the back end has: without gradients it does not nudge, and without tokens it only repairs.
 """
 
@@ -16,6 +18,7 @@ from grammarc_runtime.example import Example, Output
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.mask import build_masks, search_masked, settle_tags
 from grammarc_runtime.methods.method import Method
+from grammarc_runtime.methods.recover import recovered_whole
 from grammarc_runtime.methods.repair import repair
 from grammarc_runtime.methods.session import Session
 from grammarc_runtime.nudging.loop import nudge
@@ -32,6 +35,7 @@ MARGIN = 1.0
 def auto(context: Context, examples: Sequence[Example]) -> None:
     session = context.session
     examples = settle_tags(context, examples)
+    examples = context.settle(examples, [recovered_whole(context, example) for example in examples])
     examples = context.settle(examples, [_respaced(session, example) for example in examples])
     if not can(context.backend, StepsTokens):
         repair(context, examples)

@@ -1,0 +1,82 @@
+"""What `check` and `recover` share: given outputs, each judged and printed."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+
+from grammarc.cli.console import counted, out, say, track
+from grammarc.cli.escaping import json_line, visible
+from grammarc.cli.loading import load_records, one_example
+from grammarc.cli.records import Record
+from grammarc.errors import GrammarcError, InputError
+
+if TYPE_CHECKING:
+    from grammarc import Constraint, Problem
+
+
+class Judge(ABC):
+    """`verdicts` are what `counts` counts, besides "failed". `failure` is in the JSON line of a record that failed."""
+
+    verdicts: tuple[str, ...]
+    failure: dict[str, Any]
+
+    def __init__(self, constraint: Constraint, as_json: bool) -> None:
+        self.constraint, self.as_json = constraint, as_json
+        self.counts: Counter[str] = Counter()
+
+    @abstractmethod
+    def judge(self, record: Record) -> None: ...
+
+    def judge_one(self, output: str | None, input: str | None, param: Sequence[str] | None) -> None:
+        self.judge(Record(0, "", None, one_example(self.constraint, input, param) | {"output": output}))
+
+    def judge_file(self, data: str, input: str | None, **reading: Any) -> None:
+        """`reading` is passed to `load_records`."""
+        required = ["output", "input"] if self.constraint.reads_input and input is None else ["output"]
+        records = load_records(data, self.constraint, required=required, **reading)
+        for record in records if out.is_terminal else track(records, "checking"):
+            self._judge_or_fail(
+                record if input is None else dataclasses.replace(record, fields=record.fields | {"input": input})
+            )
+        parts = [f"{self.counts[kind]:,} {kind}" for kind in (*self.verdicts, "failed") if self.counts[kind]]
+        say(f"{counted(self.counts.total(), 'record')}: {', '.join(parts)}")
+
+    def _judge_or_fail(self, record: Record) -> None:
+        try:
+            if record.error is not None:
+                raise InputError(record.error)
+            self.judge(record)
+        except GrammarcError as error:
+            self.counts["failed"] += 1
+            say(f"{record.where}: {error}", "failed: ", "bold red")
+            if self.as_json:
+                print_json(record, valid=False, **self.failure, error=str(error))
+
+
+def check_source(data: str | None, output: str | None) -> None:
+    if (data is None) == (output is None):
+        raise InputError("give either DATA or --output TEXT")
+
+
+def print_json(record: Record, **line: Any) -> None:
+    text = record.fields.get("input")
+    print(json_line({"index": record.index, **line, **({"input": text} if text else {})}), flush=True)
+
+
+def print_verdict(record: Record, verdict: Text, rows: Iterable[tuple[str, Text]] = ()) -> None:
+    lines = [Text.assemble((f"  {label:<8}", "dim"), text) for label, text in rows]
+    out.print(Text("\n").join([Text.assemble(f"{visible(record.where)}: " if record.where else "", verdict), *lines]))
+
+
+def problem_rows(problems: Iterable[Problem]) -> list[tuple[str, Text]]:
+    return [("problem", Text(visible(str(problem)))) for problem in problems]
+
+
+def problem_fields(problems: Iterable[Problem]) -> list[dict[str, Any]]:
+    return [dataclasses.asdict(problem) for problem in problems]

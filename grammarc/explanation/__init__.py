@@ -1,0 +1,1 @@
+"""Why an output is not valid: each independent fault, with its place."""

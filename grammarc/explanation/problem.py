@@ -1,0 +1,37 @@
+"""One fault of an output."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grammarc.recovery.result import line_and_column, quoted
+
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`position` counts the output's characters from 0; `line` and `column` count from 1. `expected` has what could
+    stand there. Under a schema, `path` is the JSON Pointer of the value, and `message` starts with it."""
+
+    position: int
+    line: int
+    column: int
+    message: str
+    expected: tuple[str, ...] = ()
+    path: str | None = None
+
+    def __str__(self) -> str:
+        return f"line {self.line}, column {self.column}: {self.message}"
+
+
+def problem(text: str, position: int, what: str, expected: Sequence[str] = (), path: str | None = None) -> Problem:
+    message = f"{path}: {what}" if path else what
+    return Problem(position, *line_and_column(text, position), message, tuple(expected), path)
+
+
+def found_and_expected(found: str, expected: Sequence[str]) -> str:
+    *others, last = [*expected[:_MOST_LISTED], "…"] if len(expected) > _MOST_LISTED else expected or ["nothing"]
+    wanted = f"{', '.join(others)} or {last}" if others else last
+    return f"found {quoted(found) if found else 'the end'}, expected {wanted}"

@@ -1,0 +1,72 @@
+"""Where a text stops being the start of a valid output, again and again.
+
+After each fault, reading goes on from the change of one token that lets it get furthest, as in Burke and Fisher (1987).
+Where no such change gets anywhere, what follows cannot be judged, and is not.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from grammarc.explanation.expecting import options
+from grammarc.explanation.problem import found_and_expected
+from grammarc.matching.prefix import Prefix
+
+_MOST_FAULTS = 50
+_LOOKAHEAD = 200  # characters over which changes are compared
+_LEAST_PROGRESS = 4  # characters, without which the next fault is taken to be the same one
+_LONGEST_WORD = 60
+_WORD = {"chars": re.compile(r"\w+"), "words": re.compile(r"\S+")}
+
+
+class Fault(NamedTuple):
+    position: int
+    what: str
+    expected: list[str]
+
+
+def faults(prefix: Prefix, text: str, unit: str) -> Iterator[Fault]:
+    position, gap = 0, " " * (unit == "words")
+    for _ in range(_MOST_FAULTS):
+        stop, last = _read(prefix, text, position, len(text))
+        if stop == len(text) and last.valid:
+            return
+        start, end = _word_at(text, position, stop, unit)
+        before = _read(prefix, text, position, start)[1]
+        found = options(before, unit)
+        if found is None or (
+            unit == "chars" and start < stop and not any(it.name[0] == "'" and it.text.isalpha() for it in found)
+        ):
+            start, end, before = stop, min(stop + 1, len(text)), last
+            found = options(last, "chars", whole_words=False) or []
+        expected = [option.name for option in found] + ["the end"] * before.valid
+        yield Fault(start, found_and_expected(text[start:end], expected), expected)
+        changes = [(before, end)] if start < end else []
+        changes += [(after, to) for it in found if (after := before.extend(it.text + gap)) for to in (end, start)]
+        if end == len(text) or not changes:
+            return
+        prefix, position = max(changes, key=lambda change: _progress(change[0], text, change[1], end))
+        if _progress(prefix, text, position, end) < min(_LEAST_PROGRESS, len(text) - end):
+            return
+
+
+def _read(prefix: Prefix, text: str, position: int, limit: int) -> tuple[int, Prefix]:
+    while position < limit and (after := prefix.extend(text[position])):
+        prefix, position = after, position + 1
+    return position, prefix
+
+
+def _progress(prefix: Prefix, text: str, position: int, origin: int) -> int:
+    """How far past `origin` reading gets; a valid end counts as one more."""
+    stop, last = _read(prefix, text, position, min(origin + _LOOKAHEAD, len(text)))
+    return stop - origin + (stop == len(text) and last.valid)
+
+
+def _word_at(text: str, first: int, stop: int, unit: str) -> tuple[int, int]:
+    """The word that reading stopped in, or else the one character."""
+    for word in _WORD[unit].finditer(text, max(first, stop - _LONGEST_WORD), stop + _LONGEST_WORD):
+        if word.start() <= stop < word.end() + (unit == "words"):
+            return word.span()
+    return stop, min(stop + 1, len(text))

@@ -1,0 +1,180 @@
+"""Fits a JSON text to its schema by the cheapest changes that leave its data as it is.
+
+Each violation has at most one remedy, which writes the same value as the schema wants it. Of alternatives, the
+cheapest that can be remedied wins. A remedy can bring a value under further keywords, so this goes on in rounds.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from jsonschema import ValidationError
+
+from grammarc.errors import RecoveryError
+from grammarc.recovery.result import Fix, composed, fixed, quoted
+from grammarc.recovery.schema import Schema, branches, choices, exact, folded
+from grammarc.recovery.spans import Span, pointer, spans
+
+_ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do
+_COSTS = {"respell": 1, "default": 2, "insert": 2, "drop": 5}  # a list takes two insertions, and loses nothing
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
+_WORDS = {"true": "boolean", "false": "boolean", "null": "null"}
+
+
+def fit(schema: Schema, text: str) -> tuple[list[Fix], list[ValidationError]]:
+    """The fixes, and the violations that are left after them."""
+    fixes: list[Fix] = []
+    current = text
+    for _ in range(_ROUNDS):
+        violations = schema.violations(exact(current))
+        remedies = _Remedies(current)
+        found = [fix for violation in violations for fix in remedies.of(violation) or ()]
+        if not found:
+            return fixes, violations
+        apart = _apart(found)
+        fixes, current = composed(text, fixes, apart), fixed(current, apart)
+    return fixes, schema.violations(exact(current))
+
+
+def without(text: str, member: Span, gone: Iterable[Span] = ()) -> Fix:
+    """Drops a member with one comma, so that the rest is well formed when those that are `gone` go too."""
+    assert member.parent
+    members, gone = member.parent.members, {id(member), *map(id, gone)}
+    index = next(number for number, other in enumerate(members) if other is member)
+    start, end = member.first, member.end
+    if any(id(other) not in gone for other in members[:index]):
+        start = members[index - 1].end
+    elif index + 1 < len(members):
+        end = members[index + 1].first
+    return Fix("drop", start, text[start:end], "")
+
+
+def _apart(fixes: list[Fix]) -> list[Fix]:
+    """In order. One that overlaps another waits for the next round."""
+    kept: list[Fix] = []
+    for fix in sorted(dict.fromkeys(fixes), key=lambda it: (it.position, len(it.old))):
+        if not kept or kept[-1].end <= fix.position:
+            kept.append(fix)
+    return kept
+
+
+class _Remedies:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._root: Span | None = None
+
+    def of(self, violation: ValidationError) -> list[Fix] | None:
+        """None if there is no remedy."""
+        self._root = self._root or spans(self.text)[0]
+        span = self._root.find(tuple(violation.absolute_path))
+        if violation.context:
+            return self._cheapest_branch(violation)
+        if violation.validator == "required":
+            return self._supply(violation, span)
+        if violation.validator == "additionalProperties":
+            return self._remove(violation, span)
+        written = self.text[span.start : span.end]
+        if (new := _respelled(violation, written)) is not None:
+            return [Fix("respell", span.start, written, new)]
+        if "array" in _types(violation) and _may_be_an_item(violation.instance):
+            return [Fix("insert", span.start, "", "["), Fix("insert", span.end, "", "]")]
+        return None
+
+    def _cheapest_branch(self, violation: ValidationError) -> list[Fix] | None:
+        ways = []
+        for branch in branches(violation):
+            remedies = [self.of(inner) for inner in branch]
+            if None not in remedies:
+                ways.append(_apart([fix for remedy in remedies for fix in remedy or ()]))
+        if not ways:
+            return None
+        best, *others = sorted(ways, key=_cost)
+        for other in others:
+            if _cost(other) == _cost(best) and other != best:
+                one, another = (quoted(fixed(self.text, way)) for way in (best, other))
+                where = pointer(tuple(violation.absolute_path)) or "the answer"
+                raise RecoveryError(f"{where} can be read in two ways: {one} and {another}")
+        return best
+
+    def _supply(self, violation: ValidationError, span: Span) -> list[Fix] | None:
+        """A missing key may be there in another spelling, or have a default."""
+        name, listed = str(violation.validator_value), _listed(violation)
+        alike = [it for it in span.members if it.name not in listed and folded(str(it.name)) == folded(name)]
+        if alike:
+            return [self._renamed(alike[0], name)] if len(alike) == 1 else None
+        if not (span.members and isinstance(listed.get(name), dict) and "default" in listed[name]):
+            return None
+        member = json.dumps({name: listed[name]["default"]}, ensure_ascii=False, default=float)[1:-1]
+        return [Fix("default", span.members[-1].end, "", f", {member}")]
+
+    def _remove(self, violation: ValidationError, span: Span) -> list[Fix] | None:
+        """A key that is not listed goes, unless it is a listed one in another spelling, or nothing would be left."""
+        member, listed = span.by_name[str(violation.validator_value)], _listed(violation)
+        schema: Any = violation.schema
+        absent = {folded(name): name for name in listed if name not in span.by_name}
+        if name := absent.get(folded(str(member.name))):
+            return [self._renamed(member, name)]
+        patterns = schema.get("patternProperties", ())
+        gone = [
+            it
+            for it in span.members
+            if not (it.name in listed or folded(str(it.name)) in absent)
+            and not any(re.search(pattern, str(it.name)) for pattern in patterns)
+        ]
+        return None if len(gone) == len(span.members) else [without(self.text, member, gone)]
+
+    def _renamed(self, member: Span, name: str) -> Fix:
+        return Fix("respell", member.first, self.text[member.first : member.key_end], json.dumps(name))
+
+
+def _cost(fixes: list[Fix]) -> int:
+    return sum(_COSTS[fix.kind] for fix in fixes)
+
+
+def _listed(violation: ValidationError) -> dict[str, Any]:
+    schema: Any = violation.schema
+    return dict(schema.get("properties", {}))
+
+
+def _types(violation: ValidationError) -> list[str]:
+    kinds: Any = violation.validator_value
+    return [] if violation.validator != "type" else [kinds] if isinstance(kinds, str) else kinds
+
+
+def _may_be_an_item(value: Any) -> bool:
+    """Not nothing, nor a string that itself spells a list or the lack of one."""
+    is_no_item = isinstance(value, str) and re.fullmatch(r"\s*(\[.*\]|null|none|)\s*", value, re.I | re.S)
+    return value is not None and value != {} and not is_no_item
+
+
+def _respelled(violation: ValidationError, written: str) -> str | None:
+    """The same value as one of the types or the choices that are asked for, if there is just one such."""
+    value, kinds = violation.instance, _types(violation)
+    spellings = dict(_spellings(value, written))
+    found = {spellings[kind] for kind in kinds if kind in spellings}
+    for choice in choices(violation):
+        if isinstance(choice, str) and isinstance(value, str):
+            if choice.casefold() == value.casefold():
+                found.add(json.dumps(choice, ensure_ascii=False))
+        else:
+            same = (text for text in spellings.values() if isinstance(exact(text), bool) == isinstance(choice, bool))
+            found.update(text for text in same if exact(text) == choice)
+    return found.pop() if len(found) == 1 else None
+
+
+def _spellings(value: Any, written: str) -> Iterator[tuple[str, str]]:
+    """The other JSON types that a value can be written as, each with its text."""
+    if isinstance(value, str):
+        word = value.strip()
+        if _NUMBER.fullmatch(word):
+            yield "number", word
+            if Decimal(word) == int(Decimal(word)):
+                yield "integer", word
+        elif (word := word.lower()) in _WORDS:
+            yield _WORDS[word], word
+    elif type(value) in (int, Decimal):
+        yield "string", f'"{written}"'

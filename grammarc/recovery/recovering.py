@@ -1,0 +1,177 @@
+"""Recovery under any grammar: find the final answer, read it, close it if it was cut off, and check it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from grammarc import cache
+from grammarc.compiler.binding import Binding
+from grammarc.compiler.forms import Forms
+from grammarc.compiler.values import Scope
+from grammarc.errors import RecoveryError
+from grammarc.jit import bytes_of
+from grammarc.machine.counters import NO_BOUND
+from grammarc.matching.prefix import Prefix, empty_prefix
+from grammarc.recovery import prose
+from grammarc.recovery.answers import TOKENS, Answer, Finder, final
+from grammarc.recovery.closing import closing
+from grammarc.recovery.productions import MarkedSpec, Marker
+from grammarc.recovery.reader import Reader, Scan
+from grammarc.recovery.result import Fix, composed, fixed, line_and_column, quoted
+from grammarc.repair import search
+from grammarc.spec import tree
+from grammarc.spec.syntax.build import ANYTHING, seq
+from grammarc.units import symbols_of
+
+_FORMS_BYTES = 1_000_000  # a guess at a compiled spec
+_SHOWN_READING = 200
+_WORD, _CLOSING_TAG = re.compile(r"\w"), re.compile(r"<?/?\w*>")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One example's language, as recovery and explanations need it."""
+
+    forms: Forms
+    scope: Scope
+    accepts: Callable[[str], bool]
+
+    def binding(self) -> Binding:
+        return self.forms.bind(self.forms.exact(), self.scope)
+
+    def prefix(self) -> Prefix:
+        return empty_prefix(self.binding(), None)
+
+
+class Mended(NamedTuple):
+    """An answer's text once it is fixed. The positions of `fixes` are in the whole text."""
+
+    answer: Answer
+    output: str
+    fixes: list[Fix]
+
+    def then(self, text: str, later: Sequence[Fix]) -> Mended:
+        """With further fixes, whose positions are in `output`."""
+        moved = [fix._replace(position=fix.position + self.answer.start) for fix in later]
+        return Mended(self.answer, fixed(self.output, later), composed(text, self.fixes, moved))
+
+    def with_surroundings(self, text: str) -> list[Fix]:
+        start, end = self.answer.start, self.answer.end
+        before, after = Fix("surroundings", 0, text[:start], ""), Fix("surroundings", end, text[end:], "")
+        return [fix for fix in (before, *self.fixes, after) if fix.old or fix.new]
+
+
+class Recoverer:
+    def __init__(self, subject: Subject, text: str) -> None:
+        self.subject, self.text = subject, text
+        self.grammar = subject  # what the text is read by
+
+    def recover(self) -> Mended:
+        found = final(self.text, self.answers(), self.judged)
+        if found is None:
+            raise RecoveryError(f"there is no answer in the text {quoted(self.text)}")
+        return found
+
+    def answers(self) -> list[Answer]:
+        quotes = self.subject.forms.program.reads_input and self.subject.forms.spec.output_unit == "chars"
+        return Finder(self.scan(), closed=False, quotes=quotes).answers(TOKENS)
+
+    def scan(self) -> Scan:
+        forms, scope = self.grammar.forms, self.grammar.scope
+        marked = _marked(forms)
+        source, markers = marked or (forms, {})
+        binding = source.bind(source.unrolled(min(len(self.text), NO_BOUND)), scope)
+        reader = cache.shared.get(
+            binding, Reader, lambda: Reader(binding, markers), lambda it: bytes_of(it.language.grammar.tables)
+        )
+        return Scan(reader, self.text)
+
+    def judged(self, answer: Answer) -> Mended:
+        """The one valid output that the answer stands for."""
+        failure, valid = None, dict[str, Mended]()
+        for mended in self.readings(answer):
+            try:
+                fitted = self.fitted(mended)
+                valid.setdefault(self.data_of(fitted.output), fitted)
+            except RecoveryError as error:
+                failure = failure or error
+        if len(valid) > 1:
+            one, other = (it.output[:_SHOWN_READING] for it in list(valid.values())[:2])
+            raise RecoveryError(f"the answer can be read in two ways, which differ in their data:\n{one}\n{other}")
+        if not valid:
+            assert failure
+            raise failure
+        return next(iter(valid.values()))
+
+    def readings(self, answer: Answer) -> list[Mended]:
+        """The cheapest ways to make it well formed."""
+        if not answer.readings:
+            found = quoted(self.text[answer.fault :].partition("\n")[0]) if self.text[answer.fault :] else "its end"
+            raise self.error(answer.fault, f"the answer cannot be read from {found} on")
+        self.check_whole(answer)
+        mended = [Mended(answer, fixed(self.text, it, answer.start, answer.end), it) for it in answer.readings]
+        return list(map(self._closed, mended)) if answer.truncated else mended
+
+    def check_whole(self, answer: Answer) -> None:
+        text, start, end = self.text, answer.start, answer.end
+        is_enclosed = text[start] in prose.OPENERS and text[end - 1] in prose.CLOSERS
+        is_joined = not is_enclosed and prose.is_joined(text, start, end)
+        has_data = self.subject.forms.spec.data and any(map(self._holds_data, prose.neighbours(text, start, end)))
+        if is_joined or has_data:
+            raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; the rest does not fit")
+
+    def fitted(self, mended: Mended) -> Mended:
+        if not self.subject.accepts(mended.output):
+            raise Invalid(mended.output)
+        return mended
+
+    def data_of(self, output: str) -> str:
+        """What two readings must agree in."""
+        return "".join(output.split())
+
+    def error(self, position: int, message: str) -> RecoveryError:
+        line, column = line_and_column(self.text, position)
+        return RecoveryError(f"line {line}, column {column}: {message}")
+
+    def _closed(self, mended: Mended) -> Mended:
+        fix = closing(self.grammar.prefix(), mended.output, self.grammar.forms.spec.output_unit)
+        program = self.grammar.forms.program
+        has_values = program.reads_input or program.spec.params  # an ending may be forced by them, and is still data
+        if fix is None or self._holds_data(fix.old) or (has_values and _WORD.search(_CLOSING_TAG.sub("", fix.new))):
+            raise self.error(mended.answer.end, "the answer is cut off where it cannot be closed without inventing")
+        return mended.then(self.text, [fix])
+
+    def _holds_data(self, text: str) -> bool:
+        forms = self.subject.forms
+        if forms.spec.data is None or not text:
+            return False
+        tokens = requiring(forms, seq(ANYTHING, forms.spec.data, ANYTHING), key="data")
+        binding = tokens.bind(tokens.exact(), self.subject.scope)
+        return search.accepts(binding.language, binding.alphabet.classify(symbols_of(text, forms.spec.output_unit)))
+
+
+class Invalid(RecoveryError):
+    """The answer is well formed, and the language still refuses it. Its one argument is that text."""
+
+
+def requiring(forms: Forms, body: tree.Expr, key: object) -> Forms:
+    """The spec's rules and values, with one other requirement. `key` stands for it."""
+
+    def compiled() -> Forms:
+        return Forms(replace(forms.spec, requires=(tree.Require(body, ""),), costs=()), forms.limits, lambda _: None)
+
+    return cache.shared.get(forms, (requiring, key), compiled, lambda _: _FORMS_BYTES)
+
+
+def _marked(forms: Forms) -> tuple[Forms, dict[str, Marker]] | None:
+    """The spec with its error productions, if what it requires has any."""
+
+    def compiled() -> list[tuple[Forms, dict[str, Marker]]]:
+        marked = forms.spec.lenient and MarkedSpec(forms.spec.lenient)
+        is_used = marked is not None and marked.spec.requires
+        return [(Forms(marked.spec, forms.limits, lambda _: None), marked.markers)] if marked and is_used else []
+
+    return next(iter(cache.shared.get(forms, MarkedSpec, compiled, lambda _: _FORMS_BYTES)), None)

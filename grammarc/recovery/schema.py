@@ -1,0 +1,187 @@
+"""What a schema has against a JSON text, keyword by keyword.
+
+The language's own `accepts` says whether a text is valid. `jsonschema` is asked only where and why it is not.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Any
+
+import jsonschema
+import referencing
+import referencing.exceptions
+from jsonschema import ValidationError
+
+from grammarc.compiler.binding import Binding
+from grammarc.compiler.forms import Forms
+from grammarc.errors import GrammarcError
+from grammarc.limits import Limits
+from grammarc.matching.parsing import parses
+from grammarc.spec import readers
+
+_KEPT_STRING_RULES = 256
+
+
+def exact(text: str) -> Any:
+    """The value of a JSON text, with no number rounded."""
+    return json.loads(text, parse_float=Decimal)
+
+
+def folded(name: str) -> str:
+    """A key without what writers vary: case, and spaces, hyphens or underscores between its words."""
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+class Schema:
+    def __init__(self, text: str) -> None:
+        self.root = json.loads(text, parse_float=Decimal, object_hook=_in_any_draft)
+        self.validator = _Validator(self.root, registry=_registry(self.root))
+
+    def violations(self, value: Any) -> list[ValidationError]:
+        """Empty where `jsonschema` cannot read the schema as the language does."""
+        try:
+            return list(self.validator.iter_errors(value))
+        except (re.error, referencing.exceptions.Unresolvable, ArithmeticError, RecursionError, TypeError):
+            return []
+
+    def lists(self, word: str) -> bool:
+        """Whether the whole answer is one of some choices, and this is among them, in any case."""
+        waiting = self.violations("\0")
+        for violation in waiting:
+            waiting += violation.context
+        return any(str(choice).casefold() == word.casefold() for it in waiting for choice in choices(it))
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Every key that it lists, at any depth, folded."""
+        names, waiting = set[str](), [self.root]
+        while waiting:
+            part = waiting.pop()
+            if isinstance(part, dict) and isinstance(part.get("properties"), dict):
+                names.update(map(folded, part["properties"]))
+            waiting += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+        return names
+
+
+def branches(violation: ValidationError) -> list[list[ValidationError]]:
+    """What each branch of an `anyOf` or a `oneOf` has against the value."""
+    by_branch: dict[Any, list[ValidationError]] = {}
+    for inner in violation.context:
+        by_branch.setdefault(inner.relative_schema_path[0] if inner.relative_schema_path else None, []).append(inner)
+    return list(by_branch.values())
+
+
+def choices(violation: ValidationError) -> list[Any]:
+    """The values that an `enum` or a `const` lists."""
+    listed: Any = violation.validator_value
+    return list(listed) if violation.validator == "enum" else [listed] if violation.validator == "const" else []
+
+
+def is_of_wrong_type(violation: ValidationError) -> bool:
+    """Whether it rules out every value of this type, at its own place."""
+    if violation.relative_path:
+        return False
+    if violation.context:
+        return all(any(map(is_of_wrong_type, branch)) for branch in branches(violation))
+    if listed := choices(violation):
+        return not any(type(choice) is type(violation.instance) for choice in listed)
+    return violation.validator == "type"
+
+
+def _in_any_draft(part: dict[str, Any]) -> dict[str, Any]:
+    """Given `$schema`, `jsonschema` would switch to a validator of its own."""
+    return {key: value for key, value in part.items() if not (key == "$schema" and isinstance(value, str))}
+
+
+def _registry(root: Any) -> referencing.Registry[Any]:
+    """It fetches nothing. Draft 4 names a schema by `id`."""
+    if not (isinstance(root, dict) and isinstance(root.get("id"), str)):
+        return referencing.Registry()
+    resource = referencing.Resource.opaque(root)
+    return referencing.Registry().with_resource(root["id"].rstrip("#"), resource)
+
+
+@lru_cache(_KEPT_STRING_RULES)
+def _strings(keyword: str, argument: str) -> Binding | None:
+    """The strings that one keyword allows, as our own reader has it; None if it cannot say."""
+    try:
+        forms = Forms(readers.read_schema({keyword: argument}, Limits()), Limits(), lambda binding: None)
+        return forms.bind(forms.exact(), {"input": ""})
+    except GrammarcError:
+        return None
+
+
+def _string_keyword(keyword: str) -> Any:
+    def check(validator: Any, argument: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+        allowed = _strings(keyword, argument) if isinstance(value, str) else None
+        if allowed and not parses(allowed.language, allowed.alphabet.classify(json.dumps(value))):
+            yield ValidationError(keyword)
+
+    return check
+
+
+def _bound_keyword(keyword: str, flag: str) -> dict[str, Any]:
+    """A bound that later drafts write as a number, and draft 4 as a flag beside another."""
+
+    def inclusive(validator: Any, bound: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+        if schema.get(flag) is True and value == bound:
+            yield ValidationError(flag, validator=flag, validator_value=bound)
+        yield from _STANDARD[keyword](validator, bound, value, schema)
+
+    def exclusive(validator: Any, bound: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+        yield from () if isinstance(bound, bool) else _STANDARD[flag](validator, bound, value, schema)
+
+    return {keyword: inclusive, flag: exclusive}
+
+
+def _items(validator: Any, items: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """Drafts before 2020 list the first items here."""
+    if isinstance(items, list):
+        schema = {"prefixItems": items, "items": schema.get("additionalItems", True)}
+        yield from _STANDARD["prefixItems"](validator, items, value, schema)
+    yield from _STANDARD["items"](validator, schema["items"], value, schema)
+
+
+def _required(validator: Any, names: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """One violation for each key, with that key as its argument."""
+    for name in names if isinstance(value, dict) and isinstance(names, list) else ():
+        if name not in value:
+            yield ValidationError(name, validator_value=name)
+
+
+def _additional(validator: Any, allowed: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """Likewise."""
+    if allowed is not False:
+        yield from _STANDARD["additionalProperties"](validator, allowed, value, schema)
+        return
+    for name in value if isinstance(value, dict) else ():
+        is_listed = name in schema.get("properties", ())
+        if not (is_listed or any(re.search(pattern, name) for pattern in schema.get("patternProperties", ()))):
+            yield ValidationError(name, validator_value=name)
+
+
+def _is_integer(checker: Any, value: Any) -> bool:
+    return type(value) is int or (isinstance(value, Decimal) and value == value.to_integral_value())
+
+
+_Draft: Any = jsonschema.Draft202012Validator
+_STANDARD = _Draft.VALIDATORS
+_Validator: Any = jsonschema.validators.extend(  # type: ignore[no-untyped-call]
+    _Draft,
+    {
+        "pattern": _string_keyword("pattern"),
+        "format": _string_keyword("format"),
+        "items": _items,
+        "required": _required,
+        "additionalProperties": _additional,
+        "dependencies": jsonschema.Draft7Validator.VALIDATORS["dependencies"],
+        **_bound_keyword("minimum", "exclusiveMinimum"),
+        **_bound_keyword("maximum", "exclusiveMaximum"),
+    },
+    type_checker=_Draft.TYPE_CHECKER.redefine("integer", _is_integer),
+)

@@ -1,0 +1,104 @@
+"""A schema's violations, in its user's terms."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from jsonschema import ValidationError
+
+from grammarc.errors import did_you_mean
+from grammarc.recovery.result import shortened
+from grammarc.recovery.schema import branches, choices, is_of_wrong_type
+from grammarc.recovery.spans import Path, pointer
+
+_MOST_LISTED = 12
+_NOUNS = {"null": "null", "integer": "an integer", "array": "an array", "object": "an object"}
+_SENTENCES = {  # for each keyword, what is wrong and what is expected
+    "maximum": ("{value} is above the maximum, {limit}", "at most {limit}"),
+    "minimum": ("{value} is below the minimum, {limit}", "at least {limit}"),
+    "exclusiveMaximum": ("{value} is not below {limit}", "less than {limit}"),
+    "exclusiveMinimum": ("{value} is not above {limit}", "more than {limit}"),
+    "multipleOf": ("{value} is not a multiple of {limit}", "a multiple of {limit}"),
+    "maxLength": ("{value} has {size} characters, and the maximum is {limit}", "at most {limit} characters"),
+    "minLength": ("{value} has {size} characters, and the minimum is {limit}", "at least {limit} characters"),
+    "maxItems": ("there are {size} items, and the maximum is {limit}", "at most {limit} items"),
+    "minItems": ("there are {size} items, and the minimum is {limit}", "at least {limit} items"),
+    "maxProperties": ("there are {size} keys, and the maximum is {limit}", "at most {limit} keys"),
+    "minProperties": ("there are {size} keys, and the minimum is {limit}", "at least {limit} keys"),
+    "pattern": ("{value} does not match the pattern {limit}", "a string that matches {limit}"),
+    "format": ("{value} is not in the format {limit}", "a string in the format {limit}"),
+    "required": ("the required key {limit} is missing", "the key {limit}"),
+    "uniqueItems": ("an item comes twice", "items that all differ"),
+    "not": ("{value} is ruled out by {limit}", "another value"),
+    "oneOf": ("{value} fits more than one of the alternatives", "a value that fits exactly one"),
+}
+
+
+class Complaint(NamedTuple):
+    path: Path
+    what: str
+    expected: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{pointer(self.path)}: {self.what}" if self.path else self.what
+
+
+def complaints(violations: Iterable[ValidationError]) -> list[Complaint]:
+    """Each fault once. A value of the wrong type has no other."""
+    found = [(it.validator, _complaint(it)) for violation in violations for it in _nearest(violation)]
+    mistyped = {complaint.path for keyword, complaint in found if keyword == "type"}
+    return list(dict.fromkeys(it for keyword, it in found if keyword == "type" or it.path not in mistyped))
+
+
+def listing(options: Iterable[str]) -> str:
+    *others, last = list(options) or ["nothing"]
+    if len(others) >= _MOST_LISTED:
+        return f"{', '.join(others[:_MOST_LISTED])} or one of {len(others) + 1 - _MOST_LISTED} more"
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def _nearest(violation: ValidationError) -> Iterator[ValidationError]:
+    """Of alternatives, the faults of the one that was most likely meant: its tags are right, and it has the fewest."""
+    fitting = [branch for branch in branches(violation) if not any(map(is_of_wrong_type, branch))]
+    if not fitting or (len(fitting) > 1 and all(choices(it) and not it.path for branch in fitting for it in branch)):
+        yield violation
+        return
+    for inner in min(fitting, key=lambda branch: (any(len(choices(it)) == 1 for it in branch), len(branch))):
+        yield from _nearest(inner)
+
+
+def _complaint(violation: ValidationError) -> Complaint:
+    path, keyword, value = tuple(violation.absolute_path), str(violation.validator), violation.instance
+    argument: Any = violation.validator_value
+    if options := tuple(dict.fromkeys(_options(violation))):
+        return Complaint(path, f"found {_shown(value)}, expected {listing(options)}", options)
+    if keyword == "additionalProperties":
+        schema: Any = violation.schema
+        unused = [name for name in schema.get("properties", ()) if name not in value]  # type: ignore[operator]
+        what = f"the key {_shown(argument)} is not allowed{did_you_mean(argument, unused)}"
+        return Complaint((*path, argument), what, tuple(map(_shown, unused)))
+    if keyword not in _SENTENCES:
+        return Complaint(path, violation.message[:200], ())
+    size = len(value) if isinstance(value, str | list | dict) else 0
+    limit = json.dumps(argument, ensure_ascii=False) if isinstance(argument, str) else _shown(argument)
+    what, expected = (text.format(value=_shown(value), limit=limit, size=size) for text in _SENTENCES[keyword])
+    return Complaint(path, what, (expected,))
+
+
+def _options(violation: ValidationError) -> Iterator[str]:
+    """The types or the values that it asks for."""
+    kinds: Any = violation.validator_value
+    if violation.validator == "type":
+        schema: Any = violation.schema
+        kinds = [kinds] if isinstance(kinds, str) else kinds
+        yield from map(_shown, schema["enum"]) if "enum" in schema else (_NOUNS.get(it, f"a {it}") for it in kinds)
+    yield from map(_shown, choices(violation))
+    for inner in violation.context:
+        yield from () if inner.path else _options(inner)
+
+
+def _shown(value: Any) -> str:
+    return shortened(str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=float))
