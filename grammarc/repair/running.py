@@ -31,7 +31,7 @@ class Mode(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`value` is g, or a lower bound on it. `items` and `ties` hold only until this thread's next sweep, unless `kept`."""
+    """`value` is g, or a lower bound on it. Its arrays hold only until this thread's next sweep, unless `kept`."""
 
     status: int
     value: int

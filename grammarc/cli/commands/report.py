@@ -15,12 +15,15 @@ from grammarc.errors import InputError
 
 
 def report(
-    results: Annotated[str, typer.Argument(metavar="OUT.jsonl", help="What `run` wrote; - is standard input.")],
+    results: Annotated[
+        str,
+        typer.Argument(metavar="OUT.jsonl", help="From `run`, or `check` or `recover` --json; - is standard input."),
+    ],
     out: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="PAGE.html", help="Write here, not to standard output.")
     ] = None,
 ) -> None:
-    """Turn a run's results into one self-contained HTML page."""
+    """Turn the results of run, check or recover into one self-contained HTML page."""
     from grammarc.cli.page import page
 
     if out:
@@ -44,6 +47,6 @@ def _whole(results: str) -> Iterator[Record]:
             good += 1
             yield record
     if not good:
-        raise InputError(f"{results} holds no results; `grammarc run -o OUT.jsonl` writes them")
+        raise InputError(f"{results} holds no results; `grammarc run -o OUT.jsonl` writes them, or `check --json`")
     if first_bad:
         warn(f"left out {counted(bad, 'line')}, from {first_bad.where} on: {first_bad.error}")

@@ -10,12 +10,14 @@ from typing import Any
 import grammarc
 from grammarc.cli.records import Record
 from grammarc.cli.records.tally import Tally, answers, matches, outcome_of
+from grammarc.diff import marked_html
 
 
 class Figures:
     def __init__(self, results: Iterable[Record]) -> None:
         self.tally = Tally()
         self.jobs: list[Mapping[str, Any]] = []
+        self.commands: set[str] = set()  # that wrote the lines
         self.converted_at: Counter[int] = Counter()  # step -> outputs that nudging made valid there
         self.longest_nudging = 0
         self.first_g: Counter[tuple[float, str]] = Counter()  # (g, outcome) of the outputs that were invalid at first
@@ -27,6 +29,7 @@ class Figures:
     def _add(self, line: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
         target = fields.get("target")
         self.tally.add(line, target)
+        self.commands.add(command := str(line.get("command", "run")))
         job = line.get("job")
         if job and job not in self.jobs:
             self.jobs.append(job)
@@ -51,11 +54,20 @@ class Figures:
             self.converted_at[line["steps"]] += 1
         example |= {key: line[key] for key in ("output", "g", "steps", "initial_g", "over_length")}
         example |= {"broken": broken, "trace": [[step["step"], step["output"], step["g"]] for step in line["trace"]]}
+        example |= {key: line[key] for key in ("fixes", "problems", "refusal", "truncated") if line.get(key)}
+        if command != "run":
+            example |= {"command": command, "trace": None}
         if line["initial_output"] != line["output"]:
-            example["before"] = line["initial_output"]
-            example["difference"] = grammarc.diff_html(line["initial_output"], line["output"], line["unit"])
+            example |= {"before": line["initial_output"], "difference": _difference(line)}
         if example["targets"]:
             example["right"] = matches(line["output"], target, line["unit"])
+
+
+def _difference(line: Mapping[str, Any]) -> str:
+    if not line.get("fixes"):
+        return grammarc.diff_html(line["initial_output"], line["output"], line["unit"])
+    changes = [(fix["position"], fix["position"] + len(fix["old"]), fix["new"]) for fix in line["fixes"]]
+    return marked_html(line["initial_output"], changes, "chars")
 
 
 def _other_fields(record: Any, input: str, target: Any) -> list[tuple[str, str]]:

@@ -22,6 +22,11 @@ from grammarc.cli.records.tally import OUTCOMES
 
 _RULES_SHOWN, _JOBS_SHOWN = 12, 10  # more would push the examples far down the page
 
+_VERDICTS = {  # what each command calls the outcomes
+    "check": {"first": "valid", "invalid": "invalid"},
+    "recover": {"first": "valid", "invalid": "refused"},
+}
+
 _JINJA = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _JINJA.filters |= {"as_text": as_text, "number": "{:,}".format}
 
@@ -31,21 +36,26 @@ def page(results: Iterable[Record]) -> str:
     figures = Figures(results)
     job = figures.jobs[0] if figures.jobs else {}
     counts, invalid = figures.tally.outcomes, figures.first_g.total()
+    command = min(figures.commands) if len(figures.commands) == 1 else "run"
+    labels = OUTCOMES | _VERDICTS.get(command, {})
     script = _asset("report.js")
     html = _JINJA.from_string(_asset("report.html")).render(
-        title=f"{job.get('spec')} on {job.get('model')}" if len(figures.jobs) == 1 else "Results",
+        title=f"{job.get('spec')} on {job.get('model')}"
+        if len(figures.jobs) == 1
+        else "Results"
+        if command == "run"
+        else f"Results of {command}",
+        command=command,
         jobs=_jobs(figures),
-        headlines=_headlines(figures),
-        outcomes=[(outcome, label, counts[outcome]) for outcome, label in OUTCOMES.items() if counts[outcome]],
+        headlines=_verdicts(figures, labels) if command in _VERDICTS else _headlines(figures),
+        outcomes=[(outcome, label, counts[outcome]) for outcome, label in labels.items() if counts[outcome]],
         conversion=figures.longest_nudging and plots.conversion(figures.converted_at, invalid, figures.longest_nudging),
         histogram=invalid and plots.histogram(figures.first_g),
         rules=_rules(figures),
         style=_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=htmlsafe_json_dumps(
-            {"outcomes": OUTCOMES, "examples": figures.examples}, json_line, separators=(",", ":")
-        ),
+        data=htmlsafe_json_dumps({"outcomes": labels, "examples": figures.examples}, json_line, separators=(",", ":")),
     )
     return html_without_controls(html)
 
@@ -68,6 +78,13 @@ def _jobs(figures: Figures) -> list[dict[str, Any]]:
         {part: job[part] for part in parts if job.get(part)} | job.get("options", {}) | job.get("params", {})
         for job in figures.jobs[:_JOBS_SHOWN]
     ]
+
+
+def _verdicts(figures: Figures, labels: dict[str, str]) -> list[tuple[str, str, str]]:
+    counts = {label: figures.tally.outcomes[outcome] for outcome, label in labels.items()}
+    counts["cut off"] = sum("truncated" in example for example in figures.examples)
+    total = figures.tally.total
+    return [(name.capitalize(), _share(n, total), f"{n:,} of {total:,} records") for name, n in counts.items() if n]
 
 
 def _headlines(figures: Figures) -> list[tuple[str, str, str]]:

@@ -19,9 +19,17 @@ function make(tag, className, ...children) {
   return element;
 }
 
+function problems(example) {
+  return (example.problems ?? []).map(({ line, column, message }) => `line ${line}, column ${column}: ${message}`);
+}
+
+function fix({ kind, position, old, new: written }) {
+  return [kind, `at ${number(position)}: ${JSON.stringify(old)} → ${JSON.stringify(written)}`];
+}
+
 function searchable(example) {
-  const { input, output, before, error, targets, fields } = example;
-  const texts = [input, output, before, error, ...targets, ...fields.map(([, value]) => value)];
+  const { input, output, before, error, refusal, targets, fields } = example;
+  const texts = [input, output, before, error, refusal, ...problems(example), ...targets, ...fields.map(([, value]) => value)];
   return (example.searchable ??= texts.join("\n").toLowerCase());
 }
 
@@ -56,6 +64,7 @@ function more(example) {
     ...example.fields,
     ...example.targets.map((target) => ["target", target]),
     ...(example.broken ?? []).map((line) => ["broke", line]),
+    ...(example.fixes ? [["answer", example.output], ...example.fixes.map(fix)] : []),
   ];
   const list = make("dl", "", ...facts.flatMap(([name, value]) => [make("dt", "", name), make("dd", "text", value)]));
   return make("div", "more", list, example.trace ? trace(example) : "");
@@ -63,8 +72,11 @@ function more(example) {
 
 function status(example) {
   const notes = [];
-  if (example.initial_g) notes.push(`g ${number(example.initial_g)} → ${number(example.g)}`);
+  if (example.command === "check" && example.initial_g) notes.push(`g ${number(example.initial_g)}`);
+  if (!example.command && example.initial_g) notes.push(`g ${number(example.initial_g)} → ${number(example.g)}`);
   if (example.steps) notes.push(`${number(example.steps)} step${example.steps === 1 ? "" : "s"}`);
+  if (example.fixes) notes.push(`${number(example.fixes.length)} fix${example.fixes.length === 1 ? "" : "es"}`);
+  if (example.truncated) notes.push("cut off");
   if (example.over_length) notes.push("over length");
   if ("right" in example) notes.push(example.right ? "right" : "wrong");
   const badge = make("span", `badge ${example.outcome}`, outcomes[example.outcome]);
@@ -74,7 +86,9 @@ function status(example) {
 function row(example) {
   const text = make("div", "error" in example ? "text error" : "text", example.error ?? example.output);
   if (example.difference) text.innerHTML = example.difference; // escaped by grammarc.diff_html
-  const middle = make("div", "", make("div", "input", example.input.slice(0, 400)), text);
+  const faults = [...(example.refusal ? [`refused: ${example.refusal}`] : []), ...problems(example)];
+  const list = faults.length ? make("ul", "problems", ...faults.map((fault) => make("li", "", fault))) : "";
+  const middle = make("div", "", make("div", "input", example.input.slice(0, 400)), text, list);
   const summary = make("summary", "", make("span", "index", String(example.index)), middle, status(example));
   const details = make("details", "", summary);
   summary.addEventListener("click", () => details.append(more(example)), { once: true });

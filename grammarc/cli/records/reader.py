@@ -11,6 +11,7 @@ from typing import Any
 from grammarc.cli.records import formats
 from grammarc.cli.records.record import Record, Row, Wanted
 from grammarc.cli.records.results import check_version, is_result, is_whole
+from grammarc.cli.records.verdicts import as_result
 from grammarc.errors import InputError
 from grammarc.textfile import open_lines
 
@@ -53,12 +54,16 @@ def read_records(
 
 
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
-    """Streams a result file. Unless `error` is set, `raw` is a whole result and `fields` the example that it ran."""
+    """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` the example that it ran."""
     name, wanted = _name(data), Wanted(("input",), (), {})
     with open_lines(data) as lines:
         for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
+            row = row._replace(value=as_result(row.value) or row.value)
             record = _record(index, f"{name}:{row.line}", row, wanted)
-            yield replace(record, error=None if is_whole(row.value) else "not a result that `grammarc run` wrote")
+            yield replace(
+                record,
+                error=None if is_whole(row.value) else "not a result that `grammarc run`, `check` or `recover` wrote",
+            )
 
 
 def _name(data: str | os.PathLike[str]) -> str:

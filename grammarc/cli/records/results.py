@@ -13,6 +13,8 @@ VERSION = 1
 LINE_START = b'{"format": '
 
 _STEP = {"step": int, "output": str, "g": int | float}
+_FIX = {"kind": str, "position": int, "old": str, "new": str}
+_PROBLEM = {"line": int, "column": int, "message": str}
 _RESULT: dict[str, Any] = {
     "record": dict,
     "output": str,
@@ -54,11 +56,16 @@ def is_whole(line: Any) -> bool:
         and line["unit"] in ("chars", "words")
         and all(isinstance(broken, str) for broken in line["initial_broken"])
         and all(_has(step, _STEP) for step in line["trace"])
+        and all(_lists(line.get(field, []), item) for field, item in (("fixes", _FIX), ("problems", _PROBLEM)))
     )
 
 
 def _has(value: Any, fields: Mapping[str, Any]) -> bool:
     return isinstance(value, dict) and all(isinstance(value.get(name), kind) for name, kind in fields.items())
+
+
+def _lists(value: Any, fields: Mapping[str, Any]) -> bool:
+    return isinstance(value, list) and all(_has(item, fields) for item in value)
 
 
 def check_version(line: Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""`recover`: the answer that the model meant, with its data unchanged. Where there is none, the output stays invalid."""
+"""`recover`: the answer that the model meant, with its data unchanged. If there is none, the output stays invalid."""
 
 from __future__ import annotations
 
