@@ -95,7 +95,10 @@ class Finder:
         return not is_word or prose.is_set_off(text, start, end) or prose.is_stated(text, start)
 
     def _read(self, start: int, limit: int, *, prefix: bool = False) -> Attempt:
-        attempt = self.scan.read(start, limit, prefix=prefix)
+        """A reading with no mistake in it is the lightest, unless a longer answer is to be had with some."""
+        attempt = self.scan.read(start, limit, prefix=prefix, mending=False)
+        if not (attempt.reached == limit if prefix else self.closed and attempt.end is not None):
+            attempt = self.scan.read(start, limit, prefix=prefix)
         self._work += attempt.work + _READ_WORK
         self.scan.reader.language.limits.check("work", self._work - _READ_WORK * len(self.text), "finding the answer")
         return attempt

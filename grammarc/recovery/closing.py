@@ -8,7 +8,7 @@ from grammarc.matching.prefix import Prefix
 from grammarc.recovery.result import Fix
 from grammarc.units import split
 
-_MOST_DROPPED = 500  # characters of an unfinished token, such as a key, that may go
+_MOST_DROPPED = 200  # characters of an unfinished token, such as a key, that may go
 _PLAIN_CLOSERS = ")]}"
 
 

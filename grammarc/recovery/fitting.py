@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -25,8 +25,8 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?"
 _WORDS = {"true": "boolean", "false": "boolean", "null": "null"}
 
 
-def fit(schema: Schema, text: str) -> tuple[list[Fix], list[ValidationError]]:
-    """The fixes, and the violations that are left after them."""
+def fit(schema: Schema, text: str, accepts: Callable[[str], bool]) -> tuple[list[Fix], list[ValidationError] | None]:
+    """The fixes of an invalid text, and the violations that are left after them; None if it is then valid."""
     fixes: list[Fix] = []
     current = text
     for _ in range(_ROUNDS):
@@ -37,6 +37,8 @@ def fit(schema: Schema, text: str) -> tuple[list[Fix], list[ValidationError]]:
             return fixes, violations
         apart = _apart(found)
         fixes, current = composed(text, fixes, apart), fixed(current, apart)
+        if accepts(current):
+            return fixes, None
     return fixes, schema.violations(exact(current))
 
 

@@ -116,7 +116,7 @@ class JsonRecoverer(Recoverer):
             raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; a bracket is astray")
 
     def data_of(self, output: str) -> str:
-        return output
+        return repr(parsed(output))
 
     def fitted(self, mended: Mended) -> Mended:
         mended = self._without_repeats(mended)
@@ -125,11 +125,11 @@ class JsonRecoverer(Recoverer):
         from grammarc.recovery.fitting import fit
         from grammarc.recovery.wording import complaints
 
-        fixes, violations = fit(self.schema, mended.output)
+        fixes, violations = fit(self.schema, mended.output, self.subject.accepts)
         fitted = mended.then(self.text, fixes)
         if self._count > 1 and fitted.output[0] != mended.output[0]:
             raise RecoveryError("a list is due, and the text has several items outside one")
-        if self.subject.accepts(fitted.output):
+        if violations is None:
             return fitted
         if mended.answer.truncated and (shorter := self._without_unfinished(mended)):
             return shorter
@@ -164,16 +164,21 @@ class JsonRecoverer(Recoverer):
         return mended.then(self.text, drops)
 
     def _without_unfinished(self, mended: Mended) -> Mended | None:
-        """A value that the cut left incomplete may go, if the schema refuses it as it is and can do without it."""
+        """The value that the cut left incomplete may go, with whatever holds nothing else, if the schema refuses it."""
         from grammarc.recovery.fitting import fit, without
 
         close = next((fix for fix in mended.fixes if fix.kind == "close"), Fix("close", 0, "", ""))
-        output = mended.output
-        cut = len(output) - len(close.new)
-        is_open_number = not close.old.strip(".eE+-") and output[cut - 1].isdigit()
-        for span in reversed([it for it in spans(output)[1:] if it.end > cut or (is_open_number and it.end == cut)]):
+        output, accepts = mended.output, self.subject.accepts
+        cut, span = len(output) - len(close.new), spans(output)[-1]
+        is_open_number = span.end == cut and not close.old.strip(".eE+-") and output[cut - 1].isdigit()
+        while span.parent and (span.end > cut or is_open_number):
             shorter = mended.then(self.text, [without(output, span)._replace(kind="close")])
-            shorter = shorter.then(self.text, fit(self.schema, shorter.output)[0])
-            if self.subject.accepts(shorter.output):
+            if accepts(shorter.output):
                 return shorter
+            fixes, violations = fit(self.schema, shorter.output, accepts)
+            if violations is None:
+                return shorter.then(self.text, fixes)
+            if len(span.parent.members) > 1:
+                break
+            span = span.parent
         return None

@@ -18,7 +18,7 @@ from grammarc.machine.tables import DEAD, FINAL, FINISH, HUGE, INSERT, LONGEST, 
 from grammarc.recovery.productions import FIRST_MARKER, LAST_MARKER, OPENING, Marker
 from grammarc.recovery.result import Fix
 from grammarc.repair.chart import COLUMN, CONTEXT, COST, HOW, PREDICT, PREVIOUS, RETURN, P, Q, X, trace
-from grammarc.repair.running import Outcome
+from grammarc.repair.running import UNBOUNDED, Outcome
 from grammarc.repair.search import read_on
 
 _MARKER = re.compile(f"[{chr(FIRST_MARKER)}-{chr(LAST_MARKER)}]")
@@ -60,19 +60,21 @@ class Scan:
         else:
             self._classes = reader.alphabet.classify([text[start:end] for start, end in self._words])
 
-    def read(self, start: int, limit: int, *, prefix: bool = False) -> Attempt:
+    def read(self, start: int, limit: int, *, prefix: bool = False, mending: bool = True) -> Attempt:
+        """Without `mending`, no error production is used, which is several times as fast."""
         first, reader = self._index(start), self.reader
         if self._words is not None and (first == len(self._words) or self._words[first][0] != start):
             return Attempt(None, start, [[]], 0)  # it is inside a word
         symbols = self._classes[first : self._index(limit)]
-        outcome = read_on(reader.language, symbols, keep_ties=bool(reader.markers))
+        mending = mending and bool(reader.markers)
+        outcome = read_on(reader.language, symbols, UNBOUNDED if mending else 0, keep_ties=mending)
         items, last = outcome.items, outcome.last_position
         goals = _goals(items, reader.language.grammar.states, reader.language.automaton.states)
         end = self._after(first + items[goals[0], COLUMN]) if len(goals) else None
         if prefix:
             column = (items[:, COLUMN] == last).nonzero()[0]
             goals = column[items[column, COST].argmin()][None]
-        paths = _tied_paths(outcome, goals) if reader.markers and len(goals) else [np.empty((0, 4), np.int32)]
+        paths = _tied_paths(outcome, goals) if mending and len(goals) else [np.empty((0, 4), np.int32)]
         readings = [self._fixes(way, start) for path in paths for way in self._marked(path)]
         return Attempt(end, self._after(first + last) if last else start, readings, outcome.work)
 

@@ -95,7 +95,7 @@ class Recoverer:
         for mended in self.readings(answer):
             try:
                 fitted = self.fitted(mended)
-                valid.setdefault(self.data_of(fitted.output), fitted)
+                valid.setdefault(self.data_of(fitted.output) if len(answer.readings) > 1 else "", fitted)
             except RecoveryError as error:
                 failure = failure or error
         if len(valid) > 1:

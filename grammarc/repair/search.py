@@ -103,9 +103,9 @@ def complete(language: Intersection, prefix: Ints) -> Ints | None:
     return outcome.edits()
 
 
-def read_on(language: Intersection, output: Ints, *, keep_ties: bool) -> Outcome:
-    """A sweep under no bound, which goes as far into `output` as the edits that have a price can take it."""
-    outcome = _decide(language, output, UNBOUNDED, _needed_work(language), keep_ties=keep_ties)
+def read_on(language: Intersection, output: Ints, bound: int, *, keep_ties: bool) -> Outcome:
+    """A sweep that goes as far into `output` as the edits that have a price can take it."""
+    outcome = _decide(language, output, bound, _needed_work(language), keep_ties=keep_ties)
     if outcome is None:
         raise language.limits.exceeded("work", f"reading {len(output):,} symbols with this grammar")
     return outcome

@@ -17,7 +17,7 @@ from grammarc.errors import InputError
 def report(
     results: Annotated[
         str,
-        typer.Argument(metavar="OUT.jsonl", help="From `run`, or `check` or `recover` --json; - is standard input."),
+        typer.Argument(metavar="OUT.jsonl", help="Results as JSON Lines; - is standard input."),
     ],
     out: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="PAGE.html", help="Write here, not to standard output.")

@@ -54,7 +54,7 @@ def read_records(
 
 
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
-    """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` the example that it ran."""
+    """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` its example."""
     name, wanted = _name(data), Wanted(("input",), (), {})
     with open_lines(data) as lines:
         for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
@@ -62,7 +62,7 @@ def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
             record = _record(index, f"{name}:{row.line}", row, wanted)
             yield replace(
                 record,
-                error=None if is_whole(row.value) else "not a result that `grammarc run`, `check` or `recover` wrote",
+                error=None if is_whole(row.value) else "not a result that grammarc wrote",
             )
 
 
