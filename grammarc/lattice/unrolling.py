@@ -32,15 +32,13 @@ def unroll(
     done, made = recogniser.start, recogniser.start + 1
     for _ in range(length):
         recogniser.run(explore, done, made, classes.astype(np.int32), allowance)
-        counts = recogniser.automaton.chart.counts
+        counts = recogniser.dfa.chart.counts
         if counts[WORK] > allowance or (unambiguous and counts[MET_TWICE]):
             return None
-        done, made = made, rows_in(recogniser.automaton.states)
-    if unambiguous and recogniser.automaton.chart.counts[MET_TWICE]:
+        done, made = made, rows_in(recogniser.dfa.states)
+    if unambiguous and recogniser.dfa.chart.counts[MET_TWICE]:
         return None
-    steps = recogniser.automaton.steps[recogniser.start : done].take(classes, axis=1)
+    steps = recogniser.dfa.steps[recogniser.start : done].take(classes, axis=1)
     sources, symbols = (steps != NOWHERE).nonzero()
     edges = nfa.links(sources, classes[symbols], steps[sources, symbols] - recogniser.start)
-    return Machine(
-        [nfa.Nfa(edges, recogniser.automaton.states[recogniser.start : made, VALID].astype(np.bool_))], costs
-    )
+    return Machine([nfa.Nfa(edges, recogniser.dfa.states[recogniser.start : made, VALID].astype(np.bool_))], costs)

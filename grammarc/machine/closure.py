@@ -40,19 +40,19 @@ ROOT = 0
 DONE = -1
 """The grammar's state in an item that stands for a finished call."""
 ONE = 0
-"""The node of a derivation that adds nothing."""
+"""The node whose value is one, for a factor of a derivation that adds nothing."""
 
 # Columns of `items`, `seeds`, `links` and `lists`. A caller has the state at which it resumes, and in place of Q its
 # node. A seed has the two nodes that it derives from, and a cell of a list has the NEXT.
 P, Q, CONTEXT, REGISTER, NEXT = range(5)
 NODE, LEFT, RIGHT = Q, 4, 5
-# Data of `calls` and `contexts`: the list of callers. An open context also lists the returns in its own column, and
-# has its SHARED twin. A shared one has the fewest symbols that finish the output once it returns.
-CALLERS, RETURNS, SHARED = DATA, DATA + 1, DATA + 2
-REST = DATA + 1
+# Data of `calls`, the open contexts: the lists of callers and of the returns in its own column, and its shared twin.
+CALLERS, RETURNS, SHARED = range(DATA, DATA + 3)
+# Data of `contexts`, the shared ones: CALLERS too, and the least length that finishes the output once it returns.
+REST = CALLERS + 1
 # Entries of `counts`: rows in use; the first open context of this column; the node of item 0; whether an item has
-# been reached twice; and the steps taken.
-SEEDS, LINKS, DERIVATIONS, FIRST_CALL, FIRST_NODE, MET_TWICE, WORK = range(7)
+# been reached twice; the last shared context that has its REST; and the steps taken.
+SEEDS, LINKS, DERIVATIONS, FIRST_CALL, FIRST_NODE, MET_TWICE, MEASURED, WORK = range(8)
 _FIRST_ROWS = 256
 
 

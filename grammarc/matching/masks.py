@@ -16,7 +16,7 @@ from grammarc.machine.closure import P, Q
 from grammarc.machine.counters import MARK
 from grammarc.machine.interning import new_table, rows_in
 from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
-from grammarc.matching.positions import PARTIAL_SHIFT, feed, find_columns
+from grammarc.matching.positions import BEFORE_SPACE, feed, find_columns
 from grammarc.matching.recogniser import Recogniser
 from grammarc.matching.spelling import FIRST_OF_SIZE, Speller
 from grammarc.matching.vocabulary import NO_BYTE, SLICES, Vocabulary
@@ -98,7 +98,7 @@ class Masks:
 
     def needed_bytes(self, point: Point) -> int:
         """The distance, without a first space that is stripped, or the one after a last word."""
-        return point.distance - (point.position >> PARTIAL_SHIFT == 1) - (self.unit == "words")
+        return point.distance - (point.position == self.recogniser.start + BEFORE_SPACE) - (self.unit == "words")
 
     def successors(self, position: int, *, nearing: bool = False) -> Successors:
         """Where each token leads; with `nearing`, just the points that are reached by getting nearer at each byte."""
@@ -158,7 +158,7 @@ class Masks:
 
     def _free_states(self, classes: Ints) -> tuple[Flags, int, int]:
         """As `Walker` has them. A state that counts characters is not free."""
-        language, roles = self.recogniser.language, self.recogniser.automaton.machines.counters.roles
+        language, roles = self.recogniser.language, self.recogniser.dfa.machines.counters.roles
         if not (len(classes) and language.is_one_sided):
             return np.empty(0, np.bool_), P, 0
         machine, side = (language.automaton, Q) if language.grammar.accepts_everything else (language.grammar, P)

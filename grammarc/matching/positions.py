@@ -21,99 +21,101 @@ from grammarc.matching.spelling import (
     NO_WORD,
     Spelling,
 )
-from grammarc.matching.states import DISTANCE, MOST_STATES, NOWHERE, VALID, Automaton, advance
+from grammarc.matching.states import DISTANCE, MOST_STATES, NOWHERE, VALID, Dfa, advance
 from grammarc.matching.vocabulary import NO_BYTE, Tokens
 from grammarc.units import MAX_CODE_POINT
 
 _WORD_SHIFT = MOST_STATES.bit_length() - 1
-PARTIAL_SHIFT = _WORD_SHIFT + MOST_WORD_STATES.bit_length() - 1
+_PARTIAL_SHIFT = _WORD_SHIFT + MOST_WORD_STATES.bit_length() - 1
 # A half-written character is its bits so far, then two bits for its size less one, and two for the bytes to come.
 _SIZE_SHIFT, _BITS_SHIFT = 2, 4
-BEFORE_SPACE = 1 << PARTIAL_SHIFT
-"""Added to the start, it says that one space may come first, and is no part of the text."""
+_SPACE_MAY_COME = 1  # in place of a character, as none has this code
+_SYMBOLS = (1 << _PARTIAL_SHIFT) - 1
+BEFORE_SPACE = _SPACE_MAY_COME << _PARTIAL_SHIFT
+"""Added to the start, it says that one space may come first, and is no part of the text. Distances count it."""
 _SPACE = 0x20
 FIRST_CONTINUATION, FIRST_LEAD = 0x80, 0xC0
 
 
 @lean_kernel
-def feed(automaton: Automaton, spelling: Spelling, tokens: Tokens, position: int, token: int) -> tuple[int, int, bool]:
+def feed(dfa: Dfa, spelling: Spelling, tokens: Tokens, position: int, token: int) -> tuple[int, int, bool]:
     """Where the token leads: the position, its distance, and whether it is valid."""
     for at in range(tokens.offsets[token], tokens.offsets[token + 1]):
-        position = after_byte(automaton, spelling, position, tokens.text[at]) if position else NOWHERE
-    distance = distance_at(automaton, spelling, position)
-    return position if distance < DEAD else NOWHERE, distance, is_valid_at(automaton, spelling, position)
+        position = after_byte(dfa, spelling, position, tokens.text[at]) if position else NOWHERE
+    distance = distance_at(dfa, spelling, position)
+    return position if distance < DEAD else NOWHERE, distance, is_valid_at(dfa, spelling, position)
 
 
 @step
-def after_byte(automaton: Automaton, spelling: Spelling, position: int, byte: int) -> int:
+def after_byte(dfa: Dfa, spelling: Spelling, position: int, byte: int) -> int:
     """NOWHERE if the byte is barred outright. A half-written symbol may lead nowhere too, as its distance tells."""
     if byte == NO_BYTE:
         return position
-    partial, position = position >> PARTIAL_SHIFT, position & BEFORE_SPACE - 1
-    if partial == 1:
+    partial, position = position >> _PARTIAL_SHIFT, position & _SYMBOLS
+    if partial == _SPACE_MAY_COME:
         if byte == _SPACE:
             return position
         partial = 0
     if byte < FIRST_CONTINUATION:
-        return NOWHERE if partial else _after_character(automaton, spelling, position, spelling.ascii[byte])
+        return NOWHERE if partial else _after_character(dfa, spelling, position, spelling.ascii[byte])
     partial = _with_byte(partial, byte)
     low, high = _code_points(partial)
     if not partial or low > high:
         return NOWHERE
     if _bytes_to_come(partial):
-        return position | partial << PARTIAL_SHIFT
-    return _after_character(automaton, spelling, position, spelling.classes[_interval(spelling.starts, low)])
+        return position | partial << _PARTIAL_SHIFT
+    return _after_character(dfa, spelling, position, spelling.classes[_interval(spelling.starts, low)])
 
 
 @step
-def distance_at(automaton: Automaton, spelling: Spelling, position: int) -> int:
+def distance_at(dfa: Dfa, spelling: Spelling, position: int) -> int:
     """The fewest bytes that make the text valid, or DEAD."""
-    partial, position = position >> PARTIAL_SHIFT, position & BEFORE_SPACE - 1
-    if partial <= 1:
-        return min(_distance_in_word(automaton, spelling, position) + partial, DEAD)
+    partial, position = position >> _PARTIAL_SHIFT, position & _SYMBOLS
+    if partial <= _SPACE_MAY_COME:
+        return min(_distance_in_word(dfa, spelling, position) + (partial == _SPACE_MAY_COME), DEAD)
     low, high = _code_points(partial)
     interval, best = _interval(spelling.starts, low), DEAD
     while interval < len(spelling.starts) and spelling.starts[interval] <= high:
-        after = _after_character(automaton, spelling, position, spelling.classes[interval])
-        best = min(best, _distance_in_word(automaton, spelling, after) + _bytes_to_come(partial))
+        after = _after_character(dfa, spelling, position, spelling.classes[interval])
+        best = min(best, _distance_in_word(dfa, spelling, after) + _bytes_to_come(partial))
         interval += 1
     return best
 
 
 @step
-def is_valid_at(automaton: Automaton, spelling: Spelling, position: int) -> bool:
-    if position >> PARTIAL_SHIFT > 1:
+def is_valid_at(dfa: Dfa, spelling: Spelling, position: int) -> bool:
+    if position >> _PARTIAL_SHIFT > _SPACE_MAY_COME:
         return False
-    return bool(automaton.states[_closed(automaton, spelling, position & BEFORE_SPACE - 1), VALID])
+    return bool(dfa.states[_closed(dfa, spelling, position & _SYMBOLS), VALID])
 
 
 @step
-def _after_character(automaton: Automaton, spelling: Spelling, position: int, of_class: int) -> int:
+def _after_character(dfa: Dfa, spelling: Spelling, position: int, of_class: int) -> int:
     if not len(spelling.moves):
-        return advance(automaton, position, of_class)
+        return advance(dfa, position, of_class)
     word = spelling.moves[position >> _WORD_SHIFT, of_class]
     if word == BETWEEN_WORDS:
-        return _closed(automaton, spelling, position)
+        return _closed(dfa, spelling, position)
     return NOWHERE if word == NO_WORD else position & MOST_STATES - 1 | int(word) << _WORD_SHIFT
 
 
 @step
-def _closed(automaton: Automaton, spelling: Spelling, position: int) -> int:
+def _closed(dfa: Dfa, spelling: Spelling, position: int) -> int:
     """The state if the word ends here."""
     if position < MOST_STATES:
         return position
     of_class = spelling.words[position >> _WORD_SHIFT, CLASS]
-    return NOWHERE if of_class == NO_WORD else advance(automaton, position & MOST_STATES - 1, of_class)
+    return NOWHERE if of_class == NO_WORD else advance(dfa, position & MOST_STATES - 1, of_class)
 
 
 @step
-def _distance_in_word(automaton: Automaton, spelling: Spelling, position: int) -> int:
+def _distance_in_word(dfa: Dfa, spelling: Spelling, position: int) -> int:
     if position < MOST_STATES:
-        return int(automaton.states[position, DISTANCE])
+        return int(dfa.states[position, DISTANCE])
     word, best = position >> _WORD_SHIFT, DEAD
     for row in range(spelling.words[word, FIRST_AHEAD], spelling.words[word + 1, FIRST_AHEAD]):
-        state = advance(automaton, position & MOST_STATES - 1, spelling.ahead[row, CLASS])
-        best = min(best, spelling.ahead[row, BYTES] + 1 + automaton.states[state, DISTANCE])
+        state = advance(dfa, position & MOST_STATES - 1, spelling.ahead[row, CLASS])
+        best = min(best, spelling.ahead[row, BYTES] + 1 + dfa.states[state, DISTANCE])
     return best
 
 

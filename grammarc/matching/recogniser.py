@@ -12,7 +12,7 @@ from grammarc import cache
 from grammarc.automata.labels import ANY, CALL
 from grammarc.errors import LimitError
 from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of, unchecked
-from grammarc.machine.closure import Machines, new_chart
+from grammarc.machine.closure import MEASURED, ROOT, Machines, new_chart
 from grammarc.machine.interning import GROWTH, extended, new_table, rows_in, with_room
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import DEAD, FINISH, INSERT, LABEL, Costs
@@ -28,7 +28,7 @@ from grammarc.matching.states import (
     SEPARATELY,
     UNKNOWN,
     VALID,
-    Automaton,
+    Dfa,
     Undecided,
     explore,
 )
@@ -52,8 +52,8 @@ class Recogniser:
         self._requests, self._next_try = 0, _FIRST_TRY
         classes = language.costs.member.shape[1]
         states = new_table(READ + 1)
-        states[0, DISTANCE], states[0, PARENT] = DEAD, 1
-        self.automaton = Automaton(
+        states[NOWHERE, DISTANCE] = DEAD
+        self.dfa = Dfa(
             Machines.of(language.grammar, language.automaton, language.costs.member),
             new_chart(),
             NO_ENDINGS,
@@ -66,14 +66,14 @@ class Recogniser:
         self.start = self.step(NOWHERE, 0)
 
     def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
-        """Calls `kernel(automaton, *arguments)`, and again after giving it whatever it stops for. The arguments of
+        """Calls `kernel(dfa, *arguments)`, and again after giving it whatever it stops for. The arguments of
         one kernel must always have the same types."""
         with self._lock:
             while True:
                 try:
                     if kernel in self._checked:
-                        return self._checked[kernel](self.automaton, *arguments)  # type: ignore[no-any-return]
-                    result = kernel(self.automaton, *arguments)
+                        return self._checked[kernel](self.dfa, *arguments)  # type: ignore[no-any-return]
+                    result = kernel(self.dfa, *arguments)
                     self._checked[kernel] = unchecked(kernel)
                     return result
                 except OutOfSpace:
@@ -83,35 +83,35 @@ class Recogniser:
 
     @property
     def nbytes(self) -> int:
-        return bytes_of(self.automaton)
+        return bytes_of(self.dfa)
 
     def step(self, state: int, symbol: int) -> int:
         """The state after a symbol of this class; NOWHERE if no valid output goes on so."""
-        if self.automaton.steps[state, symbol] == UNKNOWN:
+        if self.dfa.steps[state, symbol] == UNKNOWN:
             self.run(explore, state, state + 1, np.array([symbol], np.int32), 0)
-        return int(self.automaton.steps[state, symbol])
+        return int(self.dfa.steps[state, symbol])
 
     def expected(self, state: int) -> Flags:
         """The classes that are not known to lead NOWHERE."""
-        flags: Flags = self.automaton.steps[state, :-1] != NOWHERE
+        flags: Flags = self.dfa.steps[state, :-1] != NOWHERE
         return flags
 
     def is_valid(self, state: int) -> bool:
-        return bool(self.automaton.states[state, VALID])
+        return bool(self.dfa.states[state, VALID])
 
     def distance(self, state: int) -> int:
-        return int(self.automaton.states[state, DISTANCE])
+        return int(self.dfa.states[state, DISTANCE])
 
     def ending(self, state: int) -> list[int]:
         """The classes of a shortest way to finish."""
-        if self.automaton.distances != SEPARATELY:
+        if self.dfa.distances != SEPARATELY:
             return self._search_ending(state) or []
         lengths, classes = self.language.costs.table[INSERT], list[int]()
         self.language.limits.check("output_length", self.distance(state), "the shortest valid output")
         while not self.is_valid(state):
             for symbol in self.expected(state).nonzero()[0].tolist():
                 target = self.step(state, symbol)
-                if self.distance(target) + lengths[symbol] == self.distance(state):
+                if self.distance(target) + lengths[symbol] <= self.distance(state):
                     break
             else:
                 return classes + self._nearest_ending(state)
@@ -133,21 +133,19 @@ class Recogniser:
         return paths[here]
 
     def _grow(self) -> None:
-        old = self.automaton
+        old = self.dfa
         if rows_in(old.states) == MOST_STATES:
             raise LimitError(f"the prefixes of one language may have at most {MOST_STATES:,} states")
         chart, states, endings = old.chart.grown(), with_room(old.states), old.endings
         if old.distances == JOINTLY:
             endings = endings._replace(after=extended(endings.after, len(chart.contexts)))
-        self.automaton = old._replace(
-            chart=chart, endings=endings, states=states, steps=extended(old.steps, len(states))
-        )
+        self.dfa = old._replace(chart=chart, endings=endings, states=states, steps=extended(old.steps, len(states)))
         cache.shared.charge(self._owner, self.nbytes - bytes_of(old))
 
     def _decide(self) -> None:
         """Asks the sweep, which reads the whole text again. Whenever such requests have cost as much again as the last
         try at a table of endings, there is another try."""
-        states, lengths = self.automaton.states, self.language.costs.table[INSERT]
+        states, lengths = self.dfa.states, self.language.costs.table[INSERT]
         for state in (states[: rows_in(states), DISTANCE] == UNKNOWN).nonzero()[0].tolist():
             ending = self._search_ending(state)
             states[state, DISTANCE] = DEAD if ending is None else lengths[ending].sum()
@@ -155,13 +153,13 @@ class Recogniser:
         if self._requests == self._next_try <= _LAST_TRY:
             self._next_try *= GROWTH
             if endings := find_endings(self.language, _REQUEST_WORK * self._requests):
-                states[NOWHERE, PARENT] = 1  # every context is to be measured again
-                self.automaton = self.automaton._replace(endings=endings, distances=JOINTLY)
+                self.dfa.chart.counts[MEASURED] = ROOT
+                self.dfa = self.dfa._replace(endings=endings, distances=JOINTLY)
                 cache.shared.charge(self._owner, bytes_of(endings))
                 self._grow()
 
     def _search_ending(self, state: int) -> list[int] | None:
-        states, text = self.automaton.states, []
+        states, text = self.dfa.states, []
         while states[state, PARENT] != NOWHERE:
             text.append(states[state, READ])
             state = states[state, PARENT]

@@ -14,6 +14,7 @@ from grammarc.jit import Flags, Ints, lean_kernel, step, subroutine
 from grammarc.machine.closure import (
     CALLERS,
     CONTEXT,
+    MEASURED,
     MET_TWICE,
     NEXT,
     ONE,
@@ -55,9 +56,9 @@ class Undecided(Exception):
     """The last state that was made needs its distance from the caller, who then calls again."""
 
 
-class Automaton(NamedTuple):
-    """`steps[state, class]` is a state, NOWHERE or UNKNOWN; a last column is always UNKNOWN. `alike` is scratch space.
-    Row 0 of `states` holds, as its PARENT, the first context that is not yet measured."""
+class Dfa(NamedTuple):
+    """`steps[state, class]` is a state, NOWHERE or UNKNOWN; a last column is always UNKNOWN.
+    `alike` is scratch space, with a flag for each class."""
 
     machines: Machines
     chart: Chart
@@ -69,26 +70,26 @@ class Automaton(NamedTuple):
 
 
 @lean_kernel
-def explore(automaton: Automaton, first: int, end: int, symbols: Ints, allowance: int) -> None:
+def explore(dfa: Dfa, first: int, end: int, symbols: Ints, allowance: int) -> None:
     """Finds the steps of a range of states on each of `symbols`, unless the chart's work passes `allowance`. From
     NOWHERE, any symbol leads to the start."""
-    counts = automaton.chart.counts
+    counts = dfa.chart.counts
     for state in range(first, end):
         for symbol in symbols:
-            counts[WORK] += advance(automaton, state, symbol) != NOWHERE
+            counts[WORK] += advance(dfa, state, symbol) != NOWHERE
         if counts[WORK] > allowance:
             return
 
 
 @step
-def advance(automaton: Automaton, state: int, symbol: int) -> int:
-    target: int = automaton.steps[state, symbol]
-    return _find_step(automaton, state, symbol) if target == UNKNOWN else target
+def advance(dfa: Dfa, state: int, symbol: int) -> int:
+    target: int = dfa.steps[state, symbol]
+    return _find_step(dfa, state, symbol) if target == UNKNOWN else target
 
 
 @subroutine
-def _find_step(automaton: Automaton, state: int, symbol: int) -> int:
-    machines, chart, states = automaton.machines, automaton.chart, automaton.states
+def _find_step(dfa: Dfa, state: int, symbol: int) -> int:
+    machines, chart, states = dfa.machines, dfa.chart, dfa.states
     restart(chart)
     if state == NOWHERE:
         seed(chart, 0, 0, ROOT, 0, ONE, ONE)
@@ -99,24 +100,24 @@ def _find_step(automaton: Automaton, state: int, symbol: int) -> int:
     seeds = _as_list(chart)
     target: int = chart.lists[seeds, _LEADS_TO]
     if seeds and not target:
-        target = chart.lists[seeds, _LEADS_TO] = _state_of(automaton, seeds, state, symbol)
+        target = chart.lists[seeds, _LEADS_TO] = _state_of(dfa, seeds, state, symbol)
     if states[target, DISTANCE] == UNKNOWN:
         raise Undecided
     target = target if states[target, DISTANCE] < DEAD else NOWHERE
-    _remember(automaton, state, symbol, target)
+    _remember(dfa, state, symbol, target)
     return target
 
 
 @step
-def _state_of(automaton: Automaton, seeds: int, parent: int, symbol: int) -> int:
-    machines, chart, states = automaton.machines, automaton.chart, automaton.states
+def _state_of(dfa: Dfa, seeds: int, parent: int, symbol: int) -> int:
+    machines, chart, states = dfa.machines, dfa.chart, dfa.states
     items, lists, cell = chart.items, chart.lists, seeds
     while cell:
         seed(chart, lists[cell, P], lists[cell, Q], lists[cell, CONTEXT], lists[cell, REGISTER], ONE, ONE)
         cell = lists[cell, NEXT]
     close(machines, chart)
     _share_contexts(chart, seeds)
-    _measure_contexts(automaton)
+    _measure_contexts(dfa)
     valid = False
     for item in range(1, size(items)):
         valid |= is_goal(machines, chart, item)
@@ -127,8 +128,8 @@ def _state_of(automaton: Automaton, seeds: int, parent: int, symbol: int) -> int
     state = intern(states, _as_list(chart), int(valid), 0, 0, 0)
     if state == first_new:
         states[state, PARENT], states[state, READ] = parent, symbol
-        states[state, DISTANCE] = 0 if valid else _distance(automaton, state)
-        _mark_expected(automaton, state)
+        states[state, DISTANCE] = 0 if valid else _distance(dfa, state)
+        _mark_expected(dfa, state)
     return state
 
 
@@ -219,10 +220,10 @@ def _callers(chart: Chart, call: int) -> int:
 
 
 @step
-def _measure_contexts(automaton: Automaton) -> None:
+def _measure_contexts(dfa: Dfa) -> None:
     """Finds what is left to write after each new context returns. Left recursion takes more than one pass."""
-    chart, after = automaton.chart, automaton.endings.after
-    new = range(automaton.states[0, PARENT], size(chart.contexts))
+    chart, after = dfa.chart, dfa.endings.after
+    new = range(chart.counts[MEASURED] + 1, size(chart.contexts))
     for context in new:
         chart.contexts[context, REST] = DEAD
         for q in range(after.shape[1]):
@@ -231,21 +232,21 @@ def _measure_contexts(automaton: Automaton) -> None:
     while changed:
         changed = False
         for context in new:
-            changed |= _measure_context(automaton, context)
-    automaton.states[0, PARENT] = size(chart.contexts)
+            changed |= _measure_context(dfa, context)
+    chart.counts[MEASURED] = size(chart.contexts) - 1
 
 
 @step
-def _measure_context(automaton: Automaton, context: int) -> bool:
+def _measure_context(dfa: Dfa, context: int) -> bool:
     """Whether any of its lengths fell."""
-    contexts, lists, after = automaton.chart.contexts, automaton.chart.lists, automaton.endings.after
+    contexts, lists, after = dfa.chart.contexts, dfa.chart.lists, dfa.endings.after
     cell, changed = contexts[context, CALLERS], False
     while cell:
-        rest = grammar_distance(automaton, cell)
+        rest = grammar_distance(dfa, cell)
         if rest < contexts[context, REST]:
             contexts[context, REST], changed = rest, True
         for q in range(after.shape[1]):
-            rest = length_from(automaton.endings, lists[cell, P], q, lists[cell, CONTEXT])
+            rest = length_from(dfa.endings, lists[cell, P], q, lists[cell, CONTEXT])
             if rest < after[context, q]:
                 after[context, q], changed = rest, True
         cell = lists[cell, NEXT]
@@ -253,26 +254,26 @@ def _measure_context(automaton: Automaton, context: int) -> bool:
 
 
 @step
-def grammar_distance(automaton: Automaton, cell: int) -> int:
+def grammar_distance(dfa: Dfa, cell: int) -> int:
     """The least length that finishes the output from an item of `lists`, if the automaton has no say."""
-    machines, chart, lists = automaton.machines, automaton.chart, automaton.chart.lists
+    machines, chart, lists = dfa.machines, dfa.chart, dfa.chart.lists
     own = finish(machines.counters, machines.grammar.states, chart.registers, lists[cell, P], lists[cell, REGISTER])
     rest = chart.contexts[lists[cell, CONTEXT], REST]
     return DEAD if max(own, rest) == DEAD else int(min(own + rest, HUGE))
 
 
 @step
-def _distance(automaton: Automaton, state: int) -> int:
-    lists, moves = automaton.chart.lists, automaton.machines.automaton.states
-    cell, best = automaton.states[state, ITEMS], DEAD
-    if cell and automaton.distances == ON_REQUEST:
+def _distance(dfa: Dfa, state: int) -> int:
+    lists, moves = dfa.chart.lists, dfa.machines.automaton.states
+    cell, best = dfa.states[state, ITEMS], DEAD
+    if cell and dfa.distances == ON_REQUEST:
         return UNKNOWN
     while cell:
         q = lists[cell, Q]
-        if automaton.distances == JOINTLY:
-            best = min(best, length_from(automaton.endings, lists[cell, P], q, lists[cell, CONTEXT]))
+        if dfa.distances == JOINTLY:
+            best = min(best, length_from(dfa.endings, lists[cell, P], q, lists[cell, CONTEXT]))
         else:
-            length = grammar_distance(automaton, cell)
+            length = grammar_distance(dfa, cell)
             best = min(best, max(length, moves[q, FINISH]) if length <= moves[q, LONGEST] else DEAD)
         cell = lists[cell, NEXT]
     return best
@@ -282,27 +283,27 @@ def _distance(automaton: Automaton, state: int) -> int:
 
 
 @step
-def _mark_expected(automaton: Automaton, state: int) -> None:
+def _mark_expected(dfa: Dfa, state: int) -> None:
     """Starts the state's row: UNKNOWN for the classes that both machines can read, and NOWHERE for the rest."""
-    machines, steps, readable = automaton.machines, automaton.steps, automaton.alike
-    _find_readable(automaton, state, machines.grammar, P)
+    machines, steps, readable = dfa.machines, dfa.steps, dfa.alike
+    _find_readable(dfa, state, machines.grammar, P)
     for symbol in range(len(readable)):
         steps[state, symbol] = readable[symbol] & machines.member[0, symbol]
-    _find_readable(automaton, state, machines.automaton, Q)
+    _find_readable(dfa, state, machines.automaton, Q)
     for symbol in range(len(readable)):
-        steps[state, symbol] = UNKNOWN * (steps[state, symbol] & readable[symbol])
+        steps[state, symbol] = UNKNOWN if steps[state, symbol] and readable[symbol] else NOWHERE
     steps[state, len(readable)] = UNKNOWN
 
 
 @step
-def _find_readable(automaton: Automaton, state: int, machine: Tables, side: int) -> None:
-    lists, member, readable = automaton.chart.lists, automaton.machines.member, automaton.alike
+def _find_readable(dfa: Dfa, state: int, machine: Tables, side: int) -> None:
+    lists, member, readable = dfa.chart.lists, dfa.machines.member, dfa.alike
     for symbol in range(len(readable)):
         readable[symbol] = False
-    cell, previous = automaton.states[state, ITEMS], -1
+    cell, previous = dfa.states[state, ITEMS], -1
     while cell:
         here = lists[cell, side]
-        for edge in range(machine.states[here, FIRST], machine.states[here + (here != previous), FIRST]):
+        for edge in _edges_unless_repeated(machine, here, previous):
             label = machine.edges[edge, LABEL]
             if label < EPSILON:
                 for symbol in range(len(readable)):
@@ -313,27 +314,31 @@ def _find_readable(automaton: Automaton, state: int, machine: Tables, side: int)
 
 
 @step
-def _remember(automaton: Automaton, state: int, symbol: int, target: int) -> None:
+def _edges_unless_repeated(machine: Tables, here: int, previous: int) -> range:
+    """Items are sorted, so a state that several share is mostly looked at once."""
+    return range(machine.states[here, FIRST], machine.states[here if here == previous else here + 1, FIRST])
+
+
+@step
+def _remember(dfa: Dfa, state: int, symbol: int, target: int) -> None:
     """Records the step, for every class that no edge of the state tells apart from `symbol`."""
-    machines, steps, alike = automaton.machines, automaton.steps, automaton.alike
+    machines, steps, alike = dfa.machines, dfa.steps, dfa.alike
     steps[state, symbol] = target
     for other in range(len(alike)):
         alike[other] = steps[state, other] == UNKNOWN
-    if _keep_alike(automaton, state, symbol, machines.grammar, P) and _keep_alike(
-        automaton, state, symbol, machines.automaton, Q
-    ):
+    if _keep_alike(dfa, state, symbol, machines.grammar, P) and _keep_alike(dfa, state, symbol, machines.automaton, Q):
         for other in range(len(alike)):
             steps[state, other] = target if alike[other] else steps[state, other]
 
 
 @step
-def _keep_alike(automaton: Automaton, state: int, symbol: int, machine: Tables, side: int) -> bool:
+def _keep_alike(dfa: Dfa, state: int, symbol: int, machine: Tables, side: int) -> bool:
     """False where an edge reads `symbol` alone, so that no class is like it."""
-    lists, member, alike = automaton.chart.lists, automaton.machines.member, automaton.alike
-    cell, previous = automaton.states[state, ITEMS], -1
+    lists, member, alike = dfa.chart.lists, dfa.machines.member, dfa.alike
+    cell, previous = dfa.states[state, ITEMS], -1
     while cell:
         here = lists[cell, side]
-        for edge in range(machine.states[here, FIRST], machine.states[here + (here != previous), FIRST]):
+        for edge in _edges_unless_repeated(machine, here, previous):
             label = machine.edges[edge, LABEL]
             if label == symbol:
                 return False

@@ -135,9 +135,9 @@ def token_id(token: object, size: int) -> int:
 
 
 def _checked(token: int, piece: object) -> bytes:
-    if not isinstance(piece, bytes | bytearray | None):
+    if not isinstance(piece, bytes | None):
         raise InputError(f"each token is its bytes, or None if it is special; token {token} is {piece!r:.60}")
-    return bytes(piece or b"")
+    return piece or b""
 
 
 def _lengths_in(pieces: list[bytes], ranges: Ranges) -> Ints:

@@ -18,7 +18,7 @@ from grammarc.matching.states import (
     MOST_STATES,
     NOWHERE,
     UNKNOWN,
-    Automaton,
+    Dfa,
     advance,
     grammar_distance,
 )
@@ -29,6 +29,7 @@ MASK, EVERY_TOKEN, NEARING_TOKENS = range(3)
 MOST_SLICED_STATES = 64
 """Where a slice's texts lead to more states than this, telling them apart costs more than walking does."""
 DIGIT_BITS = 21
+_POSITION, _DISTANCE = range(2)  # rows of `Walker.path`, which has a column for each depth in the trie
 _MIXED = -1
 _SLICES = len(SLICES)
 _MOST_BYTES_TO_COME = 3
@@ -62,7 +63,7 @@ class Found(NamedTuple):
 
 @lean_kernel
 def walk(
-    automaton: Automaton,
+    dfa: Dfa,
     spelling: Spelling,
     tokens: Tokens,
     walker: Walker,
@@ -72,16 +73,14 @@ def walk(
     found: Found,
 ) -> int:
     """Fills `mask`, and returns a bound on the distance after any token in it. Other goals fill `found` too."""
-    chosen, length, farthest = 0, _MIXED, 0
-    while chosen < _SLICES and length == _MIXED:
-        if goal == MASK and start < MOST_STATES and len(walker.classes):
-            length, farthest = _sliced_length(automaton, walker, chosen, start)
-        chosen += length == _MIXED
+    chosen, length, farthest = _SLICES, 0, 0
+    if goal == MASK and start < MOST_STATES and len(walker.classes):
+        chosen, length, farthest = _choose_slice(dfa, walker, start)
     for word in range(len(mask)):
-        mask[word] = tokens.sliced[chosen, max(length, 0), word]
+        mask[word] = tokens.sliced[chosen, length, word]
     trie = tokens.tries[tokens.starts[chosen] : tokens.starts[chosen + 1]]
-    farthest = _walk_trie(automaton, spelling, walker, trie, start, goal, farthest, mask, found)
-    if is_valid_at(automaton, spelling, start):
+    farthest = _walk_trie(dfa, spelling, walker, trie, start, goal, farthest, mask, found)
+    if is_valid_at(dfa, spelling, start):
         for stop in tokens.stops:
             mask[stop >> 5] |= 1 << (stop & 31)
     return farthest
@@ -89,7 +88,7 @@ def walk(
 
 @step
 def _walk_trie(
-    automaton: Automaton,
+    dfa: Dfa,
     spelling: Spelling,
     walker: Walker,
     trie: Ints,
@@ -100,27 +99,29 @@ def _walk_trie(
     found: Found,
 ) -> int:
     """Indices are unsigned, which spares a check for negative ones."""
-    steps, states, columns, path = automaton.steps, automaton.states, walker.columns, walker.path
-    path[0, 0], path[1, 0] = start, distance_at(automaton, spelling, start)
+    steps, states, columns, path = dfa.steps, dfa.states, walker.columns, walker.path
+    path[_POSITION, 0], path[_DISTANCE, 0] = start, distance_at(dfa, spelling, start)
     node, no_token = np.uint64(0), 32 * (len(mask) - 1)
     while node < np.uint64(len(trie)):
         depth, byte = np.uint64(trie[node, DEPTH]), np.uint64(trie[node, BYTE])
-        here = path[0, depth]
+        here = path[_POSITION, depth]
         there = steps[np.uint64(here), np.uint64(columns[byte])] if here < MOST_STATES else UNKNOWN
         if there != NOWHERE and byte >= FIRST_CONTINUATION:
             there = NOWHERE if here < MOST_STATES and byte < FIRST_LEAD else UNKNOWN
         if there == NOWHERE:
             distance = DEAD
         elif there == UNKNOWN:
-            there = after_byte(automaton, spelling, here, trie[node, BYTE])
-            distance = distance_at(automaton, spelling, there) if there else DEAD
+            there = after_byte(dfa, spelling, here, trie[node, BYTE])
+            distance = distance_at(dfa, spelling, there) if there else DEAD
         else:
             distance = states[np.uint64(there), DISTANCE]
-        if distance == DEAD or (goal == NEARING_TOKENS and distance >= path[1, depth] and trie[node, BYTE] != NO_BYTE):
+        if distance == DEAD or (
+            goal == NEARING_TOKENS and distance >= path[_DISTANCE, depth] and trie[node, BYTE] != NO_BYTE
+        ):
             node = np.uint64(trie[node, SKIP])
             continue
         token, below = trie[node, TOKEN], depth + np.uint64(1)
-        path[0, below], path[1, below], farthest = there, distance, max(farthest, distance)
+        path[_POSITION, below], path[_DISTANCE, below], farthest = there, distance, max(farthest, distance)
         mask[np.uint64(token >> 5)] |= 1 << (token & 31)
         if goal != MASK and token != no_token:
             found.leads_to[token] = intern(found.positions, _digit(there, 0), _digit(there, 1), _digit(there, 2), 0, 0)
@@ -129,12 +130,22 @@ def _walk_trie(
 
 
 @step
+def _choose_slice(dfa: Dfa, walker: Walker, start: int) -> tuple[int, int, int]:
+    """The first slice that serves, or else the empty one, with what `_sliced_length` says of it."""
+    for chosen in range(_SLICES):
+        length, farthest = _sliced_length(dfa, walker, chosen, start)
+        if length != _MIXED:
+            return chosen, length, farthest
+    return _SLICES, 0, 0
+
+
+@step
 def _digit(position: int, number: int) -> int:
     return position >> number * DIGIT_BITS & (1 << DIGIT_BITS) - 1
 
 
 @step
-def _sliced_length(automaton: Automaton, walker: Walker, chosen: int, start: int) -> tuple[int, int]:
+def _sliced_length(dfa: Dfa, walker: Walker, chosen: int, start: int) -> tuple[int, int]:
     """The k for which just those texts of the slice that have at most k characters can come next, or _MIXED if there
     is none; and a bound on the distance after them. It is a breadth-first search, one length at a time."""
     classes = walker.classes[walker.starts[chosen] : walker.starts[chosen + 1]]
@@ -143,15 +154,15 @@ def _sliced_length(automaton: Automaton, walker: Walker, chosen: int, start: int
     for length in range(LONGEST_SLICED):
         some_go_on, some_end, last = False, False, end
         for place in range(first, end):
-            distance = _distance_if_free(automaton, walker, queue[place])
+            distance = _distance_if_free(dfa, walker, queue[place])
             if distance < DEAD:
                 some_are_free, farthest = True, max(farthest, distance)
                 continue
             for symbol in classes:
-                state = advance(automaton, queue[place], symbol)
+                state = advance(dfa, queue[place], symbol)
                 some_go_on, some_end = some_go_on or state != NOWHERE, some_end or state == NOWHERE
                 if state != NOWHERE and not _is_among(queue, end, last, state):
-                    queue[last], farthest = state, max(farthest, automaton.states[state, DISTANCE])
+                    queue[last], farthest = state, max(farthest, dfa.states[state, DISTANCE])
                     last += 1
                 if (some_end and some_go_on) or last == len(queue):
                     return _MIXED, 0
@@ -171,12 +182,12 @@ def _is_among(queue: Ints, first: int, end: int, state: int) -> bool:
 
 
 @step
-def _distance_if_free(automaton: Automaton, walker: Walker, state: int) -> int:
+def _distance_if_free(dfa: Dfa, walker: Walker, state: int) -> int:
     """If one of the state's items is free, a bound on the distance afterwards; or else DEAD."""
-    lists, cell = automaton.chart.lists, automaton.states[state, ITEMS]
+    lists, cell = dfa.chart.lists, dfa.states[state, ITEMS]
     while cell and len(walker.free):
         if walker.free[lists[cell, walker.side]]:
-            return min(grammar_distance(automaton, cell) + walker.free_distance, DEAD)
+            return min(grammar_distance(dfa, cell) + walker.free_distance, DEAD)
         cell = lists[cell, NEXT]
     return DEAD
 
