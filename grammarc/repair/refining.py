@@ -17,6 +17,9 @@ from grammarc.compiler.forms import Form, Forms
 from grammarc.repair.repairing import Found
 from grammarc.spec.sets import SCALAR_TYPES
 
+# The last stage's language is within that of the one before, but its search is likelier to end within the budget.
+_STAGES = (Kind.LOOSE, False), (Kind.COUNTED, True), (Kind.ORDERED, True), (Kind.ORDERED, False)
+
 
 def refined(
     forms: Forms, length: int, search: Callable[[Form], list[Found]], accepts: Callable[[Sequence[str]], bool]
@@ -36,16 +39,17 @@ def refined(
     if not forms.has_large_sets:
         return within_counts(Arrangement())
     orders: tuple[Order, ...] = ()
-    lower_bound = 0
-    for kind in (Kind.LOOSE, Kind.COUNTED):
-        found = within_counts(Arrangement(kind, orders))
-        lower_bound = max(lower_bound, found[0].lower_bound)
+    lower_bound, repairs = 0, list[list[Found]]()
+    for kind, follows_text in _STAGES:
+        found = within_counts(Arrangement(kind, orders if follows_text else ()))
+        if kind is not Kind.ORDERED:
+            lower_bound = max(lower_bound, found[0].lower_bound)
+            orders = tuple(dict.fromkeys([*orders, *_orders_in("".join(found[0].script.result()), forms)]))
         if valid := [each for each in found if accepts(each.script.result())]:
-            break
-        orders = tuple(dict.fromkeys([*orders, *_orders_in("".join(found[0].script.result()), forms)]))
-    else:
-        valid = within_counts(Arrangement(Kind.ORDERED, orders))
-    return [each._replace(lower_bound=lower_bound) for each in valid]
+            repairs.append(valid)
+            if valid[0].cost == lower_bound:
+                break
+    return [each._replace(lower_bound=lower_bound) for each in min(repairs, key=lambda ties: ties[0].cost)]
 
 
 def _orders_in(text: str, forms: Forms) -> list[Order]:

@@ -252,6 +252,20 @@ def test_random_schemas_with_every_keyword_agree_with_a_validator():
     assert verdicts.count(None) < 30 and not any(verdicts)
 
 
+def test_many_conditions_on_one_tag_do_not_multiply():
+    branches = [{"if": {"properties": {"tag": {"const": n}}}, "then": {"required": [f"k{n}"]}} for n in range(25)]
+    language = language_of({"type": "object", "allOf": branches})
+    check(language, ['{"k7":0,"tag":7}', '{"tag":25}'], ['{"tag":7,"k8":0}', "{}"])
+
+
+def test_too_many_cases_are_refused_by_name(monkeypatch):
+    monkeypatch.setattr("grammarc.spec.readers.schema.shapes._MOST_CASES", 10)
+    schema = {"required": ["z"], "dependentRequired": {key: [key * 2] for key in "abcde"}}
+    with pytest.raises(SpecError, match="'dependentRequired' is not supported where it makes over 10 cases"):
+        grammarc.from_json_schema(schema)
+    check(language_of(as_text(schema, ["dependentRequired"])), ['{"z":0,"a":0}'], ["{}"])
+
+
 def test_an_ignored_keyword_warns_and_is_still_enforced_where_it_can_be():
     unique = {"type": "array", "uniqueItems": True}
     schema = {"properties": {"a": unique, "b": unique | {"items": {"type": "boolean"}}}}

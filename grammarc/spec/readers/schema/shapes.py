@@ -3,8 +3,8 @@
 Context-free languages do not intersect, but shapes do: keyword by keyword, and then member by member. Nor do they have
 complements, but a shape has: a value is outside it if it breaks one of its keywords (see `negation`).
 
-`not`, `if` and `oneOf` first leave *exclusions* in their shapes. Those are subtracted last, when all else about the
-value is known, as by then most exclude nothing.
+`not`, `if`, `oneOf` and dependencies first leave *exclusions* in their shapes. Those are subtracted last, when all else
+about the value is known, as by then most exclude nothing.
 """
 
 from __future__ import annotations
@@ -23,8 +23,7 @@ from grammarc.spec.sets import SCALAR_TYPES
 
 _LOOKAHEAD = 3  # levels of required properties to search for a contradiction; a missed one costs only size
 _TEST_PARTS = 0.1  # what a test for a contradiction counts as, in parts of a rule
-_MANY_SHAPES = 4  # so many are worth thinning out before they multiply further
-_MOST_CASES = 1_000  # shapes that exclusions may split one shape into: a parser follows them all at once
+_MOST_CASES = 2_000  # shapes that exclusions may add to one schema, in all: each is a rule, and so many take seconds
 
 
 class Shapes:
@@ -33,12 +32,13 @@ class Shapes:
         self.negations = Negations(document)
         self.known: dict[Schema, list[Shape]] = {}
         self.open: set[Schema] = set()
+        self._cases_left = _MOST_CASES
         self._cases: dict[Shape, list[Shape]] = {}
         self._possible: dict[tuple[tuple[Schema, ...], int], bool] = {}
 
     def of(self, schemas: Iterable[Schema]) -> list[Shape]:
         """The shapes of the values that satisfy all of `schemas`."""
-        return [case for shape in self._meet(map(self._expand, schemas)) for case in self._cases_of(shape)]
+        return [case for shape in self._all_of(schemas) for case in self._cases_of(shape)]
 
     def named_schemas(self, shape: Shape, name: str) -> list[Schema]:
         """What applies to the property `name`."""
@@ -49,7 +49,7 @@ class Shapes:
         """False only if no value satisfies all of `schemas`."""
         key = tuple(schemas), depth
         if key not in self._possible:
-            shapes = (shape for shape in self._meet(map(self._expand, key[0])) if self._is_possible(shape, depth))
+            shapes = (shape for shape in self._all_of(key[0]) if self._is_possible(shape, depth))
             self._possible[key] = any(next(self._subtracted(shape, depth), None) for shape in shapes)
         return self._possible[key]
 
@@ -63,16 +63,29 @@ class Shapes:
             found += mine or [schema.keywords.get("additionalProperties", True)]
         return [self.document.schema(value) for value in found]
 
+    def _all_of(self, schemas: Iterable[Schema]) -> list[Shape]:
+        """The shapes, with their exclusions. A schema beside its own negation is seen before either multiplies out."""
+        schemas = list(schemas)
+        if negated := [schema.keywords["not"] for schema in schemas if isinstance(schema.keywords.get("not"), Schema)]:
+            distinct = {schema.content: schema for schema in schemas}
+            if any(schema.content in distinct for schema in negated):
+                return []
+            schemas = [*distinct.values()]
+        return self._meet(map(self._expand, schemas))
+
     def _cases_of(self, shape: Shape) -> list[Shape]:
         """`shape`, as shapes without exclusions."""
         owner = next((schema for schema in shape.schemas if schema.exclusion), None)
         if owner is None or owner.exclusion is None:
             return [shape]
         if shape not in self._cases:
-            cases = list(islice(self._subtracted(shape, _LOOKAHEAD), _MOST_CASES + 1))
-            if len(cases) > _MOST_CASES:
+            cases = list(islice(self._subtracted(shape, _LOOKAHEAD), self._cases_left + 2))
+            if len(cases) > self._cases_left + 1:
                 self.document.refuse(owner, owner.exclusion.keyword, f"where it makes over {_MOST_CASES:,} cases")
+                self._cases_left = 0
                 cases = self._cases_of(Shape(tuple(schema for schema in shape.schemas if schema is not owner)))
+            else:
+                self._cases_left -= len(cases[1:])
             self._cases[shape] = list({frozenset(case.schemas): case for case in cases}.values())
         return self._cases[shape]
 
@@ -86,7 +99,8 @@ class Shapes:
             if not excluded:
                 yield shape
                 continue
-            ways = (shape & way for way in self._ways_out(excluded[0], shape))
+            ways = [shape & way for way in self._ways_out(excluded[0], shape)]
+            ways = [shape] if shape in ways else ways
             waiting += [(way, excluded[1:]) for way in ways if self._is_possible(way, depth)][::-1]
 
     def _parted(self, shape: Shape) -> tuple[Shape, list[Shape]]:
@@ -127,8 +141,6 @@ class Shapes:
             self.document.spend(len(shapes) * len(union))
             met = (one & other for one, other in product(shapes, union))
             shapes = [shape for shape in dict.fromkeys(met) if shape.types()]
-            if len(shapes) > _MANY_SHAPES:
-                shapes = [shape for shape in shapes if not _lacks_a_required_key(shape)]
         return shapes
 
     def _expand(self, schema: Schema) -> list[Shape]:
@@ -162,10 +174,15 @@ class Shapes:
             unions.append(self._one_of(schema))
         if "not" in keywords:
             unions.append(self._excluding(schema, "not", [keywords["not"]]))
-        if "if" in keywords and ("then" in keywords or "else" in keywords):
-            unions.append(self._conditional(schema))
+        if "if" in keywords and "then" in keywords:
+            unions.append(self._implying(schema, "if", keywords["if"], keywords["then"]))
+        if "if" in keywords and "else" in keywords:
+            unions.append(self._implying(schema, "if", self.negations.opposite(keywords["if"]), keywords["else"]))
         for keyword in DEPENDENCIES:
-            unions += [self._dependent(schema, *entry) for entry in keywords.get(keyword, {}).items()]
+            for name, needs in keywords.get(keyword, {}).items():
+                present = Schema({"type": "object", "required": [name]}, schema.pointer)
+                needed = Schema({"required": needs}, schema.pointer) if isinstance(needs, list) else needs
+                unions.append(self._implying(schema, keyword, present, needed))
         return unions
 
     def _excluding(self, owner: Schema, keyword: str, values: list[Any]) -> list[Shape]:
@@ -185,19 +202,9 @@ class Shapes:
             shapes += self._meet([tagged, self._expand(self.document.schema(branch)), alone])
         return shapes
 
-    def _conditional(self, schema: Schema) -> list[Shape]:
-        keywords = schema.keywords
-        test, then, otherwise = (
-            self._expand(self.document.schema(keywords.get(keyword, True))) for keyword in ("if", "then", "else")
-        )
-        return self._meet([test, then]) + self._meet([otherwise, self._excluding(schema, "if", [keywords["if"]])])
-
-    def _dependent(self, owner: Schema, name: str, needs: Any) -> list[Shape]:
-        """Either there is no property `name`, or there is, with all that it needs."""
-        absent = Schema({"properties": {name: False}}, owner.pointer)
-        names, rest = (needs, True) if isinstance(needs, list) else ([], needs)
-        present = Schema({"type": "object", "required": [name, *names]}, owner.pointer)
-        return [Shape((absent,)), *self._meet([[Shape((present,))], self._expand(self.document.schema(rest))])]
+    def _implying(self, owner: Schema, keyword: str, premise: Any, consequence: Any) -> list[Shape]:
+        """No value may fit `premise` without fitting `consequence`."""
+        return self._excluding(owner, keyword, [Schema({"allOf": [premise], "not": consequence}, owner.pointer)])
 
     def _listed(self, values: list[Any], owner: Schema) -> list[Shape]:
         """An array or an object is matched member by member, as its keys may come in any order."""
@@ -219,8 +226,3 @@ class Shapes:
                 raise self.document.error(owner, f"{value} is not a JSON value")
         plain = Schema({}, owner.pointer, scalars=tuple(dict.fromkeys(scalars)))
         return [Shape((plain,)), *(Shape((Schema(keywords, owner.pointer),)) for keywords in compound)]
-
-
-def _lacks_a_required_key(shape: Shape) -> bool:
-    absent = {name for listed in shape.values("properties") for name, value in listed.items() if value is False}
-    return not absent.isdisjoint(shape.required()) and shape.types() == {"object"}
