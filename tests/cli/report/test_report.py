@@ -149,3 +149,27 @@ def test_mistakes(tmp_path, content, name, cause):
     status, _, err = cli("report", "-", "-o", tmp_path / name, stdin=content)
     assert (status, list(tmp_path.iterdir())) == (2, [])
     assert cause in err
+
+
+def verdicts(command, *outputs):
+    return cli(command, "json", "-", "--json", stdin="\n".join(json.dumps({"output": it}) for it in outputs)).lines
+
+
+def test_what_recover_prints_shows_its_fixes_and_refusals(show):
+    page = show(verdicts("recover", "[1]", f"{HOSTILE}\n{{'a': None}}", '["cut', "<b>No.</b>", None))
+    assert page.locator(".badge").all_text_contents() == ["valid", "recovered", "recovered", "refused", "failed"]
+    assert page.locator("details").nth(1).locator("ins").all_text_contents() == ['"', '"', "null"]
+    assert "cut off" in page.locator(".status").nth(2).text_content()
+    assert "no answer in the text '<b>No.</b>'" in page.locator(".problems li").first.text_content()
+    page.locator("summary").nth(1).click()
+    assert page.locator(".more dt").all_text_contents() == ["answer", "surroundings", "respell", "respell", "respell"]
+    page.select_option("#outcome", "invalid")
+    assert listed(page) == [3]
+
+
+def test_what_check_prints_shows_its_problems(show):
+    page = show(verdicts("check", "[1]", "[1,]"))
+    assert page.locator(".headlines h2").all_text_contents() == ["Valid", "Invalid"]
+    assert page.locator(".problems li").all_text_contents() == ["line 1, column 3: ',' does not belong here"]
+    page.fill("#search", "belong")
+    assert listed(page) == [1]
