@@ -58,7 +58,7 @@ def _following(prefix: Prefix, characters: str) -> dict[str, Prefix]:
 
 
 def _words(starts: dict[str, Prefix], inside: str) -> list[str] | None:
-    ends = " " + "".join(it for it in _CHARACTERS if it not in inside)
+    ends = " " + "".join(it for it in _CHARACTERS if it not in inside + "\\")  # an escape goes on with a word
     words, waiting = [], list(starts.items())
     for word, here in waiting:
         if here.valid or any(map(here.extend, ends)):

@@ -15,7 +15,7 @@ from grammarc.explanation.problem import found_and_expected
 from grammarc.matching.prefix import Prefix
 
 _MOST_FAULTS = 50
-_LOOKAHEAD = 200  # characters over which changes are compared
+_LOOKAHEAD = 8  # characters over which changes are compared; over more, opening a string would always win
 _LEAST_PROGRESS = 4  # characters, without which the next fault is taken to be the same one
 _LONGEST_WORD = 60
 _WORD = {"chars": re.compile(r"\w+"), "words": re.compile(r"\S+")}

@@ -20,17 +20,19 @@ from grammarc.recovery.result import Fix
 
 T = TypeVar("T")
 
-_REASONING = r"<(?P<closing>/?)(?P<tag>think|thinking|reasoning)>"
+_REASONING = r"<(?P<closing>/?)(?P<tag>(?i:think|thinking|reasoning))>"
 CONTAINERS = re.compile(_REASONING + r"|[{\[]")
 """Where a JSON object or array can start."""
 TOKENS = re.compile(_REASONING + rf"|[{LETTER}]+|\S")
 """Where any answer can."""
 _HAS_BEGUN = re.compile(r"""["'\d,:]|\w \S""")  # in what was read after an opening bracket
+_INNER = re.compile(r"""["'{\[(]""")
 _TWO_WORDS = re.compile(r"\S\s+\S")
 _LAST_WORD = re.compile(rf"(?<![{LETTER}])[{LETTER}]+\Z")
 _CITATION = re.compile(r"\[\^?\d+(?:[-–] ?\d+)?\]")
 _ASIDE = re.compile(r"""\[[^"',\d]*\]|\W*""")
 _KEYS = 1, 2, 3, 40  # the lengths of the prefixes by which a token is known to start nothing
+_MOST_STRAYS = 20  # each is followed to the end of its paragraph, so more would take quadratic time
 _READ_WORK = 500  # in the sweep's steps; this bounds the number of reads as well as their lengths
 
 
@@ -54,7 +56,7 @@ class Finder:
 
     def __init__(self, scan: Scan, *, closed: bool, quotes: bool) -> None:
         self.scan, self.text, self.closed, self.quotes = scan, scan.text, closed, quotes
-        self._work = 0
+        self._work = self._strays = 0
         self._hopeless: set[str] = set()
 
     def answers(self, starts: re.Pattern[str]) -> list[Answer]:
@@ -65,7 +67,10 @@ class Finder:
                 found.clear()
             elif token["tag"]:
                 end = text.find(closing := f"</{token['tag']}>", position)
-                position = len(text) if end < 0 else end + len(closing)
+                if end >= 0:
+                    position = end + len(closing)
+                elif prose.is_announced(text, token.start()):  # the text was cut off while it reasoned
+                    break
             elif self._may_start(token) and (answer := self._answer_at(token)) is not None:
                 position = max(position, answer.end)
                 self._add(found, answer)
@@ -81,7 +86,8 @@ class Finder:
     def _add(self, found: list[Answer], answer: Answer) -> None:
         """Two that have only a space between them are one, which cannot be read."""
         text, start = self.text, answer.start
-        if found and text[start] not in OPENERS and not text[found[-1].end : start].strip(" ,"):
+        is_next = bool(found) and not text[found[-1].end : start].strip(" ,")
+        if is_next and text[start] not in OPENERS and text[found[-1].end - 1] not in CLOSERS:
             found.append(Answer(found.pop().start, answer.end, fault=start))
         elif text[start] in OPENERS or not answer.readings or self._stands_out(answer):
             found.append(answer)
@@ -118,9 +124,20 @@ class Finder:
             if prefix.reached == cut:
                 return Answer(start, cut, prefix.readings[:1], truncated=True)
         if text[start] in OPENERS and _HAS_BEGUN.search(text, start, reached):
-            return Answer(start, prose.end_of_brackets(text, start, reached), fault=reached)
+            return self._broken(start, reached)
         has_begun = end is not None or _TWO_WORDS.search(text, start, reached)
         return Answer(start, reached, fault=reached) if has_begun and not self.closed else None
+
+    def _broken(self, start: int, reached: int) -> Answer | None:
+        """Brackets that cannot be read, with all that they hold. One that a sentence leaves open is prose."""
+        text = self.text
+        if end := prose.end_of_brackets(text, start, reached):
+            return Answer(start, end, fault=reached)
+        self._strays += 1
+        is_stray = not prose.is_announced(text, start) and not _INNER.search(text, start + 1, reached)
+        if is_stray and self._strays <= _MOST_STRAYS:
+            return None
+        return Answer(start, prose.paragraph_end(text, reached), fault=reached)
 
     def _goes_on(self, end: int, reached: int) -> bool:
         """Whether the grammar reads a whole token more, so that what ends at `end` is only the start of the answer."""
@@ -133,7 +150,8 @@ class Finder:
 def final(text: str, answers: Sequence[Answer], judge: Callable[[Answer], T]) -> T | None:
     """What `judge` makes of the last answer that is no scrap of the prose. None if there is no such answer."""
     answers = [answer for answer in answers if not _is_remark(text, answer)]
-    longest = [None, *accumulate(answers, lambda one, other: max(one, other, key=len))]
+    longest: list[Answer | None] = [None]
+    longest += list(accumulate(answers, _longer))
     for answer, earlier in zip(answers[::-1], longest[-2::-1], strict=True):
         if earlier is not None and _is_scrap(text, answer, earlier):
             continue
@@ -144,6 +162,10 @@ def final(text: str, answers: Sequence[Answer], judge: Callable[[Answer], T]) ->
             if not is_small or prose.is_set_off(text, answer.start, answer.end):
                 raise
     return None
+
+
+def _longer(one: Answer, other: Answer) -> Answer:
+    return max(one, other, key=len)
 
 
 def _is_remark(text: str, answer: Answer) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import string
 
 from grammarc.matching.prefix import Prefix
@@ -9,6 +10,7 @@ from grammarc.recovery.result import Fix
 from grammarc.units import split
 
 _MOST_DROPPED = 200  # characters of an unfinished token, such as a key, that may go
+_HALF_A_PAIR = re.compile(r"\\u[dD][89abAB]..")  # an escape that is no character without the next
 _PLAIN_CLOSERS = ")]}"
 
 
@@ -26,6 +28,8 @@ def closing(empty: Prefix, text: str, unit: str) -> Fix | None:
         ending, is_all = prefix.completion(), not text[kept:].strip()
         if not kept or not (ending or is_all):
             return None
+        if _HALF_A_PAIR.search(text, max(0, kept - len(r"\ud800")), kept):
+            continue
         if _is_forced(prefix, ending, unit) and (is_all or ending[-1] in _PLAIN_CLOSERS):
             return Fix("close", kept, text[kept:], ending)
     return None

@@ -45,10 +45,10 @@ def fit(schema: Schema, text: str, accepts: Callable[[str], bool]) -> tuple[list
 def without(text: str, member: Span, gone: Iterable[Span] = ()) -> Fix:
     """Drops a member with one comma, so that the rest is well formed when those that are `gone` go too."""
     assert member.parent
-    members, gone = member.parent.members, {id(member), *map(id, gone)}
+    members, dropped = member.parent.members, {id(member), *map(id, gone)}
     index = next(number for number, other in enumerate(members) if other is member)
     start, end = member.first, member.end
-    if any(id(other) not in gone for other in members[:index]):
+    if any(id(other) not in dropped for other in members[:index]):
         start = members[index - 1].end
     elif index + 1 < len(members):
         end = members[index + 1].first

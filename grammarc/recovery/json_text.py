@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _KEY = re.compile(r"""([^\s"'“”‘’`{,:=][^"'“”‘’`{,:=\n]{0,80})["'”’`]?\s*[:=]""")
 _KEY_BEFORE = re.compile(r"""["'][^"'\n]*["']\s*:\s*\Z""")
+_MORE_AFTER = re.compile(r"\s*[,}\]]")
 _MEMBER_AFTER = re.compile(
     r"""\s*(?:,\s*(?:["'][^"'\n]*["']\s*:|\w+\s*:[^\n]*[\]}]|["'\d{\[][^\n]*\])|"[^"\n]*"\s*:)"""
 )
@@ -94,7 +95,10 @@ class JsonRecoverer(Recoverer):
         from grammarc.recovery.schema import folded
 
         schema, text = self.schema, self.text[answer.start : answer.end]
-        if any(folded(key) in schema.names for key in _KEY.findall(text)):
+        keys = set(map(folded, _KEY.findall(text)))
+        if "properties" in keys - schema.names and "type" in keys:  # it is the schema itself, said back
+            return False
+        if keys & schema.names:
             return True
         if answer.truncated and text[0] == "{":
             return True
@@ -112,7 +116,8 @@ class JsonRecoverer(Recoverer):
         text, start, end = self.text, answer.start, answer.end
         if text[start] not in "{[":
             super().check_whole(answer)
-        if _KEY_BEFORE.search(text, max(0, start - _LONGEST_KEY), start) or _MEMBER_AFTER.match(text, end):
+        is_member = _KEY_BEFORE.search(text, max(0, start - _LONGEST_KEY), start) and _MORE_AFTER.match(text, end)
+        if is_member or _MEMBER_AFTER.match(text, end):
             raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; a bracket is astray")
 
     def data_of(self, output: str) -> str:

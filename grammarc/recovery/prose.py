@@ -18,7 +18,7 @@ _JOINED_BEFORE = re.compile(rf"(?:[{LETTER}][-.,/']|[-+/^=|&%\\~(\[{{] ?)\Z")
 _JOINED_AFTER = re.compile(rf"[{LETTER}(\[%]|[-.,:/'*][{LETTER}]| ?[+/^|&\\]")
 _LIST_MARK = re.compile(r"(?:\A|\n) *- \Z")
 _BRACKET = re.compile(r'"(?:[^"\\\n]|\\.){0,1000}"|[\[\]{}()]')
-_PARAGRAPH_END = re.compile(r"```|\n\s*\n(?=[A-Z])|\Z")
+_PARAGRAPH_END = re.compile(r"```|\n\s*\n(?=[A-Z])")
 _CUT_AT = re.compile(r"\s*(?:`|</|<\||\.?\s*\Z)")
 _PROSE_LINE = re.compile(r"\n[A-Z][a-z]*[ ,:!']")
 _STRUCTURE = re.compile(r'[\]}]|"\s*:')
@@ -51,6 +51,8 @@ def is_set_off(text: str, start: int, end: int) -> bool:
 def is_joined(text: str, start: int, end: int) -> bool:
     """Whether it is part of a word, a number or a formula."""
     before = _before(text, start)
+    if text[start] in OPENERS and text[end - 1] in CLOSERS:
+        return text[start] == "(" and before[-1:].isalnum()  # it is the argument of a call
     return bool((_JOINED_BEFORE.search(before) and not _LIST_MARK.search(before)) or _JOINED_AFTER.match(text, end))
 
 
@@ -63,16 +65,19 @@ def neighbours(text: str, start: int, end: int) -> tuple[str, str]:
     return before, after.partition("=")[0] if after.lstrip().startswith("=") else after
 
 
-def end_of_brackets(text: str, start: int, reached: int) -> int:
-    """Where the brackets that open at `start` close; if they never do, the end of the paragraph at `reached`."""
-    paragraph = _PARAGRAPH_END.search(text, reached)
-    assert paragraph
+def paragraph_end(text: str, position: int) -> int:
+    found = _PARAGRAPH_END.search(text, position)
+    return found.start() if found else len(text)
+
+
+def end_of_brackets(text: str, start: int, reached: int) -> int | None:
+    """Where the brackets that open at `start` close, if they do in the paragraph of `reached`."""
     depth = 0
-    for found in _BRACKET.finditer(text, start, paragraph.start()):
+    for found in _BRACKET.finditer(text, start, paragraph_end(text, reached)):
         depth += (found[0] in "{[(") - (found[0] in "}])")
         if depth <= 0 and found.end() > reached:
             return found.end()
-    return paragraph.start()
+    return None
 
 
 def cut_point(text: str, start: int, reached: int) -> int | None:
@@ -80,6 +85,8 @@ def cut_point(text: str, start: int, reached: int) -> int | None:
     if reached == len(text) and text[:start].rstrip().rpartition("\n")[2].startswith(FENCE):
         fence = text.rfind("\n" + FENCE, start)  # an open string reads on past the end of its block
         reached = reached if fence < 0 else fence
+    if text.startswith(FENCE, reached - 1):  # its first mark was taken for a quote
+        reached -= 1
     if not _CUT_AT.match(text, reached):
         reached = text.rfind("\n", start, reached + 1)
         if reached < 0 or not _PROSE_LINE.match(text, reached) or _STRUCTURE.search(text, reached):

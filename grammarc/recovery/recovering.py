@@ -117,10 +117,8 @@ class Recoverer:
 
     def check_whole(self, answer: Answer) -> None:
         text, start, end = self.text, answer.start, answer.end
-        is_enclosed = text[start] in prose.OPENERS and text[end - 1] in prose.CLOSERS
-        is_joined = not is_enclosed and prose.is_joined(text, start, end)
         has_data = self.subject.forms.spec.data and any(map(self._holds_data, prose.neighbours(text, start, end)))
-        if is_joined or has_data:
+        if prose.is_joined(text, start, end) or has_data:
             raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; the rest does not fit")
 
     def fitted(self, mended: Mended) -> Mended:
@@ -142,6 +140,9 @@ class Recoverer:
         has_values = program.reads_input or program.spec.params  # an ending may be forced by them, and is still data
         if fix is None or self._holds_data(fix.old) or (has_values and _WORD.search(_CLOSING_TAG.sub("", fix.new))):
             raise self.error(mended.answer.end, "the answer is cut off where it cannot be closed without inventing")
+        is_swallowed = mended.output[-1] in "]}" and (fix.old or fix.new[:1] not in prose.CLOSERS)
+        if is_swallowed and mended.fixes:  # it was finished, and a wrong reading has taken its last bracket for text
+            raise self.error(mended.answer.end, "the answer ends inside a string; a quote is astray")
         return mended.then(self.text, [fix])
 
     def _holds_data(self, text: str) -> bool:
@@ -170,8 +171,9 @@ def _marked(forms: Forms) -> tuple[Forms, dict[str, Marker]] | None:
     """The spec with its error productions, if what it requires has any."""
 
     def compiled() -> list[tuple[Forms, dict[str, Marker]]]:
-        marked = forms.spec.lenient and MarkedSpec(forms.spec.lenient)
-        is_used = marked is not None and marked.spec.requires
-        return [(Forms(marked.spec, forms.limits, lambda _: None), marked.markers)] if marked and is_used else []
+        marked = MarkedSpec(forms.spec.lenient) if forms.spec.lenient else None
+        if marked is None or not marked.spec.requires:
+            return []
+        return [(Forms(marked.spec, forms.limits, lambda _: None), marked.markers)]
 
     return next(iter(cache.shared.get(forms, MarkedSpec, compiled, lambda _: _FORMS_BYTES)), None)

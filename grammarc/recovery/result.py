@@ -45,7 +45,7 @@ class Recovery:
 
 def fixed(text: str, fixes: Iterable[Fix], start: int = 0, end: int | None = None) -> str:
     """`text[start:end]` with the fixes made."""
-    pieces = []
+    pieces: list[str] = []
     for _, position, old, new in fixes:
         pieces += (text[start:position], new)
         start = position + len(old)

@@ -90,7 +90,7 @@ def is_of_wrong_type(violation: ValidationError) -> bool:
         return all(any(map(is_of_wrong_type, branch)) for branch in branches(violation))
     if listed := choices(violation):
         return not any(type(choice) is type(violation.instance) for choice in listed)
-    return violation.validator == "type"
+    return str(violation.validator) == "type"
 
 
 def _in_any_draft(part: dict[str, Any]) -> dict[str, Any]:
@@ -102,8 +102,8 @@ def _registry(root: Any) -> referencing.Registry[Any]:
     """It fetches nothing. Draft 4 names a schema by `id`."""
     if not (isinstance(root, dict) and isinstance(root.get("id"), str)):
         return referencing.Registry()
-    resource = referencing.Resource.opaque(root)
-    return referencing.Registry().with_resource(root["id"].rstrip("#"), resource)
+    registry: referencing.Registry[Any] = referencing.Registry()
+    return registry.with_resource(root["id"].rstrip("#"), referencing.Resource.opaque(root))
 
 
 @lru_cache(_KEPT_STRING_RULES)
@@ -171,7 +171,7 @@ def _is_integer(checker: Any, value: Any) -> bool:
 
 _Draft: Any = jsonschema.Draft202012Validator
 _STANDARD = _Draft.VALIDATORS
-_Validator: Any = jsonschema.validators.extend(  # type: ignore[no-untyped-call]
+_Validator: Any = jsonschema.validators.extend(
     _Draft,
     {
         "pattern": _string_keyword("pattern"),

@@ -77,7 +77,7 @@ def _complaint(violation: ValidationError) -> Complaint:
         return Complaint(path, f"found {_shown(value)}, expected {listing(options)}", options)
     if keyword == "additionalProperties":
         schema: Any = violation.schema
-        unused = [name for name in schema.get("properties", ()) if name not in value]  # type: ignore[operator]
+        unused = [name for name in schema.get("properties", ()) if name not in value]
         what = f"the key {_shown(argument)} is not allowed{did_you_mean(argument, unused)}"
         return Complaint((*path, argument), what, tuple(map(_shown, unused)))
     if keyword not in _SENTENCES:

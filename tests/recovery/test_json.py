@@ -57,7 +57,11 @@ def with_member(member):
         (f"perhaps {OTHER}</think>{TEXT}", {}),
         (f"{TEXT} [3]", {}),
         (f'{TEXT}\nHere {{"age": 30}} is a guess, and [1, 2] are sources.', {}),
-        (f'Use {{ to open, and " to quote :-[\n{TEXT}', {}),
+        (f'Use {{ to open, and " to quote :-[ ok\n{TEXT}', {}),
+        (f"Of the list [1, 2 and so on, take {TEXT}", {}),
+        (f"No <think> tags here. {TEXT}", {}),
+        (f"{TEXT}\nThe schema was:\n{json.dumps(STAFF)}", {}),
+        (TEXT.replace('Bo"', "Bo'"), {}),
         (f"[Step 1 of 2] {TEXT}", {}),
         (f'The form is {{"name": ..., "age": ...}}, so:\n{TEXT}', {}),
         (f'Here is the "record": {TEXT}', {}),
@@ -89,6 +93,7 @@ def test_the_data_is_kept(text, more):
         (f"Draft: {TEXT}\nFinal: {TEXT.replace('30', '360')}", "/age"),
         (f"Draft: {TEXT}\nFinal: {TEXT.replace('30', '@')}", "line 2"),
         (f'{TEXT}\nCorrection: {{"age": 31}}', '"name" is missing'),
+        (with_member("'boss': u'Al'"), "a quote is astray"),
         (f"<think>{TEXT}", "no answer"),
         (f'{{"draft": {TEXT}, "sure": false}}', "is missing"),
         (f'{{"draft": {TEXT}, @ "final": {OTHER}}}', "cannot be read"),
@@ -113,7 +118,7 @@ def test_what_would_have_to_be_invented_is_refused(text, why):
             "{“a”: “b”, 'c': 'it's', d: two words, /* } */ e: (1, .5)}",
             {"a": "b", "c": "it's", "d": "two words", "e": [1, 0.5]},
         ),
-        (r'{"p": "C:\new\data", "q": "\d+"}', {"p": r"C:\new\data", "q": r"\d+"}),
+        (r'{"p": "C:\new\data", "q": "\d+", "r": "C:\x\"}', {"r": "C:\\x\\", "p": r"C:\new\data", "q": r"\d+"}),
         ('{"a": "x, "b": "y"}', {"a": "x", "b": "y"}),
         ('{"a":"x", b:1, c:2, d:3, e:"y"}', {"a": "x", "b": 1, "c": 2, "d": 3, "e": "y"}),
         ('["x", None, True False, None, None, "y"]', ["x", None, True, False, None, None, "y"]),
@@ -155,7 +160,7 @@ def test_a_cut_at_any_character(frame):
     text = json.dumps(whole)
     for end in range(6, len(text)):
         found = recovered(any_json, frame.format(text[:end]))
-        assert found.truncated
+        assert found.truncated and json.dumps(found.value, ensure_ascii=False).encode()
         assert keeps_what_was_written(found.value, whole, text[:end]), text[:end]
 
 

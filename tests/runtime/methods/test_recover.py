@@ -7,9 +7,7 @@ AGE = grammarc.from_json_schema({"type": "object", "properties": {"age": {"maxim
 TEXTS = ["Sure: {age: 36}", '{"age": 360}', '{"age": 3, "note": "cut']
 
 
-class Echo:
-    input_field = "input"
-
+class Echo(rt.GeneratesText):
     def generate_text(self, requests):
         return [request.input for request in requests]
 
