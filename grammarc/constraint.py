@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import pickle
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import Any
@@ -150,11 +150,12 @@ def compile(text: str, *, limits: Limits | None = None) -> Constraint:
     return Constraint(readers.read_text(text, limits), limits)
 
 
-def from_json_schema(schema: Any, *, limits: Limits | None = None) -> Constraint:
-    """The JSON texts that a schema (a dict, or a Pydantic model) accepts."""
+def from_json_schema(schema: Any, *, ignore: Collection[str] = (), limits: Limits | None = None) -> Constraint:
+    """The JSON texts that a schema (a dict, or a Pydantic model) accepts. The keywords to `ignore` are passed over
+    where they would be refused."""
     limits = _checked(limits)
     model = None if isinstance(schema, str | bool | Mapping) else schema
-    return Constraint(readers.read_schema(schema, limits), limits, model)
+    return Constraint(readers.read_schema(schema, limits, ignore), limits, model)
 
 
 def from_regex(pattern: str, *, limits: Limits | None = None) -> Constraint:

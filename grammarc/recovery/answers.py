@@ -150,8 +150,8 @@ class Finder:
 def final(text: str, answers: Sequence[Answer], judge: Callable[[Answer], T]) -> T | None:
     """What `judge` makes of the last answer that is no scrap of the prose. None if there is no such answer."""
     answers = [answer for answer in answers if not _is_remark(text, answer)]
-    longest: list[Answer | None] = [None]
-    longest += list(accumulate(answers, _longer))
+    so_far: list[Answer] = list(accumulate(answers, _longer))
+    longest = [None, *so_far]
     for answer, earlier in zip(answers[::-1], longest[-2::-1], strict=True):
         if earlier is not None and _is_scrap(text, answer, earlier):
             continue

@@ -28,11 +28,18 @@ def closing(empty: Prefix, text: str, unit: str) -> Fix | None:
         ending, is_all = prefix.completion(), not text[kept:].strip()
         if not kept or not (ending or is_all):
             return None
-        if _HALF_A_PAIR.search(text, max(0, kept - len(r"\ud800")), kept):
+        if _is_unbegun(text, kept, ending):
             continue
         if _is_forced(prefix, ending, unit) and (is_all or ending[-1] in _PLAIN_CLOSERS):
             return Fix("close", kept, text[kept:], ending)
     return None
+
+
+def _is_unbegun(text: str, kept: int, ending: str) -> bool:
+    """Whether the ending would close a string that has nothing in it yet, or that stops inside a character."""
+    last = text[max(0, kept - len("\\ud800")) : kept]
+    is_empty = ending[:1] in ('"', "'") and last.endswith(ending[0]) and not last.endswith("\\" + ending[0])
+    return is_empty or bool(_HALF_A_PAIR.fullmatch(last))
 
 
 def _is_forced(prefix: Prefix, ending: str, unit: str) -> bool:

@@ -143,6 +143,12 @@ class JsonRecoverer(Recoverer):
         cut = "the text is cut off, and " if mended.answer.truncated else ""
         raise RecoveryError(cut + "; ".join(map(str, complaints(violations))))
 
+    def judged(self, answer: Answer) -> Mended:
+        mended = super().judged(answer)
+        if answer.truncated and any(fix.kind == "default" for fix in mended.fixes):
+            raise RecoveryError("the text is cut off before a required key, which may not have had its default")
+        return mended
+
     def _without_repeats(self, mended: Mended) -> Mended:
         """A key may come twice only with the same value."""
         repeats: list[bool] = []

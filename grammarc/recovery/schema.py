@@ -23,6 +23,7 @@ from grammarc.errors import GrammarcError
 from grammarc.limits import Limits
 from grammarc.matching.parsing import parses
 from grammarc.spec import readers
+from grammarc.spec.readers.schema.document import IGNORE
 
 _KEPT_STRING_RULES = 256
 
@@ -40,12 +41,13 @@ def folded(name: str) -> str:
 class Schema:
     def __init__(self, text: str) -> None:
         self.root = json.loads(text, parse_float=Decimal, object_hook=_in_any_draft)
+        self._ignored = self.root.get(IGNORE, ()) if isinstance(self.root, dict) else ()
         self.validator = _Validator(self.root, registry=_registry(self.root))
 
     def violations(self, value: Any) -> list[ValidationError]:
         """Empty where `jsonschema` cannot read the schema as the language does."""
         try:
-            return list(self.validator.iter_errors(value))
+            return [it for it in self.validator.iter_errors(value) if it.validator not in self._ignored]
         except (re.error, referencing.exceptions.Unresolvable, ArithmeticError, RecursionError, TypeError):
             return []
 
@@ -98,12 +100,11 @@ def _in_any_draft(part: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in part.items() if not (key == "$schema" and isinstance(value, str))}
 
 
-def _registry(root: Any) -> referencing.Registry[Any]:
+def _registry(root: Any) -> Any:
     """It fetches nothing. Draft 4 names a schema by `id`."""
     if not (isinstance(root, dict) and isinstance(root.get("id"), str)):
         return referencing.Registry()
-    registry: referencing.Registry[Any] = referencing.Registry()
-    return registry.with_resource(root["id"].rstrip("#"), referencing.Resource.opaque(root))
+    return referencing.Registry().with_resource(root["id"].rstrip("#"), referencing.Resource.opaque(root))
 
 
 @lru_cache(_KEPT_STRING_RULES)

@@ -74,8 +74,8 @@ def run(
     language: Intersection, output: Ints, mode: Mode, bound: int, allowance: int, *, keep_ties: bool = False
 ) -> Outcome:
     """One sweep, of at most `allowance` steps."""
-    machines = language.grammar.tables, language.automaton.tables, language.costs.tables
-    task = sweep.Task(*machines, output, *mode, min(bound, UNBOUNDED), allowance)
+    grammar, automaton, prices = language.grammar.tables, language.automaton.tables, language.costs.tables
+    task = sweep.Task(grammar, automaton, prices, output, *mode, min(bound, UNBOUNDED), allowance)
     chart, room = _scratch.chart, min(allowance // _WORK_PER_ITEM, MOST_ITEMS)
     while True:
         if keep_ties:

@@ -46,6 +46,11 @@ def test_keywords(schema, text, message):
     assert messages(grammarc.from_json_schema(schema).bind(), text) == [message]
 
 
+def test_a_keyword_that_is_ignored_is_no_fault():
+    language = grammarc.from_json_schema({"uniqueItems": True, "maxItems": 2}, ignore=["uniqueItems"]).bind()
+    assert messages(language, "[1, 1, 1]") == ["there are 3 items, and the maximum is 2"]
+
+
 def test_a_requirement_is_told_with_its_numbers():
     language = grammarc.load("shift_reduce").bind("“ So it ’s a very mixed bag . ”")
     assert messages(language, "ssr!sr!ssssrrr!rr!ssrrrrrr!") == [

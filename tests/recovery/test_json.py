@@ -165,6 +165,7 @@ def test_a_cut_at_any_character(frame):
 
 
 def test_a_cut_drops_only_the_unfinished_value():
+    assert recovered(any_json, '{"a": 1, "b": "').value == {"a": 1}
     language = grammarc.from_json_schema({"type": "array", "items": STAFF}).bind()
     assert recovered(language, f'[{TEXT}, {{"na').value == [BO]
     with pytest.raises(grammarc.RecoveryError, match="cut off"):
@@ -197,6 +198,8 @@ def test_defaults_and_bare_choices():
     schema = {"properties": {"a": {"default": 1}, "b": {}}, "required": ["a", "b"], "type": "object"}
     found = recovered(grammarc.from_json_schema(schema).bind(), '{"b": 2}')
     assert (found.value, [fix.kind for fix in found.fixes]) == ({"a": 1, "b": 2}, ["default"])
+    with pytest.raises(grammarc.RecoveryError, match="cut off"):
+        grammarc.from_json_schema(schema).bind().recover('{"b": 2, "a')
     mood = grammarc.from_json_schema({"enum": ["good", "bad"]}).bind()
     assert [recovered(mood, text).value for text in ("Good.", "The mood is bad", '"BAD"')] == ["good", "bad", "bad"]
     with pytest.raises(grammarc.RecoveryError):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,10 +50,10 @@ def read_origin(origin: Origin, limits: Limits) -> Spec:
     return _Loader(_File(origin), limits).spec()
 
 
-def read_schema(schema: Any, limits: Limits) -> Spec:
+def read_schema(schema: Any, limits: Limits, ignore: Collection[str] = ()) -> Spec:
     """A JSON Schema, as a mapping, a boolean, JSON text or a Pydantic model."""
     with _guarded(limits, "the schema"):
-        return read_origin(Origin("<schema>", "json-schema", as_text(schema)), limits)
+        return read_origin(Origin("<schema>", "json-schema", as_text(schema, ignore)), limits)
 
 
 def read_regex(pattern: str | re.Pattern[str], limits: Limits) -> Spec:
