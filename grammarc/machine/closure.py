@@ -27,8 +27,8 @@ from grammarc.machine.counters import (
     NO_COUNTERS,
     Counters,
     CountingMachine,
-    counts,
     enter,
+    in_loop,
     may_end,
     new_registers,
 )
@@ -219,7 +219,7 @@ def _expand(machines: Machines, chart: Chart, item: int) -> None:
 @step
 def _can_only_end(machines: Machines, p: int) -> bool:
     states = machines.grammar.states
-    return bool(states[p, FINAL] and states[p, FIRST] == states[p + 1, FIRST] and not counts(machines.counters, p))
+    return bool(states[p, FINAL] and states[p, FIRST] == states[p + 1, FIRST] and not in_loop(machines.counters, p))
 
 
 @step

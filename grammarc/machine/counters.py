@@ -32,11 +32,12 @@ LOOP, MARK, _MARKS_AHEAD = range(3)
 _LOW, _HIGH, _START, _SEPARATOR, _FIRST, _END, _NEEDED, _NEEDED_LENGTH = range(8)
 # Columns of `members`: the kind, and the state from which its cycle starts.
 _KIND, _CYCLE = range(2)
-# Columns of `registers`: the count; the set of members, as a list of words of bits in the same table; and the number
-# and the total length of the required ones in it.
-_COUNT, _SEEN = 0, 1
-_MET, _MET_LENGTH = DATA, DATA + 1
-_BITS, _LOWER_WORDS, _IS_WORD = 0, 1, 1
+# Columns of `registers`: the count; the set of members; and the number and the total length of the required ones in it.
+_COUNT, _SEEN, _MET, _MET_LENGTH = 0, 1, DATA, DATA + 1
+# A set is a list of words of bits, whose cells are rows of the same table. A tag in the key tells them apart.
+_BITS, _NEXT_WORD = 0, 1
+_WORD_TAG = 1
+_WORD = 0, 1, 1
 _WORD = 31  # bits of an int32 that are not its sign
 
 
@@ -90,7 +91,7 @@ class CountingMachine(Machine):
             bounds = min(loop.low, NO_BOUND), min(loop.high, NO_BOUND)
             loop_rows.append((*bounds, start, self.entries[loop.separator], first, len(member_rows), needed, 0))
         self.counters = Counters(roles, np.array(loop_rows, np.int32), np.array(member_rows, np.int32))
-        _count_marks_ahead(self.tables, roles)
+        _count_marks_ahead(self.tables, roles, costs.prices, costs.shift)
         _measure(self.tables, self.counters, new_registers(), costs.prices, costs.shift)
 
     def repriced(self, costs: Costs) -> Machine:
@@ -107,14 +108,14 @@ def enter(counters: Counters, states: Ints, registers: Ints, p: int, register: i
 
 @step
 def may_end(counters: Counters, states: Ints, registers: Ints, p: int, register: int) -> bool:
-    if not states[p, FINAL] or not counts(counters, p):
+    if not states[p, FINAL] or not in_loop(counters, p):
         return bool(states[p, FINAL])
     loop, loops = counters.roles[p, LOOP], counters.loops
     return bool(registers[register, _MET] == loops[loop, _NEEDED] and registers[register, _COUNT] >= loops[loop, _LOW])
 
 
 @step
-def counts(counters: Counters, p: int) -> bool:
+def in_loop(counters: Counters, p: int) -> bool:
     return len(counters.roles) > 0 and counters.roles[p, LOOP] > 0
 
 
@@ -122,7 +123,7 @@ def counts(counters: Counters, p: int) -> bool:
 def finish(counters: Counters, states: Ints, registers: Ints, p: int, register: int) -> int:
     """The length of the shortest way to the rule's end, or DEAD."""
     length: int = states[p, FINISH]
-    if length == DEAD or not counts(counters, p):
+    if length == DEAD or not in_loop(counters, p):
         return length
     loop, loops = counters.roles[p, LOOP], counters.loops
     missing = loops[loop, _NEEDED] - registers[register, _MET]
@@ -178,7 +179,7 @@ def _marked(counters: Counters, states: Ints, registers: Ints, p: int, register:
 @step
 def _word(registers: Ints, seen: int, number: int) -> int:
     for _ in range(number):
-        seen = registers[seen, _LOWER_WORDS]
+        seen = registers[seen, _NEXT_WORD]
     return int(registers[seen, _BITS])
 
 
@@ -193,27 +194,34 @@ def _adding(registers: Ints, seen: int, place: int, places: int) -> int:
     words = 0
     for number in range((places - 1) // _WORD, -1, -1):
         bits = _word(registers, seen, number) | (number == place // _WORD) << place % _WORD
-        words = intern(registers, bits, words, _IS_WORD, 0, 0)
+        words = intern(registers, bits, words, _WORD_TAG, 0, 0)
     return words
 
 
+@step
+def _marks_by(roles: Ints, target: int) -> int:
+    """The fewest marks to the rule's end by way of an edge to `target`."""
+    return int(roles[target, _MARKS_AHEAD] + (roles[target, MARK] > 0))
+
+
 @lean_kernel
-def _count_marks_ahead(machine: Tables, roles: Ints) -> None:
+def _count_marks_ahead(machine: Tables, roles: Ints, prices: Ints, shift: int) -> None:
     for state in range(len(roles)):
         roles[state, _MARKS_AHEAD] = 0 if machine.states[state, FINAL] else HUGE
     changed = True
     while changed:
         changed = False
         for edge in range(len(machine.edges) - 1, -1, -1):
-            source, target = machine.edges[edge, SOURCE], machine.edges[edge, TARGET]
-            marks = roles[target, _MARKS_AHEAD] + (roles[target, MARK] > 0)
-            if marks < roles[source, _MARKS_AHEAD]:
+            source, label = machine.edges[edge, SOURCE], machine.edges[edge, LABEL]
+            marks = _marks_by(roles, machine.edges[edge, TARGET])
+            if marks < roles[source, _MARKS_AHEAD] and (label >= CALL or prices[label + shift] < DEAD):
                 roles[source, _MARKS_AHEAD], changed = marks, True
 
 
 @lean_kernel
 def _measure(machine: Tables, counters: Counters, registers: Ints, prices: Ints, shift: int) -> None:
-    """Finds FINISH again, by Bellman-Ford, with each call of a loop costing all that its terms ask for."""
+    """Finds FINISH again, by Bellman-Ford, with each call of a loop costing all that its terms ask for. Only the ways
+    with the fewest marks are measured, since a bound on the count may bar the others."""
     states, edges = machine
     for state in range(len(counters.roles)):
         states[state, FINISH] = 0 if states[state, FINAL] else DEAD
@@ -227,7 +235,8 @@ def _measure(machine: Tables, counters: Counters, registers: Ints, prices: Ints,
             price = (
                 finish(counters, states, registers, edges[edge, ENTRY], 0) if label >= CALL else prices[label + shift]
             )
-            if max(price, states[target, FINISH]) < DEAD:
+            has_fewest_marks = _marks_by(counters.roles, target) == counters.roles[source, _MARKS_AHEAD]
+            if has_fewest_marks and max(price, states[target, FINISH]) < DEAD:
                 total = min(price + states[target, FINISH], HUGE)
                 if total < states[source, FINISH]:
                     states[source, FINISH], changed = total, True

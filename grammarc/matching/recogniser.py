@@ -109,28 +109,10 @@ class Recogniser:
         lengths, classes = self.language.costs.table[INSERT], list[int]()
         self.language.limits.check("output_length", self.distance(state), "the shortest valid output")
         while not self.is_valid(state):
-            for symbol in self.expected(state).nonzero()[0].tolist():
-                target = self.step(state, symbol)
-                if self.distance(target) + lengths[symbol] <= self.distance(state):
-                    break
-            else:
-                return classes + self._nearest_ending(state)
+            steps = ((symbol, self.step(state, symbol)) for symbol in self.expected(state).nonzero()[0].tolist())
+            symbol, state = next(it for it in steps if self.distance(it[1]) + lengths[it[0]] <= self.distance(state))
             classes.append(symbol)
-            state = target
         return classes
-
-    def _nearest_ending(self, state: int) -> list[int]:
-        """Breadth first, for where a bound on a string's characters bars the ending that `distance` counts."""
-        paths = {state: list[int]()}
-        waiting = [state]
-        for here in waiting:
-            if self.is_valid(here):
-                break
-            for symbol in self.expected(here).nonzero()[0].tolist():
-                if (target := self.step(here, symbol)) and target not in paths:
-                    paths[target] = [*paths[here], symbol]
-                    waiting.append(target)
-        return paths[here]
 
     def _grow(self) -> None:
         old = self.dfa

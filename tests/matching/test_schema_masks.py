@@ -117,6 +117,13 @@ def test_max_tokens_is_exact_under_counters(schema):
     assert valid and finished(language.matcher(pieces, [0], max_tokens=4), len(pieces)) == valid
 
 
+def test_a_bound_on_characters_may_bar_the_ending_with_the_fewest_bytes():
+    language = grammarc.from_json_schema({"type": "string", "maxLength": 2, "pattern": "^(aaa|😀)$"}).bind()
+    assert language.matcher(BYTES, max_tokens=6).distance == 6
+    with pytest.raises(grammarc.InputError, match="takes 6 tokens"):
+        language.matcher(BYTES, max_tokens=5)
+
+
 def test_long_counts_are_exact_without_being_written_out():
     text = {"type": "string", "maxLength": 65_535}
     fields = dict.fromkeys("abcdefgh", text) | {"i": {"type": "string", "maxLength": 2**31 - 1, "pattern": "^x*$"}}
