@@ -6,6 +6,7 @@ cheapest that can be remedied wins. A remedy can bring a value under further key
 
 from __future__ import annotations
 
+import difflib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -21,6 +22,7 @@ from grammarc.recovery.spans import Span, pointer, spans
 
 _ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do
 _COSTS = {"respell": 1, "default": 2, "insert": 2, "drop": 5}  # a list takes two insertions, and loses nothing
+_LIKENESS = 0.85  # one wrong letter in seven, or one missing of four
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
 _WORDS = {"true": "boolean", "false": "boolean", "null": "null"}
 
@@ -108,18 +110,22 @@ class _Remedies:
         alike = [it for it in span.members if it.name not in listed and folded(str(it.name)) == folded(name)]
         if alike:
             return [self._renamed(alike[0], name)] if len(alike) == 1 else None
+        if _is_misspelt(name, [str(it.name) for it in span.members if it.name not in listed]):
+            return None
         if not (span.members and isinstance(listed.get(name), dict) and "default" in listed[name]):
             return None
         member = json.dumps({name: listed[name]["default"]}, ensure_ascii=False, default=float)[1:-1]
         return [Fix("default", span.members[-1].end, "", f", {member}")]
 
     def _remove(self, violation: ValidationError, span: Span) -> list[Fix] | None:
-        """A key that is not listed goes, unless it is a listed one in another spelling, or nothing would be left."""
+        """A key that is not listed goes, unless it is or may be a listed one, or nothing would be left."""
         member, listed = span.by_name[str(violation.validator_value)], _listed(violation)
         schema: Any = violation.schema
         absent = {folded(name): name for name in listed if name not in span.by_name}
         if name := absent.get(folded(str(member.name))):
             return [self._renamed(member, name)]
+        if _is_misspelt(str(member.name), list(absent.values())):
+            return None
         patterns = schema.get("patternProperties", ())
         gone = [
             it
@@ -131,6 +137,11 @@ class _Remedies:
 
     def _renamed(self, member: Span, name: str) -> Fix:
         return Fix("respell", member.first, self.text[member.first : member.key_end], json.dumps(name))
+
+
+def _is_misspelt(name: str, others: list[str]) -> bool:
+    """Whether one of `others` may be the same key. Its value must then be neither dropped nor replaced by a default."""
+    return bool(difflib.get_close_matches(name, others, 1, _LIKENESS))
 
 
 def _cost(fixes: list[Fix]) -> int:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _KEY = re.compile(r"""([^\s"'“”‘’`{,:=][^"'“”‘’`{,:=\n]{0,80})["'”’`]?\s*[:=]""")
 _KEY_BEFORE = re.compile(r"""["'][^"'\n]*["']\s*:\s*\Z""")
+_SPARE_BRACKET = re.compile(r"\s*[}\]]")
 _MORE_AFTER = re.compile(r"\s*[,}\]]")
 _MEMBER_AFTER = re.compile(
     r"""\s*(?:,\s*(?:["'][^"'\n]*["']\s*:|\w+\s*:[^\n]*[\]}]|["'\d{\[][^\n]*\])|"[^"\n]*"\s*:)"""
@@ -134,6 +135,8 @@ class JsonRecoverer(Recoverer):
         fitted = mended.then(self.text, fixes)
         if self._count > 1 and fitted.output[0] != mended.output[0]:
             raise RecoveryError("a list is due, and the text has several items outside one")
+        if any(fix.kind == "drop" for fix in fixes) and _SPARE_BRACKET.match(self.text, mended.answer.end):
+            raise self.error(mended.answer.end, "a bracket is astray, so keys that are not allowed may be misplaced")
         if violations is None:
             return fitted
         if mended.answer.truncated and (shorter := self._without_unfinished(mended)):

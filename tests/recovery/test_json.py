@@ -94,6 +94,8 @@ def test_the_data_is_kept(text, more):
         (f"Draft: {TEXT}\nFinal: {TEXT.replace('30', '@')}", "line 2"),
         (f'{TEXT}\nCorrection: {{"age": 31}}', '"name" is missing'),
         (with_member("'boss': u'Al'"), "a quote is astray"),
+        (with_member('"activ": true'), "did you mean 'active'"),
+        (with_member('"x": {}, "y": 1') + "}", "a bracket is astray"),
         (f"<think>{TEXT}", "no answer"),
         (f'{{"draft": {TEXT}, "sure": false}}', "is missing"),
         (f'{{"draft": {TEXT}, @ "final": {OTHER}}}', "cannot be read"),
@@ -200,6 +202,10 @@ def test_defaults_and_bare_choices():
     assert (found.value, [fix.kind for fix in found.fixes]) == ({"a": 1, "b": 2}, ["default"])
     with pytest.raises(grammarc.RecoveryError, match="cut off"):
         grammarc.from_json_schema(schema).bind().recover('{"b": 2, "a')
+    with pytest.raises(grammarc.RecoveryError, match="missing"):
+        grammarc.from_json_schema({"properties": {"size": {"default": 1}}, "required": ["size"]}).bind().recover(
+            '{"sizes": 2}'
+        )
     mood = grammarc.from_json_schema({"enum": ["good", "bad"]}).bind()
     assert [recovered(mood, text).value for text in ("Good.", "The mood is bad", '"BAD"')] == ["good", "bad", "bad"]
     with pytest.raises(grammarc.RecoveryError):
