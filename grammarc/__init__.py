@@ -16,6 +16,7 @@ from grammarc.explanation.problem import Problem
 from grammarc.language import Language
 from grammarc.lattice.lattice import Lattice
 from grammarc.limits import Limits
+from grammarc.markers import Matching, Quote
 from grammarc.matching.matcher import Matcher
 from grammarc.matching.prefix import Prefix
 from grammarc.recovery.result import Fix, Recovery
@@ -36,8 +37,10 @@ __all__ = [
     "LimitError",
     "Limits",
     "Matcher",
+    "Matching",
     "Prefix",
     "Problem",
+    "Quote",
     "Recovery",
     "RecoveryError",
     "Repair",

@@ -23,12 +23,14 @@ _OBJECT_START = re.compile(r'\s*\{(?=\s*")')  # of an object that has keys
 
 
 def read(source: Source) -> Module:
-    rules, text = Grammar(Document(source)).build()
+    grammar = Grammar(Document(source))
+    rules, text = grammar.build()
     check_nesting(rules, source.limits, source.name)
     origin = Origin(source.name, "json-schema", source.text)
     require = Require(text, "the JSON Schema", at=source.at_offset(0))
     warnings = tuple(dict.fromkeys(source.warnings))
-    return Module(Spec(origin, rules, (require,), output_unit="chars", warnings=warnings, counts=True))
+    params = grammar.groundings.params()
+    return Module(Spec(origin, rules, (require,), output_unit="chars", params=params, warnings=warnings, counts=True))
 
 
 def as_text(schema: Any, ignore: Collection[str] = ()) -> str:

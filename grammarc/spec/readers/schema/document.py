@@ -22,6 +22,8 @@ Scalar = tuple[str, Any]
 TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
 IGNORE = "x-grammarc-ignore"
 """At a schema's root, it lists the keywords to go without wherever they cannot be enforced."""
+MATCHING = "x-grammarc"
+"""An expression of the spec language that a string's value must be in."""
 NUMERAL = "x-grammarc-numeral"
 """A string must spell a number that fits this schema, as Pydantic asks of a `Decimal` or of an `int` as a key."""
 NO_FRACTION = "x-grammarc-no-fraction"
@@ -65,7 +67,7 @@ _FORMS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         ("required", "a list of names", _is_names),
         (f"uniqueItems {NO_FRACTION} {FINITE}", "true or false", lambda v: isinstance(v, bool)),
         ("multipleOf", "a number above 0", lambda v: isinstance(v, Decimal) and v > 0),
-        ("$ref pattern format", "a string", _is_text),
+        (f"$ref pattern format {MATCHING}", "a string", _is_text),
         ("minimum maximum", "a number", lambda v: isinstance(v, Decimal)),
         ("exclusiveMinimum exclusiveMaximum", "a number", lambda v: isinstance(v, Decimal | bool)),
         (

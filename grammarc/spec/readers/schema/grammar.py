@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from grammarc.spec.readers.schema import strings
 from grammarc.spec.readers.schema.arrays import Array
 from grammarc.spec.readers.schema.document import NUMERAL, Document, Schema
+from grammarc.spec.readers.schema.grounding import Groundings
 from grammarc.spec.readers.schema.numbers import numbers
 from grammarc.spec.readers.schema.objects import Object
 from grammarc.spec.readers.schema.rules import SPACE, Rules
@@ -22,6 +23,8 @@ class Grammar:
         self.document = document
         self.shapes = Shapes(document)
         self.rules = Rules(document)
+        self.groundings = Groundings(document)
+        self._grounded: dict[tuple[Expr, ...], Expr] = {}
         self.references: dict[frozenset[Schema], Ref] = {}
         self.pending: list[tuple[Ref, Shape]] = []
 
@@ -58,7 +61,10 @@ class Grammar:
         return alt(*ways)
 
     def string(self, shape: Shape) -> Expr:
-        if not shape.having(NUMERAL):
+        languages = self.groundings.of(shape)
+        if languages and not shape.having(NUMERAL) and strings.is_free(shape, self.document):
+            return self._grounded.setdefault(languages, Escaped(both(*languages), plain=True))
+        if not languages and not shape.having(NUMERAL):
             return strings.escaped(shape, self.document)
         text = self.text(shape)
         return NOTHING if text is NOTHING else Escaped(text, plain=True)
@@ -67,4 +73,4 @@ class Grammar:
         """The strings of a shape before they are escaped, as a regular language."""
         numerals = (self.shapes.of([self.document.schema(value)]) for value in shape.values(NUMERAL))
         spelled = (alt(*(numbers(it, self.rules) for it in union if "integer" in it.types())) for union in numerals)
-        return both(strings.unescaped(shape, self.document), *spelled)
+        return both(*self.groundings.of(shape), strings.unescaped(shape, self.document), *spelled)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from grammarc.spec.readers.schema.document import TYPES, Document, Schema, Witness
+from grammarc.spec.readers.schema.document import MATCHING, TYPES, Document, Schema, Witness
 from grammarc.spec.readers.schema.formats import FORMATS, REFUSED_FORMATS
 from grammarc.spec.readers.schema.numbers import INTEGER_FORMATS
 from grammarc.spec.readers.schema.shape import Shape, item_layout
@@ -118,7 +118,6 @@ def _of_numbers(schema: Schema) -> Iterator[Schema]:
 
 
 def _of_strings(schema: Schema) -> Iterator[Schema]:
-    if "pattern" in schema.keywords:
-        yield _breaking(schema, "string", "pattern")
+    yield from (_breaking(schema, "string", keyword) for keyword in ("pattern", MATCHING) if keyword in schema.keywords)
     if schema.keywords.get("format") in (*FORMATS, *REFUSED_FORMATS):
         yield _breaking(schema, "string", "format")

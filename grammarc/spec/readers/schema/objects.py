@@ -95,11 +95,13 @@ class Object:
         return self._members[name, witnesses]
 
     def _listed(self, name: str, keys: list[Schema], values: list[Schema]) -> Expr:
+        key: Expr = Literal(name)
         if keys:
             alone = Shape((Schema({}, "#", scalars=(("string", name),)),))
-            if not any(strings.choices(alone & shape, self.document) for shape in self._key_shapes(keys)):
-                return NOTHING
-        return self._pair(Literal(name), [*self.shapes.named_schemas(self.shape, name), *values])
+            fitting = (shape for shape in self._key_shapes(keys) if strings.choices(alone & shape, self.document))
+            ways = dict.fromkeys(map(self.grammar.groundings.of, fitting))
+            key = key if () in ways else alt(*(both(key, *languages) for languages in ways))
+        return self._pair(key, [*self.shapes.named_schemas(self.shape, name), *values])
 
     def _unlisted(self, keys: list[Schema], values: list[Schema]) -> Expr:
         """Its value depends on which patterns the key matches."""

@@ -14,7 +14,7 @@ from itertools import islice, product
 from typing import Any
 
 from grammarc.spec.readers.schema import strings
-from grammarc.spec.readers.schema.document import DEPENDENCIES, Document, Exclusion, Schema
+from grammarc.spec.readers.schema.document import DEPENDENCIES, MATCHING, Document, Exclusion, Schema
 from grammarc.spec.readers.schema.negation import Negations
 from grammarc.spec.readers.schema.numbers import has_room
 from grammarc.spec.readers.schema.regular import contains
@@ -152,6 +152,9 @@ class Shapes:
             self.document.source.limits.check("nesting", len(self.open), "a chain of $ref in the schema")
             self.known[schema] = self._meet(self._unions(schema))
             self.open.remove(schema)
+            if MATCHING in schema.keywords and not any("string" in shape.types() for shape in self.known[schema]):
+                message = f"{MATCHING!r} is for strings, and this value is never one; for a list, put it on the items"
+                raise self.document.error(schema, message)
         return self.known[schema]
 
     def _unions(self, schema: Schema) -> list[list[Shape]]:

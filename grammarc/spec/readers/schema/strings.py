@@ -53,6 +53,11 @@ def unescaped(shape: Shape, document: Document) -> Expr:
     return both(*_conditions(shape, document), repeat(CHARACTER, *shape.bounds("Length")))
 
 
+def is_free(shape: Shape, document: Document) -> bool:
+    """Whether the standard's keywords allow every string."""
+    return shape.scalars() is None and not _conditions(shape, document) and shape.bounds("Length") == (0, None)
+
+
 def choices(shape: Shape, document: Document) -> list[str]:
     """The strings that the shape lists, and that meet its other keywords."""
     found, (low, high) = _conditions(shape, document), shape.bounds("Length")
