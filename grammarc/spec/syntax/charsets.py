@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
@@ -26,6 +27,11 @@ def merged(ranges: Iterable[tuple[int, int]]) -> Ranges:
 
 def of(characters: Iterable[str]) -> Ranges:
     return merged((ord(c), ord(c)) for c in characters)
+
+
+def has(ranges: Ranges, code_point: int) -> bool:
+    index = bisect_right(ranges, code_point, key=lambda pair: pair[0])
+    return index > 0 and code_point <= ranges[index - 1][1]
 
 
 def complement(ranges: Ranges) -> Ranges:
