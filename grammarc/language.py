@@ -26,6 +26,7 @@ from grammarc.recovery.recovering import Invalid, Recoverer, Subject
 from grammarc.recovery.result import Recovery, quoted
 from grammarc.recovery.values import value_of
 from grammarc.repair import search
+from grammarc.repair.refining import refined
 from grammarc.repair.repairing import Found, Prefer, nearest
 from grammarc.repair.result import Repair, Script
 from grammarc.units import join, split, symbols_of
@@ -197,20 +198,18 @@ class Language:
         return search.accepts(binding.language, binding.alphabet.classify(symbols))
 
     def _nearest(self, symbols: Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Found]:
-        """What is nearest under the short counts alone is nearest of all, if it keeps to the long ones too."""
         forms = self._forms
-        form = forms.unrolled(0)
-        if not forms.is_built(form) and self._accepts(symbols):
+        if not forms.is_built(forms.unrolled(0)) and self._accepts(symbols):
             return [Found(Script(symbols, ()), 0, 0)]
-        while True:
-            binding = self._bound(form)
+
+        def search_in(form: Form) -> list[Found]:
+            binding = forms.bind(form, self._scope) if form.arrangement.orders else self._bound(form)
             found = nearest(binding, symbols, limit, prefer)
             if found is None:
                 raise emptiness(binding)
-            needed = forms.unrolled(len(symbols) + max(len(each.script.changes) for each in found))
-            if needed <= form or all(self._accepts(each.script.result()) for each in found):
-                return found
-            form = needed
+            return found
+
+        return refined(forms, len(symbols), search_in, self._accepts)
 
     def _repairs(self, output: str | Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Repair[Any]]:
         return [self._as_repair(output, found) for found in self._nearest(self._symbols(output), limit, prefer)]

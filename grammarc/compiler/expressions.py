@@ -15,6 +15,7 @@ from grammarc.automata.labels import ANY, EPSILON
 from grammarc.automata.nfa import Nfa
 from grammarc.limits import Limits
 from grammarc.spec import tree
+from grammarc.spec.automaton import Automaton
 from grammarc.units import symbols_of
 
 Context = TypeVar("Context")
@@ -118,6 +119,8 @@ class Expressions(Generic[Context]):
                 return nfa.repeat(self.repeated(character, context), 0, self.style.whitespace, self.limits)
             case tree.Lexeme():
                 return self._relabelled(lexeme(node, self.limits))
+            case Automaton(sets):
+                return node.labelled([self.spelling(characters) for characters in sets])
             case tree.Token(body):
                 return self.build(body, context)
             case tree.Pattern(body) if self.alphabet.unit == "chars":

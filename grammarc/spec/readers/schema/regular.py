@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from grammarc.spec import tree
+from grammarc.spec.automaton import Automaton
 from grammarc.spec.syntax import charsets
 
 KEPT_LEXEMES = 512
@@ -50,6 +51,8 @@ class _Matcher:
         return {end for start in starts for end in self._from_one(node, start)}
 
     def _from_one(self, node: tree.Expr, start: int) -> frozenset[int]:
+        if isinstance(node, Automaton):
+            return node.ends(self.text, start)
         rest, starts = frozenset(range(start, len(self.text) + 1)), frozenset({start})
         if isinstance(node, tree.Not):
             return rest - self.ends(node.body, starts)

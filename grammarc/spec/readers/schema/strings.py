@@ -132,6 +132,8 @@ def _read_pattern(pattern: str, limits: Limits) -> Expr:
 class _PatternReader(LookaheadReader):
     """JSON Schema's regexes are JavaScript's: `\\d` and `\\w` are ASCII, and `\\s` is not."""
 
+    dollar_allows_newline = False
+
     def error(self, message: str) -> SpecError:
         return SpecError(message)
 
