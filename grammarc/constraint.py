@@ -17,6 +17,8 @@ from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
+from grammarc.joint.language import language_of
+from grammarc.joint.plan import Plan
 from grammarc.language import Language
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
@@ -32,6 +34,8 @@ class Constraint:
 
     def __init__(self, spec: tree.Spec, limits: Limits, model: Any = None) -> None:
         """`model` is the Pydantic model or adapter that the spec was made from, if any."""
+        self._plan = Plan(spec, limits)
+        spec = self._plan.loose
         self._forms = Forms(spec, limits, _refuse_if_empty)
         if spec.lenient or spec.data:
             checks.check_recovery(spec)
@@ -64,7 +68,7 @@ class Constraint:
 
     def bind(self, /, input: str = "", **params: object) -> Language:
         """The language of one example."""
-        return Language(self, self._forms, self._program.values.scope(input, params))
+        return language_of(self, self._plan, self._forms, self._program.values.scope(input, params))
 
     def bind_example(self, example: Example) -> Language:
         """`bind` for an input text, or for a record, whose other fields are ignored."""

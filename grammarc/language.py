@@ -16,11 +16,12 @@ from grammarc.explanation.explaining import explain
 from grammarc.explanation.problem import Problem
 from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
+from grammarc.matching.masks import Masks, MaskSource
 from grammarc.matching.matcher import Matcher
 from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
-from grammarc.matching.vocabulary import vocabulary_of
+from grammarc.matching.vocabulary import Vocabulary, vocabulary_of
 from grammarc.recovery.json_text import JsonRecoverer, is_json
 from grammarc.recovery.recovering import Invalid, Recoverer, Subject
 from grammarc.recovery.result import Recovery, quoted
@@ -139,8 +140,9 @@ class Language:
         opens the first token is the tokenizer's, and no part of the output.
         """
         most = None if max_tokens is None else _whole_number("max_tokens", max_tokens)
-        form = self._forms.offered(None if whitespace is None else _whole_number("whitespace", whitespace))
-        return Matcher(self._bound(form), vocabulary_of(tokens, stops), most, bool(strip_space))
+        spaces = None if whitespace is None else _whole_number("whitespace", whitespace)
+        masks = self._masks(vocabulary_of(tokens, stops), spaces, only_written=most is not None)
+        return Matcher(masks, most, bool(strip_space), lambda: split(self.prefix().completion(), self._unit))
 
     def lattice(self, vocab: Sequence[str], length: int) -> Lattice:
         """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over."""
@@ -152,6 +154,9 @@ class Language:
         if not isinstance(count, int) or count < 0:
             raise InputError(f"count must be a whole number, not {count!r}")
         return sample(self._bound(self._forms.exact()), count, seed)
+
+    def _masks(self, vocabulary: Vocabulary, whitespace: int | None, only_written: bool) -> MaskSource:
+        return Masks.of(self._bound(self._forms.offered(whitespace)), vocabulary, only_written)
 
     def _bound(self, form: Form) -> Binding:
         if form not in self._bindings:

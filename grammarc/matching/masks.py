@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import NamedTuple
+import math
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -54,6 +54,31 @@ class Successors(NamedTuple):
     leads_to: Ints
 
 
+class MaskSource(Protocol):
+    """What a matcher asks of a language under one vocabulary."""
+
+    vocabulary: Vocabulary
+
+    def start(self, strip_space: bool) -> Point: ...
+
+    def after(self, position: int, token: int) -> Point: ...
+
+    def mask(self, position: int) -> tuple[Ints, float]:
+        """The tokens after which the output can still become valid, and a number of tokens that is then enough."""
+
+    def successors(self, position: int, *, nearing: bool = False) -> Successors:
+        """Where each token leads; with `nearing`, just the points that are reached by getting nearer at each byte."""
+
+    def needed_bytes(self, point: Point) -> int:
+        """The distance, without any space that need not be written."""
+
+    def least_bytes(self, point: Point) -> int:
+        """No ending is shorter."""
+
+    def enough_tokens(self, point: Point) -> float:
+        """The distance, if there is surely a token for each of its bytes; or else infinity."""
+
+
 class Masks:
     """Threads may share it."""
 
@@ -67,7 +92,8 @@ class Masks:
         self.recogniser = Recogniser(binding.language, lengths, self)
         self._tables = self._speller.tables, vocabulary.tables
         self._walker = self._new_walker()
-        self._masks: dict[int, tuple[Ints, int]] = {}
+        self._spells_by_bytes = only_written and self._has_a_token_for_each_byte()
+        self._masks: dict[int, tuple[Ints, float]] = {}
         self._successors: dict[tuple[int, bool], Successors] = {}
         self._kept_bytes = self._charged_bytes = 0
 
@@ -80,14 +106,13 @@ class Masks:
             binding, (vocabulary, only_written), lambda: Masks(binding, vocabulary, only_written), size
         )
 
-    def mask(self, position: int) -> tuple[Ints, int]:
-        """The tokens after which the output can still become valid, and a bound on its distance then."""
+    def mask(self, position: int) -> tuple[Ints, float]:
         known = self._masks.get(position)
         if known is None:
             mask = np.empty(self.vocabulary.words + 1, np.int32)
             farthest = self.recogniser.run(walk, *self._tables, self._walker, position, MASK, mask, _NOT_FOUND)
             self._make_room(mask.nbytes)
-            known = self._masks[position] = mask[:-1], farthest
+            known = self._masks[position] = mask[:-1], farthest if self._spells_by_bytes else math.inf
         return known
 
     def after(self, position: int, token: int) -> Point:
@@ -97,11 +122,18 @@ class Masks:
         return self.after(position, self.vocabulary.size)
 
     def needed_bytes(self, point: Point) -> int:
-        """The distance, without a first space that is stripped, or the one after a last word."""
         return point.distance - (point.position == self.recogniser.start + BEFORE_SPACE) - (self.unit == "words")
 
+    def least_bytes(self, point: Point) -> int:
+        return self.needed_bytes(point)
+
+    def enough_tokens(self, point: Point) -> float:
+        return point.distance if self._spells_by_bytes else math.inf
+
+    def start(self, strip_space: bool) -> Point:
+        return self.point(self.recogniser.start and self.recogniser.start + BEFORE_SPACE * strip_space)
+
     def successors(self, position: int, *, nearing: bool = False) -> Successors:
-        """Where each token leads; with `nearing`, just the points that are reached by getting nearer at each byte."""
         known = self._successors.get((position, nearing))
         if known is None:
             vocabulary, goal = self.vocabulary, NEARING_TOKENS if nearing else EVERY_TOKEN
@@ -115,8 +147,7 @@ class Masks:
             self._successors[position, nearing] = known
         return known
 
-    @cached_property
-    def spells_by_bytes(self) -> bool:
+    def _has_a_token_for_each_byte(self) -> bool:
         """Whether some shortest ending always has a token for each byte or character, so that its distance bounds the
         tokens that it takes."""
         vocabulary, chars, language = self.vocabulary, self._speller.chars, self.recogniser.language

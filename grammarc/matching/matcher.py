@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grammarc.compiler.binding import Binding
 from grammarc.errors import InputError
-from grammarc.matching.masks import Masks, Point
-from grammarc.matching.positions import BEFORE_SPACE
-from grammarc.matching.prefix import empty_prefix
+from grammarc.matching.masks import MaskSource, Point
 from grammarc.matching.room import Finisher
-from grammarc.matching.vocabulary import Vocabulary, token_id
+from grammarc.matching.vocabulary import token_id
 
 _SHOWN = 10  # symbols that an error names
 
@@ -33,16 +30,18 @@ class _Step(NamedTuple):
 class Matcher:
     """Made by `Language.matcher`. One thread at a time may use it; its forks are independent."""
 
-    def __init__(self, binding: Binding, vocabulary: Vocabulary, max_tokens: int | None, strip_space: bool) -> None:
-        self._masks = Masks.of(binding, vocabulary, only_written=max_tokens is not None)
-        self._vocabulary, self._max_tokens = vocabulary, max_tokens
-        if not self._masks.recogniser.start:
-            raise InputError(self._why_none_fits(binding, math.inf))
-        start = self._masks.point(self._masks.recogniser.start + BEFORE_SPACE * strip_space)
+    def __init__(
+        self, masks: MaskSource, max_tokens: int | None, strip_space: bool, shortest: Callable[[], list[str]]
+    ) -> None:
+        """`shortest` gives the symbols of a short valid output, for a message, and raises if there is none."""
+        self._masks, self._vocabulary, self._max_tokens = masks, masks.vocabulary, max_tokens
+        start = masks.start(strip_space)
+        if not start.position:
+            raise InputError(self._why_none_fits(shortest(), math.inf))
         self._step = _Step(start, 0, False, None)
-        self._finisher = None if max_tokens is None else Finisher(self._masks)
+        self._finisher = None if max_tokens is None else Finisher(masks)
         if self._finisher and not self._finisher.fits(start, self._room):
-            raise InputError(self._why_none_fits(binding, self._finisher.greedy(start)))
+            raise InputError(self._why_none_fits(shortest(), self._finisher.greedy(start)))
 
     @property
     def valid(self) -> bool:
@@ -112,12 +111,10 @@ class Matcher:
     def _bytes_to_go(self, point: Point) -> int:
         return 0 if point.valid else self._masks.needed_bytes(point)
 
-    def _why_none_fits(self, binding: Binding, needed: float) -> str:
+    def _why_none_fits(self, shortest: list[str], needed: float) -> str:
         if needed < math.inf:
             return f"no valid output was found that fits: the shortest takes {needed:,.0f} tokens"
-        shortest = empty_prefix(binding, None).completion()  # which raises if the language is empty
-        symbols = dict.fromkeys(shortest.split() if binding.alphabet.unit == "words" else shortest)
-        lacking = [symbol for symbol in symbols if not self._vocabulary.can_write(symbol)] or [shortest]
+        lacking = [symbol for symbol in dict.fromkeys(shortest) if not self._vocabulary.can_write(symbol)] or shortest
         shown = ", ".join(f"{text!r:.60}" for text in lacking[:_SHOWN])
         return f"the vocabulary cannot write {shown}, and no other valid output was found that fits"
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from grammarc import cache
 from grammarc.compiler.binding import Binding
 from grammarc.errors import EmptyLanguageError, InputError
+from grammarc.jit import Ints
 from grammarc.machine.tables import DEAD
 from grammarc.matching.emptiness import emptiness
 from grammarc.matching.recogniser import Recogniser
@@ -80,14 +79,21 @@ class Prefix:
             self._completion = join(self._shortest_ending(), self._writer.alphabet.unit)
         return self._completion
 
+    @property
+    def fewest_symbols(self) -> int:
+        """No ending has fewer whole symbols."""
+        return self._writer.recogniser.distance(self._state) - (self._word != BETWEEN_WORDS)
+
+    def intervals(self) -> tuple[Ints, Ints]:
+        """The code points at which what may come can change, and a number for the kind of characters from each on."""
+        writer = self._writer
+        if writer.symbols is None or writer.alphabet.unit == "words":
+            return writer.speller.tables.starts, writer.speller.tables.classes
+        return writer.speller.chars.refined(writer.symbols).intervals()
+
     def first_in(self, low: int, high: int) -> str | None:
         """A character with a code point from `low` to `high` that can come next."""
-        writer = self._writer
-        codes: Iterable[int]
-        if writer.symbols is not None and writer.alphabet.unit == "chars":
-            codes = sorted(map(ord, writer.symbols))
-        else:  # the characters between two cuts all fare alike
-            codes = [max(low, 0), *writer.speller.tables.starts.tolist()]
+        codes = [max(low, 0), *self.intervals()[0].tolist()]
         return next((chr(code) for code in codes if low <= code <= high and self.extend(chr(code))), None)
 
     def _step(self, char: str) -> Prefix | None:

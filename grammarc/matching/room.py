@@ -18,7 +18,7 @@ import math
 import numpy as np
 
 from grammarc.jit import Ints
-from grammarc.matching.masks import Masks, Point
+from grammarc.matching.masks import MaskSource, Point
 
 _SMALL_TRIE = 2_000  # nodes
 _LONG_SEARCH, _SHORT_SEARCH = 20_000, 12  # points that are looked into, with a small vocabulary and with a large one
@@ -30,8 +30,8 @@ _BYTES_PER_TOKEN = 3  # about what subwords write; it only orders the search
 class Finisher:
     """What one matcher and its forks have learnt. Others do not share it, so results never depend on them."""
 
-    def __init__(self, masks: Masks) -> None:
-        self._masks, self._by_bytes = masks, masks.spells_by_bytes
+    def __init__(self, masks: MaskSource) -> None:
+        self._masks = masks
         self._is_thorough = masks.vocabulary.nodes <= _SMALL_TRIE
         self._enough: dict[int, float] = {}  # by position: the tokens of the best ending found; infinite for none
         self._too_few: dict[int, int] = {}
@@ -39,10 +39,9 @@ class Finisher:
 
     def mask(self, position: int, valid: bool, room: int) -> Ints:
         """The tokens after which `room` more will do."""
-        if self._by_bytes:
-            mask, farthest = self._masks.mask(position)
-            if farthest <= room:
-                return mask
+        mask, enough = self._masks.mask(position)
+        if enough <= room:
+            return mask
         vocabulary = self._masks.vocabulary
         allowed = np.zeros(vocabulary.size, np.bool_)
         if room >= 0:
@@ -93,10 +92,10 @@ class Finisher:
     def _known(self, point: Point) -> float:
         if point.valid:
             return 0
-        return min(self._enough.get(point.position, math.inf), point.distance if self._by_bytes else math.inf)
+        return min(self._enough.get(point.position, math.inf), self._masks.enough_tokens(point))
 
     def _is_hopeless(self, point: Point, room: int) -> bool:
-        too_far = self._masks.needed_bytes(point) > room * self._masks.vocabulary.longest
+        too_far = self._masks.least_bytes(point) > room * self._masks.vocabulary.longest
         return too_far or room <= self._too_few.get(point.position, 0)
 
     def _record(self, path: list[Point]) -> None:

@@ -45,11 +45,17 @@ class FromLanguages(NamedTuple):
     arity: int = 1
 
 
+class FromValueAndLanguage(NamedTuple):
+    """`name(value, A)`. `node` takes the two, and the call's position as `at`."""
+
+    node: Callable[..., tree.Expr]
+
+
 class Comprehension:
     """`name(A for item in list)`, which becomes a `tree.Each`."""
 
 
-BUILT_INS: dict[str, FromValue | FromLanguages | Comprehension] = {
+BUILT_INS: dict[str, FromValue | FromLanguages | FromValueAndLanguage | Comprehension] = {
     "copy": FromValue(usual_states=10),
     "one_of": FromValue(texts=items_of, kinds=("list", "text")),
     "substring": FromValue(automaton=passages.substrings),
@@ -60,6 +66,8 @@ BUILT_INS: dict[str, FromValue | FromLanguages | Comprehension] = {
     "escaped": FromLanguages(tree.Escaped),
     "token": FromLanguages(tree.Token),
     "ignoring": FromLanguages(tree.Ignoring, arity=2),
+    "distinct": FromLanguages(tree.Distinct),
+    "permutation": FromValueAndLanguage(tree.Permutation),
 }
 
 

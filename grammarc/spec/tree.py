@@ -196,6 +196,21 @@ class Token(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class Distinct(Expr):
+    """The outputs in which no two stretches that match `pattern` are equal."""
+
+    pattern: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Permutation(Expr):
+    """Each of `items` once, in any order, with `separator` between them."""
+
+    items: Value
+    separator: Expr
+
+
+@dataclass(frozen=True, eq=False)
 class Tally(Expr):
     """The outputs for which `count(pattern, output) operator bound` holds; `len(output)` counts `AnySymbol`."""
 

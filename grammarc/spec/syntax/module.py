@@ -103,7 +103,7 @@ def _whole(expr: Expr, copies: dict[tuple[type, str], str]) -> Expr:
     """`expr` with filler at its start too. An outermost intersection stays outermost."""
     if isinstance(expr, tree.And) or (isinstance(expr, tree.Each) and expr.function == "all"):
         return _with_bare_values(tree.map_children(expr, lambda child: _whole(child, copies)), copies)
-    if isinstance(expr, tree.Tally):
+    if isinstance(expr, tree.Tally | tree.Distinct):
         return rewrite(expr, copies)
     spaced = _spaced(expr, copies)
     return spaced if isinstance(expr, tree.Not) else Seq((_FILLER, spaced), at=expr.at)

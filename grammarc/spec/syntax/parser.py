@@ -16,11 +16,17 @@ from lark.exceptions import UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
 from grammarc.errors import SpecError
-from grammarc.spec.builtins import BUILT_INS, Comprehension, FromLanguages, FromValue
+from grammarc.spec.builtins import BUILT_INS, Comprehension, FromLanguages, FromValue, FromValueAndLanguage
 from grammarc.spec.syntax.diagnosis import explain
 from grammarc.spec.syntax.source import Source, lalr_parser
 
-_CALLS = {FromValue: "FROM_VALUE", FromLanguages: "FROM_LANGUAGES", Comprehension: "EACH"}  # the terminal of each kind
+# The terminal of each kind of built-in.
+_CALLS = {
+    FromValue: "FROM_VALUE",
+    FromLanguages: "FROM_LANGUAGES",
+    FromValueAndLanguage: "FROM_BOTH",
+    Comprehension: "EACH",
+}
 _TALLIES = {"count": "TALLY_COUNT", "len": "TALLY_LEN"}
 MISTAKES = {"respell": 'respell(A, "text")', "insert": 'insert("text")', "drop": "drop(A)", "escape": "escape(A)"}
 """The calls that only an error production may make, and how each is written."""

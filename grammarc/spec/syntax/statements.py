@@ -11,7 +11,7 @@ from lark import Token, v_args
 
 from grammarc.errors import Position, SpecError, did_you_mean
 from grammarc.spec import tree
-from grammarc.spec.builtins import BUILT_INS, FromLanguages
+from grammarc.spec.builtins import BUILT_INS, FromLanguages, FromValueAndLanguage
 from grammarc.spec.syntax.build import both
 from grammarc.spec.syntax.operators import Operators
 from grammarc.spec.syntax.parser import MISTAKES, parse
@@ -207,6 +207,11 @@ class _Statements(Operators[list[Node]]):
             wanted = "one language" if built_in.arity == 1 else f"{built_in.arity} languages, with commas between them"
             raise SpecError(f"{function} takes {wanted}", at)
         return built_in.node(*operands, at=at)
+
+    def from_both(self, function: Token, value: Value, language: Expr) -> Expr:
+        built_in = BUILT_INS[function]
+        assert isinstance(built_in, FromValueAndLanguage)
+        return built_in.node(value, language, at=self.at(function))
 
     def mistake(self, kind: Token, *parts: Any) -> Expr:
         *operands, price = parts

@@ -1,0 +1,133 @@
+"""Masks from joint prefixes. The trie is walked in Python, as a new prefix may need a search."""
+
+from __future__ import annotations
+
+import codecs
+import math
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+
+import numpy as np
+
+from grammarc.jit import Ints
+from grammarc.joint.prefix import JointPrefix
+from grammarc.machine.tables import DEAD
+from grammarc.matching.masks import Point, Successors
+from grammarc.matching.prefix import Prefix
+from grammarc.matching.vocabulary import NO_BYTE, Vocabulary
+from grammarc.units import MAX_CODE_POINT
+
+_BEFORE_SPACE = b" "  # in place of a half-written character: one space may come, and is no part of the text
+_NOWHERE = Point(0, DEAD, False)
+_KEPT_WALKS = 64
+
+
+class JointMasks:
+    """A position numbers a prefix with the bytes of a half-written character. Its distance is a known ending's."""
+
+    def __init__(self, start: Prefix, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self._start = vocabulary, start
+        self._places: list[tuple[Prefix, bytes]] = [(start, b"")]  # position 0 is no place
+        self._endings, self._points = [""], [_NOWHERE]
+        self._numbers: dict[tuple[Prefix, bytes], int] = {}
+        self._steps: list[dict[int, int]] = [{}]
+        self._walks: dict[tuple[int, bool], Successors] = {}
+
+    def start(self, strip_space: bool) -> Point:
+        return self._points[self._position(self._start, _BEFORE_SPACE if strip_space else b"")]
+
+    def after(self, position: int, token: int) -> Point:
+        for byte in self.vocabulary.pieces[token]:
+            position = position and self._after_byte(position, byte)
+        return self._points[position]
+
+    def mask(self, position: int) -> tuple[Ints, float]:
+        points, leads_to = self.successors(position)
+        allowed = leads_to > 0
+        allowed[self.vocabulary.tables.stops] = self._points[position].valid
+        return self.vocabulary.bitmask(allowed)[:-1], max(map(self.enough_tokens, points), default=0)
+
+    def successors(self, position: int, *, nearing: bool = False) -> Successors:
+        if (position, nearing) not in self._walks:
+            if len(self._walks) == _KEPT_WALKS:
+                self._walks = {}
+            self._walks[position, nearing] = self._walk(position, nearing)
+        return self._walks[position, nearing]
+
+    def needed_bytes(self, point: Point) -> int:
+        return point.distance - (self._places[point.position][1] == _BEFORE_SPACE)
+
+    def least_bytes(self, point: Point) -> int:
+        """The most symbols that one part needs, of which a half-written one may be the first."""
+        prefix, partial = self._places[point.position]
+        assert isinstance(prefix, JointPrefix)
+        return max(part.fewest_symbols for part in prefix.parts if isinstance(part, Prefix)) - bool(partial)
+
+    def enough_tokens(self, point: Point) -> float:
+        ending = self._endings[point.position].encode(errors="surrogatepass")
+        return math.inf if ending.translate(None, self.vocabulary.single_bytes) else point.distance
+
+    def _walk(self, start: int, nearing: bool) -> Successors:
+        trie, points, path = self._trie, self._points, [start] * (self.vocabulary.longest + 2)
+        numbers: dict[int, int] = {}
+        leads_to, node = [0] * (32 * self.vocabulary.words + 1), 0
+        while node < len(trie):
+            byte, depth, skip, token = trie[node]
+            here = path[depth]
+            if (there := self._steps[here].get(byte)) is None:
+                there = self._after_byte(here, byte)
+            if not there or (nearing and byte != NO_BYTE and points[there].distance >= points[here].distance):
+                node = skip
+                continue
+            path[depth + 1], node = there, node + 1
+            if token < self.vocabulary.size:
+                leads_to[token] = numbers.setdefault(there, len(numbers) + 1)
+        return Successors(
+            [points[position] for position in numbers], np.array(leads_to[: self.vocabulary.size], np.int32)
+        )
+
+    @cached_property
+    def _trie(self) -> list[list[int]]:
+        tables = self.vocabulary.tables
+        return list(tables.tries[tables.starts[-2] :].tolist())
+
+    def _after_byte(self, position: int, byte: int) -> int:
+        if byte not in self._steps[position]:
+            prefix, partial = self._places[position]
+            data = b"" if byte == NO_BYTE else bytes([byte])
+            data = data.removeprefix(b" ") if partial == _BEFORE_SPACE else partial + data
+            try:
+                text, used = codecs.utf_8_decode(data, "strict", False)
+            except UnicodeDecodeError:
+                self._steps[position][byte] = 0
+            else:
+                self._steps[position][byte] = self._position(prefix.extend(text), data[used:])
+        return self._steps[position][byte]
+
+    def _position(self, prefix: Prefix | None, partial: bytes) -> int:
+        if prefix is None:
+            return 0
+        if (prefix, partial) not in self._numbers:
+            is_whole = partial in (b"", _BEFORE_SPACE)
+            char = "" if is_whole else prefix.first_in(*_code_points(partial))
+            after = None if char is None else prefix.extend(char)
+            if char is None or after is None:
+                return 0
+            ending = partial.decode() + after.completion() if is_whole else char + after.completion()
+            distance = len(ending.encode(errors="surrogatepass")) - (0 if is_whole else len(partial))
+            self._numbers[prefix, partial] = len(self._points)
+            self._points.append(Point(len(self._points), distance, is_whole and prefix.valid))
+            self._places.append((prefix, partial))
+            self._endings.append(ending)
+            self._steps.append({})
+        return self._numbers[prefix, partial]
+
+
+def _code_points(partial: bytes) -> tuple[int, int]:
+    """The first and the last that these first bytes of a character can become. UTF-8 keeps their order."""
+    codes = range(MAX_CODE_POINT + 1)
+
+    def start(code: int) -> bytes:
+        return chr(code).encode(errors="surrogatepass")[: len(partial)]
+
+    return bisect_left(codes, partial, key=start), bisect_right(codes, partial, key=start) - 1
