@@ -8,6 +8,7 @@ from grammarc import graphs
 from grammarc.compiler.rules import RuleGraph, regular_operands
 from grammarc.compiler.symbols import check_one_symbol
 from grammarc.errors import SpecError
+from grammarc.limits import Limits
 from grammarc.spec import tree
 
 MOST_COST = 1000
@@ -19,7 +20,7 @@ def operands(node: tree.Expr) -> list[tree.Expr]:
     return [part for item in node.items for part in operands(item)] if isinstance(node, tree.And) else [node]
 
 
-def check(rules: RuleGraph) -> None:
+def check(rules: RuleGraph, limits: Limits) -> None:
     spec = rules.spec
     parts = [part for require in spec.requires for part in operands(require.body)]
     for root in (*rules.bodies.values(), *parts):
@@ -38,7 +39,7 @@ def check(rules: RuleGraph) -> None:
             case tree.Cost(pattern=tree.Expr() as pattern) if rules.is_dynamic(pattern):
                 raise SpecError("the pattern of a %cost cannot depend on the example", pattern.at)
             case tree.Cost(pattern=tree.Expr() as pattern) | tree.Tally(pattern):
-                check_one_symbol(pattern, spec.output_unit, rules)
+                check_one_symbol(pattern, spec.output_unit, rules, limits)
 
 
 def check_recovery(spec: tree.Spec) -> None:

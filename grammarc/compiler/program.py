@@ -22,6 +22,7 @@ from grammarc.jit import Ints
 from grammarc.limits import Limits
 from grammarc.machine.tables import DELETE, INSERT, SUBSTITUTE, Costs, Machine
 from grammarc.spec import tree
+from grammarc.spec.automaton import Automaton
 from grammarc.spec.builtins import items_of, meaning
 from grammarc.units import symbols_of
 
@@ -41,8 +42,8 @@ class Program:
         """Unless it is `counting`, the spec must have been `unrolled`."""
         self.spec, self.limits = spec, limits
         self.rules = rules = RuleGraph(spec)
-        check_types(rules)
-        checks.check(rules)
+        check_types(rules, limits)
+        checks.check(rules, limits)
         self.values = Evaluator(rules, limits)
         used = rules.reachable(rules.statements)
         roots = [*(body for name, body in rules.bodies.items() if name in used), *rules.statements]
@@ -175,6 +176,8 @@ def _size(root: tree.Expr, rules: dict[str, int], limits: Limits) -> int:
                     sizes[node] = len(text)
                 case tree.FromText():
                     sizes[node] = meaning(node).usual_states
+                case Automaton(moves=moves):
+                    sizes[node] = len(moves)
                 case tree.Lexeme():
                     sizes[node] = lexeme(node, limits).automaton.states
                 case tree.Repeat(_, low, high) if not reads_values(node):

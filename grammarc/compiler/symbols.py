@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from grammarc import graphs
 from grammarc.compiler.rules import RuleGraph
 from grammarc.compiler.words import WordPatterns
 from grammarc.errors import SpecError
@@ -16,7 +17,7 @@ from grammarc.units import split
 _DEEPEST = 100  # rules inside one such pattern
 
 
-def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGraph) -> None:
+def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGraph, limits: Limits) -> None:
     """`unit` is None where the symbols are the items of a list."""
     checked: set[tree.Expr] = set()
 
@@ -29,8 +30,8 @@ def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGrap
                 below = items
             case tree.Not(body) | tree.Token(body) | tree.Each(_, body) | tree.Repeat(body, 1, 1):
                 below = [body]
-            case tree.Pattern(body):
-                below = [body] if unit == "chars" else []
+            case tree.Pattern() if unit != "chars" or _is_one_character(node, limits):
+                pass
             case tree.Ref(name) if not rules.groups[rules.rank[name]].recursive and depth < _DEEPEST:
                 below = [rules.bodies[name]]
             case tree.Literal(text) if unit is None or len(split(text, unit)) == 1:
@@ -47,6 +48,13 @@ def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGrap
         checked.add(node)
 
     check(pattern, 0)
+
+
+def _is_one_character(pattern: tree.Pattern, limits: Limits) -> bool:
+    matcher = WordPatterns([pattern], limits)
+    firsts = set(matcher.moves[0])
+    later = graphs.reachable(dict(enumerate(matcher.moves)), (it for first in firsts for it in matcher.moves[first]))
+    return not any(matcher.signatures[state] for state in (0, *later))
 
 
 class SymbolTests:

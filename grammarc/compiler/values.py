@@ -32,7 +32,7 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def check_types(rules: RuleGraph) -> None:
+def check_types(rules: RuleGraph, limits: Limits) -> None:
     spec = rules.spec
 
     def expect(value: tree.Value, kinds: Mapping[str, tree.Kind], user: str, *allowed: tree.Kind) -> tree.Kind:
@@ -62,7 +62,7 @@ def check_types(rules: RuleGraph) -> None:
         assert isinstance(value, tree.Measure)
         kind = expect(value.subject, kinds, "len" if value.pattern is None else "count", "text", "list")
         if value.pattern is not None:
-            check_one_symbol(value.pattern, spec.input_unit if kind == "text" else None, rules)
+            check_one_symbol(value.pattern, spec.input_unit if kind == "text" else None, rules, limits)
             used = [rules.bodies[name] for name in rules.reachable([value.pattern])]
             if any(isinstance(it, tree.Measure) for body in used for it in tree.walk(body)):
                 raise SpecError("the pattern of a count cannot use a rule that counts", value.pattern.at)

@@ -6,12 +6,14 @@ import importlib
 import re
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 from grammarc.errors import Position, SpecError
 from grammarc.limits import Limits
 from grammarc.spec.syntax import charsets
-from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, seq
+from grammarc.spec.syntax.assertions import Assertion, Threader, has_assertions
+from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, optional, seq
 from grammarc.spec.tree import And, Chars, Expr, Not, Pattern, Ranges, Repeat
 
 Item: TypeAlias = tuple[Any, Any]
@@ -21,6 +23,8 @@ _parser: Any = importlib.import_module("re._parser")  # it has no type stubs
 
 _FLAGS = {"i": re.I, "s": re.S, "m": re.M, "x": re.X, "a": re.A, "u": re.U}
 _STARTS, _ENDS = ("AT_BEGINNING", "AT_BEGINNING_STRING"), ("AT_END", "AT_END_STRING")
+_START = Assertion(Chars(charsets.EVERY), ahead=False, positive=False)
+_END = Assertion(Chars(charsets.EVERY), ahead=True, positive=False)
 _REFUSED = {
     "GROUPREF": "a backreference is not regular",
     "GROUPREF_EXISTS": "a conditional group (?(...)...) is not regular",
@@ -38,8 +42,12 @@ class RegexReader:
     """Other formats subclass this where their regexes mean something else.
 
     `around` may stand on either side of a match, unless an anchor forbids it. `before` and `after` hand it down to the
-    parts at the pattern's edges; they are None for a part in the middle, where an anchor is refused.
+    parts at the pattern's edges; they are None for a part in the middle. That settles the anchors at the edges, and
+    reads `(?=A)B`, where B is all the rest, as `B & A.*`. A regex with any other assertion becomes an automaton.
     """
+
+    dollar_allows_newline = True
+    """Whether `$` also matches before a line feed that ends the text."""
 
     def __init__(self, limits: Limits, at: Position | None, around: Expr = EMPTY) -> None:
         self.limits = limits
@@ -51,6 +59,15 @@ class RegexReader:
         return SpecError(message, self.at)
 
     def read(self, pattern: str, flags: str = "") -> Expr:
+        parsed = self.parse(pattern, flags)
+        regex = self.sequence(*parsed, self.around, self.around)
+        if has_assertions(regex):
+            whole = seq(self.around, self.sequence(*parsed, None, None), self.around, at=self.at)
+            return Threader(whole, self.limits).automaton()
+        return regex
+
+    def parse(self, pattern: str, flags: str) -> tuple[list[Item], int]:
+        """The items, and the flags that hold for all of them."""
         if unknown := set(flags) - set(_FLAGS):
             raise self.error(f"unknown regex flag {min(unknown)!r}; the flags are {', '.join(_FLAGS)}")
         if posix := re.search(r"\[\^?(\[:[a-z]+:\])", pattern):
@@ -62,13 +79,25 @@ class RegexReader:
             raise self.error(f"bad regex: {getattr(error, 'msg', error)}") from None
         except RecursionError:
             raise self.limits.exceeded("nesting", "the nesting of a regex") from None
-        return self.sequence(list(parsed), parsed.state.flags, self.around, self.around)
+        return list(parsed), parsed.state.flags
 
     def sequence(self, items: Sequence[Item], flags: int, before: Expr | None, after: Expr | None) -> Expr:
+        index = next((index for index, item in enumerate(items) if _looks_ahead(item)), None)
+        if index is None or after is None:
+            return self.concatenation(items, flags, before, after)
+        rest = self.sequence(items[index + 1 :], flags, None, after)
+        operation, argument = items[index]
+        if operation.name in ("SUBPATTERN", "BRANCH"):
+            return self.concatenation(items[: index + 1], flags, before, rest)
+        ahead = self.sequence(list(argument[1]), flags, None, ANYTHING)
+        checked = And((rest, ahead if operation.name == "ASSERT" else Not(ahead, at=self.at)), at=self.at)
+        return seq(self.concatenation(items[:index], flags, before, None), checked)
+
+    def concatenation(self, items: Sequence[Item], flags: int, before: Expr | None, after: Expr | None) -> Expr:
         first, last = 0, len(items)
-        while first < last and self.is_anchor(items[first], _STARTS, before):
+        while first < last and self.is_edge(items[first], _STARTS, flags, before):
             before, first = EMPTY, first + 1
-        while first < last and self.is_anchor(items[last - 1], _ENDS, after):
+        while first < last and self.is_edge(items[last - 1], _ENDS, flags, after):
             after, last = EMPTY, last - 1
         if first == last:
             return seq(before or EMPTY, after or EMPTY, at=self.at)
@@ -106,13 +135,20 @@ class RegexReader:
         if name == "FAILURE":
             return NOTHING
         if name in ("ASSERT", "ASSERT_NOT"):
-            kind = "lookahead" if argument[0] > 0 else "lookbehind"
-            raise self.error(f"a {kind} is not supported here; in a .cfg spec, say it with & and ~")
-        if name == "AT" and "BOUNDARY" in argument.name:
-            raise self.error(r"a word boundary (\b or \B) is not supported")
+            body = self.sequence(list(argument[1]), flags, None, None)
+            return Assertion(body, ahead=argument[0] > 0, positive=name == "ASSERT", at=self.at)
         if name == "AT":
-            raise self.error("an anchor (^ or $) is supported only at the start or the end of a regex")
+            return self.anchor(argument.name, flags)
         raise self.error(_REFUSED.get(name, f"the regex operation {name} is not supported"))
+
+    def anchor(self, name: str, flags: int) -> Expr:
+        if "BOUNDARY" in name:
+            return _boundary(self.category("w", flags), name == "AT_BOUNDARY")
+        if flags & re.M and "STRING" not in name:
+            return Assertion(Chars(self.dot(0)), ahead=name in _ENDS, positive=False, at=self.at)
+        if name == "AT_END" and self.dollar_allows_newline:
+            return Assertion(seq(optional(Chars(charsets.of("\n"))), _END), ahead=True, positive=True, at=self.at)
+        return _END if name in _ENDS else _START
 
     def members(self, members: list[tuple[str, Any]], flags: int) -> Ranges:
         listed = charsets.merged(
@@ -133,29 +169,28 @@ class RegexReader:
     def dot(self, flags: int) -> Ranges:
         return charsets.EVERY if flags & re.S else charsets.complement(charsets.of("\n"))
 
-    def is_anchor(self, item: Item, names: tuple[str, ...], beside: Expr | None) -> bool:
-        return item[0].name == "AT" and item[1].name in names and beside in (self.around, EMPTY)
+    def is_edge(self, item: Item, names: tuple[str, ...], flags: int, beside: Expr | None) -> bool:
+        """Whether `item` is an anchor that says no more than that nothing stands `beside` it."""
+        is_anchor = item[0].name == "AT" and item[1].name in names
+        return is_anchor and (beside is EMPTY or (beside is self.around and not flags & re.M))
 
 
-class LookaheadReader(RegexReader):
-    """Reads `(?=A)B` as `B & A.*`, where B is all the rest of the pattern. Inside a repetition it is still refused."""
+def _looks_ahead(item: Item) -> bool:
+    name, argument = item[0].name, item[1]
+    if name in ("SUBPATTERN", "BRANCH"):
+        branches = argument[1] if name == "BRANCH" else [argument[3]]
+        return any(_looks_ahead(inner) for branch in branches for inner in branch)
+    return name in ("ASSERT", "ASSERT_NOT") and argument[0] > 0
 
-    def sequence(self, items: Sequence[Item], flags: int, before: Expr | None, after: Expr | None) -> Expr:
-        index = next((index for index, item in enumerate(items) if self.looks_ahead(item)), None)
-        if index is None or after is None:
-            return super().sequence(items, flags, before, after)
-        rest = self.sequence(items[index + 1 :], flags, None, after)
-        if items[index][0].name in ("SUBPATTERN", "BRANCH"):
-            return super().sequence(items[: index + 1], flags, before, rest)
-        return seq(super().sequence(items[:index], flags, before, None), self.lookahead(items[index], flags, rest))
 
-    def looks_ahead(self, item: Item) -> bool:
-        name, argument = item[0].name, item[1]
-        if name in ("SUBPATTERN", "BRANCH"):
-            branches = argument[1] if name == "BRANCH" else [argument[3]]
-            return any(self.looks_ahead(inner) for branch in branches for inner in branch)
-        return name in ("ASSERT", "ASSERT_NOT") and argument[0] > 0
+@cache
+def _boundary(word: Ranges, wanted: bool) -> Expr:
+    """`\\b` if a boundary is `wanted`, and else `\\B`, which before Python 3.14 does not match in the empty text."""
+    behind, ahead = ({it: Assertion(Chars(word), side, it) for it in (False, True)} for side in (False, True))
+    either = alt(*(seq(behind[is_word], ahead[is_word != wanted]) for is_word in (False, True)))
+    if wanted or re.match(r"\B", ""):
+        return either
+    return seq(either, Assertion(seq(_START, _END), ahead=True, positive=False))
 
-    def lookahead(self, item: Item, flags: int, rest: Expr) -> Expr:
-        ahead = self.sequence(list(item[1][1]), flags, None, ANYTHING)
-        return And((rest, ahead if item[0].name == "ASSERT" else Not(ahead, at=self.at)), at=self.at)
+
+LookaheadReader = RegexReader

@@ -30,6 +30,13 @@ def saved(tmp_path):
         ("start: SIGNED_NUMBER\n%import common (SIGNED_NUMBER, WS)\n%ignore WS", "1.e ", 4),
         (r"start: /\/(?!\/)(\\\/|[^\/])*?\/i*/", "/\\i", 5),
         ("start: /(?=a.)..b?|b(?!a)./", "ab", 4),
+        ('start: /((?!ab).)+c/ "b"?', "abc", 5),
+        ("start: /[ab]{2,}(?<!ab)c/", "abc", 5),
+        (r"start: /a.*?\b-.\B./ /-/?", "a-", 7),
+        (r"start: /<.*?(?=>>)../", "<>a", 6),
+        (r"start: /(?!ab\b)[ab]+/", "ab", 4),
+        (r"start: /\bab?\b/", "ab", 3),
+        ("start: /^a(?<!b)b?$/", "ab", 3),
         ("start: /a+?b??/ /b{1,2}?a/", "ab", 5),
         ('start: "a" "b"\n%ignore /#[^\\n]*/\n%ignore "\\n"', "ab#\n", 5),
         ('start: "a" /[ b]b/ " "?\n%ignore / +/', "ab ", 5),
@@ -42,13 +49,17 @@ def test_agreement(saved, grammar, alphabet, longest):
     assert expected
 
 
-@pytest.mark.parametrize("terminal", ["/a(?!b)/", "/a(?=c)/", r"/a\b/"])
-def test_a_lookahead_past_the_end_is_dropped_with_a_warning(saved, terminal):
+@pytest.mark.parametrize("terminal", ["/a(?!b)/", "/a(?=c)/", r"/a\b/", "/a$/", "/(?<=c)a/"])
+def test_an_assertion_about_the_text_around_a_terminal_is_dropped_with_a_warning(saved, terminal):
     grammar = saved(f'start: A "b"\nA: {terminal}')
     constraint = grammarc.load(grammar)
     assert "g.lark:2:1: the terminal A has a lookahead past its end" in constraint.warnings[0]
     assert constraint.bind().accepts("ab")
     assert not lark_judge(grammar)("ab")
+
+
+def test_assertions_that_stay_inside_a_terminal_get_no_warning(saved):
+    assert grammarc.load(saved(r"start: /((?!ab).)+c/ /a.(?<!ab)\b./")).warnings == ()
 
 
 def test_many_optional_items_are_not_multiplied_out(saved):
@@ -65,10 +76,6 @@ def test_many_optional_items_are_not_multiplied_out(saved):
         ('start: "a"\nb: ("b"', ":2:8: unexpected end"),
         ("start: INDENT\n%declare INDENT", "INDENT comes from %declare"),
         (r"start: /(a)\1/", "backreference"),
-        ("start: /(?<!a)b/", "lookbehind past the start"),
-        ("start: /ab(?<!ab)/", "more than one character"),
-        ("start: /((?!ab).)+/", "lookahead"),
-        ("start: /^a/", "anchor"),
         ('start: A\nA: "a" A', "refers to itself"),
         ("start: t\nt{x}: x", "arguments to t must be 1"),
         ('start: t{"a", "b"}\nt{x}: x', "arguments to t must be 1"),

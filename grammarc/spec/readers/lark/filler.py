@@ -12,7 +12,7 @@ from grammarc.spec.readers.lark.matching import Matcher
 from grammarc.spec.readers.lark.terminals import Terminals, first_characters
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, seq
-from grammarc.spec.tree import And, Chars, Expr, Ranges, Ref, walk
+from grammarc.spec.tree import Chars, Expr, Ranges, Ref
 
 
 class Filler:
@@ -48,13 +48,11 @@ class Filler:
 
     def _extensions(self, terminal: Expr) -> Ranges:
         """The characters that make every match of `terminal` into a longer one."""
-        regex = self.terminals.regexes[terminal]
-        if any(isinstance(node, And) for node in walk(regex)):
-            return ()
-        states = Matcher(regex, self.terminals.marks, self.terminals.source.limits).states
-        extensions = charsets.EVERY
-        for state in states:
-            if state.accepts:
-                longer = (pair for target, ranges in state.moves.items() if states[target].accepts for pair in ranges)
-                extensions = charsets.without(extensions, charsets.complement(charsets.merged(longer)))
+        matcher = Matcher(self.terminals.regexes[terminal], self.terminals.source.limits, self.terminals.lazy)
+        matched = matcher.automaton()
+        extensions = () if matcher.looks_outside else charsets.EVERY
+        for state in matched.finals:
+            longer = (matched.sets[index] for index, target in matched.moves[state] if target in matched.finals)
+            others = charsets.complement(charsets.merged(pair for it in longer for pair in it.ranges))
+            extensions = charsets.without(extensions, others)
         return extensions
