@@ -35,19 +35,21 @@ class Stretches(NamedTuple):
 
     def repeat_at(self, char: str) -> str | None:
         """The stretch that `char` shows to have come twice."""
-        if self.gap and not char.isspace():
-            return None
-        return self._settled(self._closed() if self.gap else self.pending + char, to_the_end=False)[1]
+        return self._settled(self._with(char), to_the_end=False)[1]
 
     def completion(self) -> str:
         """Nothing, as no ending mends a repeat for sure. The search then tries each character."""
         return ""
 
     def _after(self, char: str) -> Stretches | None:
-        if self.gap and not char.isspace():
-            return self._replace(pending=self.pending + char)
-        stretches, repeat = self._settled(self._closed() if self.gap else self.pending + char, to_the_end=False)
+        stretches, repeat = self._settled(self._with(char), to_the_end=False)
         return stretches if repeat is None else None
+
+    def _with(self, char: str) -> str:
+        """Once a word can be no part of a stretch, the rest of it is not kept."""
+        if self.gap and char.isspace():
+            return self._closed()
+        return self.pending + char if self.pattern.extend(self.pending) else self.pending
 
     def _closed(self) -> str:
         return self.pending if not self.pending or self.pending.endswith(self.gap) else self.pending + self.gap
@@ -57,6 +59,8 @@ class Stretches(NamedTuple):
         seen = self.seen
         while pending and (to_the_end or self.pattern.extend(pending) is None):
             ends = [end for end in range(1, len(pending) + 1) if pending.endswith(self.gap, 0, end)]
+            if not ends:
+                break
             longest = max((end for end in ends if (it := self.pattern.extend(pending[:end])) and it.valid), default=0)
             if longest and pending[:longest] in seen:
                 return self, pending[:longest].removesuffix(self.gap)

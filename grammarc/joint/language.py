@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,12 +13,12 @@ from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
 from grammarc.errors import EmptyLanguageError, InputError
 from grammarc.explanation.problem import Problem, problem
-from grammarc.explanation.syntax import faults
+from grammarc.explanation.syntax import Fault, faults
 from grammarc.joint.distinct import Stretches
 from grammarc.joint.masks import JointMasks
 from grammarc.joint.mending import mended
 from grammarc.joint.plan import MOST_MULTIPLIED, Plan, with_lists
-from grammarc.joint.prefix import Family
+from grammarc.joint.prefix import Family, JointPrefix
 from grammarc.language import Language
 from grammarc.lattice.lattice import Lattice
 from grammarc.matching.masks import MaskSource
@@ -66,7 +68,8 @@ class JointLanguage(Language):
             forms, scope = plan.listed, with_lists(scope, [() for _ in lists])
         super().__init__(constraint, forms, scope)
         self._loose = Language(constraint, forms, scope)
-        orders = (plan.in_order(it, lambda node: forms.program.values.value(node, scope)) for it in plan.orders)
+        self._value = lambda node: forms.program.values.value(node, scope)
+        orders = (plan.in_order(operand, self._value) for operand in plan.orders)
         self._orders = [Language(constraint, order, scope) for order in orders]
 
     def broken(self, output: str | Sequence[str]) -> tuple[str, ...]:
@@ -80,8 +83,11 @@ class JointLanguage(Language):
     def explain(self, output: str | Sequence[str]) -> list[Problem]:
         text, plan = self._text(output), self._plan
         found = self._loose.explain(text)
-        for order in () if found else self._orders:
-            found += [problem(text, *fault) for fault in faults(order.prefix(), text, self._unit)]
+        for operand, order in zip(plan.orders, self._orders, strict=True):
+            if not (found or order.accepts(text)):
+                [(_, items), *others] = plan.items(operand, self._value)
+                miscounted = [] if others else list(_miscounted(items, text))
+                found = [problem(text, *fault) for fault in miscounted or faults(order.prefix(), text, self._unit)]
         for item in self._missing(text):
             body, line = plan.alls[item.number]
             assert isinstance(body, tree.Each)
@@ -110,6 +116,7 @@ class JointLanguage(Language):
     def _masks(self, vocabulary: Vocabulary, whitespace: int | None, only_written: bool) -> MaskSource:
         if self._only_order:
             return self._only_order._masks(vocabulary, whitespace, only_written)
+        assert isinstance(self._start, JointPrefix)
         return JointMasks(self._start, vocabulary)
 
     def _accepts(self, symbols: Sequence[str]) -> bool:
@@ -182,6 +189,16 @@ class JointLanguage(Language):
             lines = " together with ".join(f"`{line.text}`" for line in self._plan.spec.requires)
             raise EmptyLanguageError(f"no output satisfies {lines} for this example")
         return start
+
+
+def _miscounted(items: Sequence[str], text: str) -> Iterator[Fault]:
+    """The items of a permutation that come too often, and those that are missing."""
+    left = Counter(items)
+    for found in re.finditer("|".join(map(re.escape, sorted(filter(None, left), key=len, reverse=True))), text):
+        left[found[0]] -= 1
+        if left[found[0]] < 0:
+            yield Fault(found.start(), f"{quoted(found[0])} has come already", [])
+    yield from (Fault(len(text), f"{quoted(item)} is missing", [repr(item)]) for item in +left)
 
 
 def _repeat(start: Stretches, text: str) -> tuple[int, str] | None:

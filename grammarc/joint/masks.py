@@ -20,15 +20,17 @@ from grammarc.units import MAX_CODE_POINT
 _BEFORE_SPACE = b" "  # in place of a half-written character: one space may come, and is no part of the text
 _NOWHERE = Point(0, DEAD, False)
 _KEPT_WALKS = 64
+_PART_COST = 100  # a step of one part, with its share of the searches, beside a step of compiled masks
 
 
 class JointMasks:
     """A position numbers a prefix with the bytes of a half-written character. Its distance is a known ending's."""
 
-    def __init__(self, start: Prefix, vocabulary: Vocabulary) -> None:
+    def __init__(self, start: JointPrefix, vocabulary: Vocabulary) -> None:
         self.vocabulary, self._start = vocabulary, start
+        self.point_cost = _PART_COST * len(start.parts)
         self._places: list[tuple[Prefix, bytes]] = [(start, b"")]  # position 0 is no place
-        self._endings, self._points = [""], [_NOWHERE]
+        self._endings, self._points = [b""], [_NOWHERE]
         self._numbers: dict[tuple[Prefix, bytes], int] = {}
         self._steps: list[dict[int, int]] = [{}]
         self._walks: dict[tuple[int, bool], Successors] = {}
@@ -64,19 +66,23 @@ class JointMasks:
         return max(part.fewest_symbols for part in prefix.parts if isinstance(part, Prefix)) - bool(partial)
 
     def enough_tokens(self, point: Point) -> float:
-        ending = self._endings[point.position].encode(errors="surrogatepass")
+        ending = self._endings[point.position]
         return math.inf if ending.translate(None, self.vocabulary.single_bytes) else point.distance
 
     def _walk(self, start: int, nearing: bool) -> Successors:
+        """With `nearing`, only along the known ending."""
+        ending = self._endings[start]
         trie, points, path = self._trie, self._points, [start] * (self.vocabulary.longest + 2)
         numbers: dict[int, int] = {}
         leads_to, node = [0] * (32 * self.vocabulary.words + 1), 0
         while node < len(trie):
             byte, depth, skip, token = trie[node]
             here = path[depth]
-            if (there := self._steps[here].get(byte)) is None:
+            if nearing and byte != NO_BYTE and ending[depth : depth + 1] != bytes([byte]):
+                there = 0
+            elif (there := self._steps[here].get(byte, -1)) < 0:
                 there = self._after_byte(here, byte)
-            if not there or (nearing and byte != NO_BYTE and points[there].distance >= points[here].distance):
+            if not there:
                 node = skip
                 continue
             path[depth + 1], node = there, node + 1
@@ -108,19 +114,29 @@ class JointMasks:
         if prefix is None:
             return 0
         if (prefix, partial) not in self._numbers:
-            is_whole = partial in (b"", _BEFORE_SPACE)
-            char = "" if is_whole else prefix.first_in(*_code_points(partial))
-            after = None if char is None else prefix.extend(char)
-            if char is None or after is None:
+            ending = _ending(prefix, partial)
+            if ending is None:
                 return 0
-            ending = partial.decode() + after.completion() if is_whole else char + after.completion()
-            distance = len(ending.encode(errors="surrogatepass")) - (0 if is_whole else len(partial))
             self._numbers[prefix, partial] = len(self._points)
-            self._points.append(Point(len(self._points), distance, is_whole and prefix.valid))
+            self._points.append(Point(len(self._points), len(ending), partial in (b"", _BEFORE_SPACE) and prefix.valid))
             self._places.append((prefix, partial))
             self._endings.append(ending)
             self._steps.append({})
         return self._numbers[prefix, partial]
+
+
+def _ending(prefix: Prefix, partial: bytes) -> bytes | None:
+    """The prefix's own ending if that starts with the half-written character, or else another."""
+    ending = prefix.completion().encode(errors="surrogatepass")
+    if partial == _BEFORE_SPACE:
+        return partial + ending
+    if not ending.startswith(partial):
+        char = prefix.first_in(*_code_points(partial))
+        after = char and prefix.extend(char)
+        if not (char and after):
+            return None
+        ending = (char + after.completion()).encode(errors="surrogatepass")
+    return ending[len(partial) :]
 
 
 def _code_points(partial: bytes) -> tuple[int, int]:

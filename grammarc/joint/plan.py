@@ -28,6 +28,8 @@ MOST_MULTIPLIED = 10
 """Items of an `all` whose automata are multiplied out. Each more doubles the states."""
 _KEPT_ORDERS = 16  # compiled permutations, for each constraint
 
+_Lists = tuple[tuple[tree.Permutation, tuple[str, ...]], ...]
+
 
 class Operand(NamedTuple):
     body: tree.Expr
@@ -76,10 +78,13 @@ class Plan:
 
     def in_order(self, operand: Operand, value: Callable[[tree.Value], tree.Data]) -> Forms:
         """The operand by itself, with this example's items in each of its permutations."""
-        nodes = _permutations(operand.body, self.spec)
-        return self.counting(operand, tuple((node, tuple(map(str, items_of(value(node.items))))) for node in nodes))
+        return self.counting(operand, self.items(operand, value))
 
-    def _counting(self, operand: Operand, lists: tuple[tuple[tree.Permutation, tuple[str, ...]], ...]) -> Forms:
+    def items(self, operand: Operand, value: Callable[[tree.Value], tree.Data]) -> _Lists:
+        nodes = _permutations(operand.body, self.spec)
+        return tuple((node, tuple(map(str, items_of(value(node.items))))) for node in nodes)
+
+    def _counting(self, operand: Operand, lists: _Lists) -> Forms:
         items = dict(lists)
 
         def counted(node: tree.Expr) -> tree.Expr:

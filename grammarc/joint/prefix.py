@@ -91,13 +91,14 @@ class Family:
 
 
 def _record(ways: dict[JointPrefix, tuple[JointPrefix, str]], last: JointPrefix, start: JointPrefix) -> None:
-    """Gives an ending to every prefix from `start` to `last`, which has one."""
+    """Gives an ending to every prefix from `start` to `last`, which has one. An ending never changes, so each leads
+    to a prefix whose own is the rest of it."""
     while last is not start:
         before, text = ways[last]
         path = list(itertools.accumulate(text, lambda prefix, char: prefix.step(char) or prefix, initial=before))
         for prefix, char, after in zip(path[-2::-1], text[::-1], path[:0:-1], strict=True):
             assert after.ending is not None
-            if prefix.ending is None or len(prefix.ending) > len(after.ending):
+            if prefix.ending is None:
                 prefix.ending = char + after.ending
         last = before
 

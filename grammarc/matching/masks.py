@@ -58,6 +58,8 @@ class MaskSource(Protocol):
     """What a matcher asks of a language under one vocabulary."""
 
     vocabulary: Vocabulary
+    point_cost: int
+    """What it takes to find a point, as a multiple of what compiled masks take."""
 
     def start(self, strip_space: bool) -> Point: ...
 
@@ -81,6 +83,8 @@ class MaskSource(Protocol):
 
 class Masks:
     """Threads may share it."""
+
+    point_cost = 1
 
     def __init__(self, binding: Binding, vocabulary: Vocabulary, only_written: bool) -> None:
         """With `only_written`, an ending that needs a symbol which no token writes does not count."""

@@ -38,7 +38,8 @@ class _Writer:
     def prefix(self, state: int, word: int = BETWEEN_WORDS) -> Prefix:
         if (state, word) not in self._prefixes:
             cache.shared.charge(id(self), _PREFIX_BYTES)
-        return self._prefixes.setdefault((state, word), Prefix(self, state, word))
+            self._prefixes.setdefault((state, word), Prefix(self, state, word))
+        return self._prefixes[state, word]
 
     def ending(self, state: int) -> list[str]:
         return [self._plainest.get(it) or self.alphabet.plainest(it) for it in self.recogniser.ending(state)]

@@ -21,8 +21,9 @@ from grammarc.jit import Ints
 from grammarc.matching.masks import MaskSource, Point
 
 _SMALL_TRIE = 2_000  # nodes
-_LONG_SEARCH, _SHORT_SEARCH = 20_000, 12  # points that are looked into, with a small vocabulary and with a large one
-_SEARCHES_FOR_A_MASK = 8  # with a large vocabulary; they go to the points that are nearest the end
+# The points that the searches for one mask or token may meet. With a small vocabulary it is seldom reached.
+_THOROUGH_WORK, _QUICK_WORK = 300_000, 3_000
+_LEAST_WORK = 100  # of looking into one point with a large vocabulary, however few it leads to
 _NEAR_MISS = 2  # tokens
 _BYTES_PER_TOKEN = 3  # about what subwords write; it only orders the search
 
@@ -33,9 +34,10 @@ class Finisher:
     def __init__(self, masks: MaskSource) -> None:
         self._masks = masks
         self._is_thorough = masks.vocabulary.nodes <= _SMALL_TRIE
+        self._allowance = (_THOROUGH_WORK if self._is_thorough else _QUICK_WORK) // masks.point_cost
         self._enough: dict[int, float] = {}  # by position: the tokens of the best ending found; infinite for none
         self._too_few: dict[int, int] = {}
-        self._searches_left = 0
+        self._work_left = 0
 
     def mask(self, position: int, valid: bool, room: int) -> Ints:
         """The tokens after which `room` more will do."""
@@ -46,7 +48,7 @@ class Finisher:
         allowed = np.zeros(vocabulary.size, np.bool_)
         if room >= 0:
             points, leads_to = self._masks.successors(position)
-            self._searches_left = _SEARCHES_FOR_A_MASK
+            self._work_left = self._allowance
             for point in sorted(points, key=lambda point: point.distance):
                 self._fits(point, room)
             # Only now, as one search may find an ending for a point that another has given up.
@@ -55,7 +57,7 @@ class Finisher:
         return vocabulary.bitmask(allowed)[:-1]
 
     def fits(self, point: Point, room: int) -> bool:
-        self._searches_left = 1
+        self._work_left = self._allowance
         return self._fits(point, room)
 
     def _fits(self, point: Point, room: int) -> bool:
@@ -65,8 +67,7 @@ class Finisher:
             return False
         usual = self.greedy(point)
         is_near_miss = not room + _NEAR_MISS < usual < math.inf
-        if usual > room and (self._is_thorough or (is_near_miss and self._searches_left > 0)):
-            self._searches_left -= 1
+        if usual > room and (self._is_thorough or is_near_miss):
             self._search(point, room)
         if self._known(point) > room:
             self._too_few[point.position] = room
@@ -106,11 +107,13 @@ class Finisher:
     def _search(self, start: Point, room: int) -> None:
         """Records an ending if it finds one. If it runs out of points, none of those that it met has any."""
         paths, queue = {start: [start]}, [(0.0, start)]
-        for _ in range(_LONG_SEARCH if self._is_thorough else _SHORT_SEARCH):
+        while self._work_left > 0:
             path = paths[heapq.heappop(queue)[1]]
             if self.greedy(path[-1]) <= room - (len(path) - 1):
                 return self._record(path)
-            for after in self._masks.successors(path[-1].position).points:
+            points = self._masks.successors(path[-1].position).points
+            self._work_left -= len(points) + (1 if self._is_thorough else _LEAST_WORK)
+            for after in points:
                 if self._known(after) <= room - len(path):
                     return self._record([*path, after])
                 is_new = after not in paths or len(path) + 1 < len(paths[after])

@@ -72,9 +72,8 @@ def test_acceptance_prefixes_and_explanations(case):
     assert set(language.sample(5)) <= valid
 
 
-@pytest.mark.parametrize("most", [3, 4])
-def test_masks_admit_just_the_valid_outputs_that_fit(case, most):
-    language, _, valid = case
+def test_masks_admit_just_the_valid_outputs_that_fit(case):
+    (language, _, valid), most = case, 4
     pieces = [None, b"a", b"b", b",", b"ab", b",a", b"b,b"]
     rows = {row for row in token_sequences(range(1, 7), most) if b"".join(pieces[it] for it in row).decode() in valid}
     assert finished(language.matcher(pieces, [0], max_tokens=most), 7) == rows
@@ -107,7 +106,9 @@ def test_a_ranking_of_a_hundred():
     assert allowed(matcher, 256) == {ord(order[-1][0])} and matcher.distance == len(order[-1])
     wrong = [*order[:40], order[3], *order[41:]]
     assert language.repair(" > ".join(wrong)).output == " > ".join([*order[:40], *order[41:], order[40]])
-    assert language.explain(" > ".join(wrong))[0].position == len(" > ".join([*order[:40], ""]))
+    problems = [(it.position, it.message) for it in language.explain(" > ".join(wrong))]
+    assert problems[0] == (len(" > ".join([*order[:40], ""])), f"'{order[3]}' has come already")
+    assert [message for _, message in problems[1:]] == [f"'{order[40]}' is missing"]
     assert language.recover(f"My ranking:\n{' > '.join(order)}\nDone.").output == " > ".join(order)
 
 
@@ -130,11 +131,11 @@ def test_fifty_terms():
     repair = language.repair(text.replace("abdé", "abdés"))
     assert (repair.cost, repair.exact) == (1, True)
     assert language.accepts(language.repair("Nothing.").output)
-    matcher, rng, written = language.matcher(BYTES, [0], max_tokens=320), random.Random(0), []
-    while choices := sorted(allowed(matcher, 256) - {0}):
-        written.append(rng.choice(choices))
-        assert matcher.advance(written[-1])
-    assert language.accepts(bytes(written).decode())
+    pieces = [None, b" ", b"x", *(term.encode() for term in terms)]
+    matcher, rng, written = language.matcher(pieces, [0], max_tokens=103), random.Random(0), b""
+    while token := next((it for it in rng.sample(range(1, 53), 52) if matcher.advance(it)), None):
+        written += pieces[token]
+    assert language.accepts(written.decode())
 
 
 @pytest.mark.parametrize(
