@@ -12,6 +12,7 @@ from grammarc.errors import (
     RecoveryError,
     SpecError,
 )
+from grammarc.explanation.citations import Citation
 from grammarc.explanation.problem import Problem
 from grammarc.language import Language
 from grammarc.lattice.lattice import Lattice
@@ -25,6 +26,7 @@ from grammarc.reward import reward
 from grammarc.units import join, split
 
 __all__ = [
+    "Citation",
     "Constraint",
     "Edit",
     "EmptyLanguageError",

@@ -8,10 +8,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast, overload
 
+from grammarc.automata.escapes import plainly_spelled
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Form, Forms
 from grammarc.compiler.values import Scope
 from grammarc.errors import InexactWarning, InputError, RecoveryError
+from grammarc.explanation.citations import Citation, citations
 from grammarc.explanation.explaining import explain
 from grammarc.explanation.problem import Problem
 from grammarc.lattice.lattice import Lattice, lattice_of
@@ -22,7 +24,7 @@ from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
 from grammarc.matching.vocabulary import Vocabulary, vocabulary_of
-from grammarc.recovery.json_text import JsonRecoverer, is_json
+from grammarc.recovery.json_text import JsonRecoverer, is_grounded, is_json
 from grammarc.recovery.recovering import Invalid, Recoverer, Subject
 from grammarc.recovery.result import Recovery, quoted
 from grammarc.recovery.values import value_of
@@ -119,6 +121,13 @@ class Language:
         text = self._text(output)
         return [] if self.accepts(text) else explain(self._subject(), text)
 
+    def citations(self, output: str) -> list[Citation]:
+        """Where each quote of a valid output first stands in its passage, in the output's order."""
+        text = self._text(output)
+        if not self.accepts(text):
+            raise InputError(f"only a valid output has citations, and {quoted(text)} is not; explain() says why")
+        return citations(self._subject(), text)
+
     def prefix(self, symbols: Collection[str] | None = None) -> Prefix:
         """The empty start of an output, for decoding left to right; with only `symbols`, if they are given."""
         at_hand = None if symbols is None else frozenset(filter(self._is_symbol, symbols))
@@ -196,6 +205,9 @@ class Language:
     def _accepts(self, symbols: Sequence[str]) -> bool:
         """The sweep is the faster, but is not worth building a machine for."""
         form = self._forms.unrolled(len(symbols))
+        if is_grounded(self._forms):  # a passage in every spelling is six times as large
+            binding = self._bound(self._forms.first)
+            return parses(binding.language, binding.alphabet.classify(plainly_spelled("".join(symbols))))
         if self._forms.spec.counts and not self._forms.is_built(form):
             binding = self._bound(self._forms.exact())
             return parses(binding.language, binding.alphabet.classify(symbols))

@@ -9,10 +9,13 @@ import json
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from grammarc.automata.alphabet import CharAlphabet
 from grammarc.automata.labels import CALL, EPSILON
-from grammarc.automata.nfa import Nfa, from_edges, splice
+from grammarc.automata.nfa import Nfa, links
 from grammarc.automata.texts import trie
+from grammarc.jit import Ints
 from grammarc.limits import Limits
 from grammarc.units import Ranges
 
@@ -21,6 +24,8 @@ _SHORT = {'"': '"', "\\": "\\", "/": "/", "\b": "b", "\f": "f", "\n": "n", "\r":
 NEVER_BARE: Ranges = ((0, 0x1F), (0x22, 0x22), (0x5C, 0x5C), (0xD800, 0xDFFF))
 """An alphabet that serves `escape` must have this set, and each of `SPELLING_CHARS` as a class."""
 SPELLING_CHARS = "".join(_SHORT.values()) + "u0123456789abcdefABCDEF"
+_NO_WAY = CALL  # in place of a label
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.S)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Digits = tuple[tuple[int, int], ...]
@@ -57,6 +62,19 @@ def plain_spelling(text: str) -> str | None:
     return None if _SURROGATE.search(text) else json.dumps(text, ensure_ascii=False)[1:-1]
 
 
+def plainly_spelled(text: str) -> str:
+    """A JSON text with each string in its plain spelling. What is no valid string stays as it is."""
+
+    def respelled(string: re.Match[str]) -> str:
+        try:
+            spelling = plain_spelling(json.loads(string[0])) if "\\" in string[0] else None
+        except ValueError:
+            return string[0]
+        return string[0] if spelling is None or _SURROGATE.search(string[0]) else f'"{spelling}"'
+
+    return _STRING.sub(respelled, text) if "\\" in text else text
+
+
 class Escaper:
     """Spells languages over one alphabet. The states of the automaton that it is given keep their numbers."""
 
@@ -71,22 +89,41 @@ class Escaper:
     def escape(self, nfa: Nfa, *, plain: bool = False) -> Nfa:
         """With `plain`, a character that may stand bare has no other spelling. A backslash leads to a new state for
         each set of characters and each target, where the automaton of the rest of the escape is put in."""
-        labels, edges = self._labels, []
-        rests: dict[tuple[int, int], int] = {}
-        for source, label, target in nfa.edges.tolist():
-            if label == EPSILON:
-                edges.append((source, label, target))
-                continue
-            mask = labels.mask(label)
-            if mask & ~self._never_bare:
-                edges.append((source, labels.label(mask & ~self._never_bare), target))
-            if escaped := mask & self._never_bare if plain else mask:
-                rest = rests.setdefault((labels.label(escaped), target), nfa.states + len(rests))
-                edges.append((source, self._backslash, rest))
-        stand_ins = {label: CALL + number for number, label in enumerate({label for label, _ in rests})}
-        edges += [(rest, stand_ins[label], target) for (label, target), rest in rests.items()]
-        outline = from_edges(edges, nfa.states + len(rests), nfa.finals.tolist())
-        return splice(outline, {stand_ins[label]: self._after_backslash(label) for label in stand_ins}, self._limits)
+        used, numbers = np.unique(nfa.edges[:, 1], return_inverse=True)
+        ways = np.array([self._ways(label, plain) for label in used.tolist()], np.int32).reshape(-1, 2)
+        (sources, _, targets), (bare, escaped) = nfa.edges.T, ways.take(numbers, axis=0).T
+        is_bare, is_escaped = bare != _NO_WAY, escaped != _NO_WAY
+        rests, rest_of = np.unique(
+            escaped[is_escaped].astype(np.int64) << 32 | targets[is_escaped], return_inverse=True
+        )
+        inside, entries, states = self._rests(rests >> 32, rests.astype(np.int32), nfa.states)
+        edges = [
+            links(sources[is_bare], bare[is_bare], targets[is_bare]),
+            links(sources[is_escaped], self._backslash, entries[rest_of]),
+            *inside,
+        ]
+        return Nfa(np.concatenate(edges), np.concatenate([nfa.final, np.zeros(states - nfa.states, np.bool_)]))
+
+    def _ways(self, label: int, plain: bool) -> tuple[int, int]:
+        """The labels of its characters that may stand bare, and of those that may be escaped."""
+        if label == EPSILON:
+            return label, _NO_WAY
+        mask = self._labels.mask(label)
+        bare, escaped = mask & ~self._never_bare, mask & self._never_bare if plain else mask
+        return self._labels.label(bare) if bare else _NO_WAY, self._labels.label(escaped) if escaped else _NO_WAY
+
+    def _rests(self, labels: Ints, targets: Ints, states: int) -> tuple[list[Ints], Ints, int]:
+        """For each of the sorted `labels`, a copy of what follows the backslash, which ends in its target. Returns the
+        edges, where each copy starts, and the number of states with these."""
+        edges, entries = [], np.empty(len(labels), np.int32)
+        for label, first, copies in zip(*np.unique(labels, return_index=True, return_counts=True), strict=True):
+            rest, mine = self._after_backslash(int(label)), slice(first, first + copies)
+            self._limits.check("states", states + copies * (rest.states - 1), "an automaton")
+            own = np.arange(states, states + copies * (rest.states - 1), dtype=np.int32).reshape(copies, -1)
+            numbers = np.column_stack([own[:, 0], targets[mine], own[:, 1:]])  # a trie ends in its state 1
+            edges.append(links(numbers[:, rest.edges[:, 0]], rest.edges[:, 1], numbers[:, rest.edges[:, 2]]))
+            entries[mine], states = own[:, 0], states + own.size
+        return edges, entries, states
 
     def _after_backslash(self, label: int) -> Nfa:
         if label not in self._escapes:
@@ -97,7 +134,8 @@ class Escaper:
         alphabet, mask = self._alphabet, self._labels.mask(label)
         yield from ([alphabet.class_of(short)] for char, short in _SHORT.items() if mask >> alphabet.class_of(char) & 1)
         lead = self._backslash, alphabet.class_of("u")
-        for first, last in alphabet.ranges(mask):
+        is_own = label >= len(alphabet.sizes)  # one character of the example, of which there may be thousands
+        for first, last in [(ord(alphabet.plainest(label)),) * 2] if is_own else alphabet.ranges(mask):
             for units in _code_units(first, last):
                 yield [step for digits in units for step in (*lead, *map(self._digit, digits))][1:]
 

@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 
 from grammarc.automata import texts
 from grammarc.automata.alphabet import Alphabet, code_points
 from grammarc.automata.nfa import Nfa
-from grammarc.jit import Ints
+from grammarc.automata.suffixes import indexed_stretches
+from grammarc.jit import Flags, Ints
 from grammarc.units import symbols_of
+
+Boundaries = tuple[Flags, Flags]
+"""For each character, whether a stretch may start with it, and whether one may end with it."""
+
+# How the Unicode names start in the scripts that put no spaces between words.
+_UNSPACED = (
+    *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "BOPOMOFO", "YI "),
+    *("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "TAI ", "NEW TAI", "BALINESE", "JAVANESE"),
+)
+# The bits of a character's kind. Shifted by `_JOINS`, they say what it cannot be parted from, if that comes before it.
+_IN_SPACED_WORD, _IN_WORD, _WHITESPACE = 1, 2, 4
+_JOINS = 4
 
 
 def classes_of(text: str, alphabet: Alphabet) -> Ints:
@@ -28,25 +42,51 @@ def substrings(text: str, alphabet: Alphabet) -> Nfa:
 
 
 def spans(text: str, alphabet: Alphabet) -> Nfa:
-    """The stretches that neither start nor end with whitespace, or inside a word."""
     if alphabet.unit == "words":
         return substrings(text, alphabet)
+    return texts.stretches(classes_of(text, alphabet), *_between_words(text))
+
+
+def _anywhere(text: str) -> Boundaries:
+    return np.ones(len(text), np.bool_), np.ones(len(text), np.bool_)
+
+
+def _between_words(text: str) -> Boundaries:
+    """Neither on whitespace nor inside a word. In a script without spaces, any character may start a word."""
     kinds = _kinds(text)
-    between_words = ~((kinds[1:] == _LETTER) & (kinds[:-1] == _LETTER))
+    are_apart = kinds[:-1] & kinds[1:] >> _JOINS == 0
     may_start, may_end = kinds != _WHITESPACE, kinds != _WHITESPACE
-    may_start[1:] &= between_words
-    may_end[:-1] &= between_words
-    return texts.stretches(classes_of(text, alphabet), may_start, may_end)
+    may_start[1:] &= are_apart
+    may_end[:-1] &= are_apart
+    return may_start, may_end
 
 
-_OTHER, _WHITESPACE, _LETTER = range(3)
+BOUNDARIES: dict[str, Callable[[str], Boundaries]] = {"span": _between_words, "substring": _anywhere}
+"""Of each built-in whose strings are stretches of a text."""
+
+
+def index(function: str, text: str, alphabet: Alphabet) -> Nfa:
+    """Such a built-in over characters, as a deterministic automaton: slower to build, but quick to enter often."""
+    return indexed_stretches(classes_of(text, alphabet), *BOUNDARIES[function](text))
+
+
+def first_place(part: str, text: str, boundaries: Boundaries) -> int | None:
+    """Where `part` first stands in `text` as a stretch."""
+    may_start, may_end = boundaries
+    start = text.find(part) if part else -1
+    while start >= 0 and not (may_start[start] and may_end[start + len(part) - 1]):
+        start = text.find(part, start + 1)
+    return start if start >= 0 else None
 
 
 def _kind(char: str) -> int:
-    """Combining marks count as letters: they are the vowels of many scripts, and the accents of decomposed text."""
-    if char.isspace():
-        return _WHITESPACE
-    return _LETTER if char.isalnum() or unicodedata.category(char)[0] == "M" else _OTHER
+    """Combining marks are parts of words: they are the vowels of many scripts, and the accents of decomposed text."""
+    is_mark = unicodedata.category(char)[0] == "M"
+    if not (is_mark or char.isalnum()):
+        return _WHITESPACE if char.isspace() else 0
+    is_spaced = char.isdecimal() or not unicodedata.name(char, "").startswith(_UNSPACED)
+    joins = _IN_WORD if is_mark else _IN_SPACED_WORD * is_spaced
+    return _IN_WORD | _IN_SPACED_WORD * is_spaced | joins << _JOINS
 
 
 _ASCII_KINDS = np.array([_kind(chr(code)) for code in range(128)], np.int8)
@@ -57,5 +97,6 @@ def _kinds(text: str) -> Ints:
     kinds: Ints = _ASCII_KINDS.take(codes, mode="clip")
     if not text.isascii():
         places = (codes >= len(_ASCII_KINDS)).nonzero()[0]
-        kinds[places] = [_kind(text[place]) for place in places.tolist()]
+        distinct, numbers = np.unique(codes[places], return_inverse=True)
+        kinds[places] = np.take([_kind(chr(code)) for code in distinct.tolist()], numbers)
     return kinds

@@ -7,11 +7,12 @@ own, which starts from that one's results.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.automata import nfa, texts
+from grammarc.automata import nfa, passages, texts
 from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import ANY, CALL, EPSILON, mask_of
@@ -23,6 +24,7 @@ from grammarc.compiler.words import WordAlphabet
 from grammarc.limits import Limits
 from grammarc.spec import tree
 from grammarc.spec.builtins import items_of, meaning
+from grammarc.spec.grounded import Grounded
 
 _MOST_EFFORT = 100_000  # edges of regular rules that are made minimal, in all: a long chain would take quadratic time
 
@@ -52,12 +54,20 @@ class Builder(Expressions[Context]):
         self._built: dict[tuple[tree.Expr, Calls], Nfa] = {}
         self._regular: dict[str, Nfa] = {}
         self._group_calls: dict[Group, Calls] = {}
+        self._in_strings: set[tree.Node] = set()  # what depends on the example below an `escaped`
+        self._indexes: dict[tuple[str, str], Nfa] = {}
 
     def for_example(self, alphabet: Alphabet, scope: Scope) -> Builder:
         """It builds only what `prepare` has seen."""
         builder = Builder(self.rules, self.values, alphabet, self.limits, self.style)
         builder.scope, builder._fixed, builder._group_calls = scope, self._fixed, self._group_calls
+        builder._in_strings = self._in_strings
         return builder
+
+    @cached_property
+    def is_grounded(self) -> bool:
+        """Whether a schema has strings that are tied to the example."""
+        return any(isinstance(node, Grounded) for node in self.rules.nodes)
 
     def whole(self, node: tree.Expr, calls: Calls = NO_CALLS) -> Nfa:
         """The automaton of an expression that no comprehension encloses."""
@@ -78,6 +88,7 @@ class Builder(Expressions[Context]):
                     group = self.rules.groups[self.rules.rank[node.name]]
                     waiting += [(self.rules.bodies[name], self._calls_within(group)) for name in group.names]
             else:
+                self._in_strings.update(tree.walk(node) if isinstance(node, tree.Escaped) else ())
                 below = NO_CALLS if regular_operands(node) else calls
                 waiting += [(child, below) for child in tree.children(node) if isinstance(child, tree.Expr)]
 
@@ -118,6 +129,8 @@ class Builder(Expressions[Context]):
                 return nfa.chain([CALL + context.calls.numbers[name]])
             case tree.Ref(name):
                 return self._rule(name)
+            case tree.FromText(function, value) if function in passages.BOUNDARIES and node in self._in_strings:
+                return self._index(function, self.values.value(value, context.scope))
             case tree.FromText(value=value):
                 return meaning(node).build(self.values.value(value, context.scope), self.alphabet, self.limits)
             case tree.Each(function, body, variable, items):
@@ -140,6 +153,13 @@ class Builder(Expressions[Context]):
             symbol = self.alphabet.plainest(of_class)
             flags[of_class] = self.values.tests.matches(pattern, symbol, self.alphabet.unit, self.scope)
         return mask_of(flags)
+
+    def _index(self, function: str, text: str) -> Nfa:
+        """All the strings that quote one text share it."""
+        if (function, text) not in self._indexes:
+            self.limits.check("states", len(text), f"a passage of {len(text):,} characters")
+            self._indexes[function, text] = passages.index(function, text, self.alphabet)
+        return self._indexes[function, text]
 
     def _rule(self, name: str) -> Nfa:
         """A regular rule. Callees are built first, so that a long chain of rules needs no recursion."""

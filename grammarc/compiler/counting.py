@@ -6,17 +6,21 @@ tidy grammar, as it meets each of its states only once. The sweep cannot read it
 
 from __future__ import annotations
 
+from functools import cache, partial
+
 import numpy as np
 
 from grammarc.automata import nfa, texts
+from grammarc.automata.dfa import complement
 from grammarc.automata.escapes import plain_spelling
 from grammarc.automata.labels import CALL, EPSILON
 from grammarc.automata.nfa import Nfa
-from grammarc.compiler.builder import Builder
+from grammarc.compiler.builder import NO_CALLS, Builder, Context
 from grammarc.compiler.expressions import lexeme
 from grammarc.machine.counters import NO_BOUND, OPTIONAL, REPEATED, REQUIRED, CountingMachine, Loop, Member
 from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
+from grammarc.spec.grounded import Grounded
 from grammarc.spec.syntax.build import EMPTY
 
 
@@ -43,6 +47,12 @@ class _Rule:
         return nfa.from_edges(sorted(self.edges), self.states, finals)
 
 
+class _Spelled(Nfa):
+    """The inside of a string. The states below `between_characters` are not inside an escape."""
+
+    between_characters: int
+
+
 class CountingGrammar:
     """Each name, loop and regular operator is a rule, and rule 0 is the root. An operator that depends on the example
     is a hole, and is built at `bind`."""
@@ -67,12 +77,22 @@ class CountingGrammar:
 
     def rules(self, builder: Builder) -> list[Nfa]:
         """Every rule, for the example that `builder` serves."""
-        holes = builder.bounded(nfa.searchable(builder.whole(hole)) for hole in self._holes.values())
-        filled = dict(zip(self._holes, holes, strict=True))
+        spelled = cache(partial(_spelled_for_counting, builder))
+
+        def fill(hole: tree.Expr) -> Nfa:
+            if isinstance(hole, Grounded) and hole.longest is not None:
+                return spelled(hole.body)
+            return nfa.searchable(builder.whole(hole))
+
+        filled = dict(zip(self._holes, builder.bounded(map(fill, self._holes.values())), strict=True))
         return [filled.get(number, rule) for number, rule in enumerate(self._rules)]
 
     def machine(self, rules: list[Nfa], costs: Costs) -> Machine:
-        return CountingMachine(rules, costs, self._loops)
+        loops = list(self._loops)
+        for number, hole in self._holes.items():
+            if isinstance(rule := rules[number], _Spelled) and isinstance(hole, Grounded):
+                loops.append(_counting_characters(number, rule.between_characters, hole.longest or 0))
+        return CountingMachine(rules, costs, loops)
 
     def _call(self, node: tree.Expr) -> int:
         """The label that calls the rule for `node`."""
@@ -92,11 +112,13 @@ class CountingGrammar:
             case tree.Members():
                 return self._loop(node)
             case tree.Lexeme(longest=int(longest)):
-                characters = Member(REPEATED, range(1, lexeme(node, builder.limits).between_characters))
-                self._loops.append(Loop(len(self._rules), [characters] if characters.states else [], 0, longest, 0))
+                states = lexeme(node, builder.limits).between_characters
+                self._loops.append(_counting_characters(len(self._rules), states, longest))
                 return _by_source(builder.whole(node))
             case tree.Lexeme():
                 return _by_source(builder.whole(node))
+            case Grounded(longest=int()):
+                pass
             case tree.Escaped(tree.Not(body)) if (names := _texts(body)) is not None:
                 strings = (builder.alphabet.classify(name).tolist() for name in names)
                 return _by_source(builder.escape(texts.all_but(strings, builder.labels, builder.limits), node))
@@ -140,6 +162,8 @@ class CountingGrammar:
                 return self._repeat(character, 0, builder.style.whitespace, rule, state)
             case tree.Repeat(body, int(low), int() | None as high):
                 return self._repeat(body, low, high, rule, state)
+            case Grounded(longest=int()):
+                pass
             case tree.Escaped(body, plain=True) if builder.style.plain and (choices := _texts(body)) is not None:
                 spelled = (tree.Literal(text) for text in map(plain_spelling, choices) if text is not None)
                 return self._write(tree.Alt(tuple(spelled)), rule, state)
@@ -157,6 +181,21 @@ class CountingGrammar:
         for _ in range(high - low):
             ends.append(self._write(body, rule, ends[-1]))
         return rule.join(ends) if high > low else state
+
+
+def _spelled_for_counting(builder: Builder, value: tree.Expr) -> _Spelled:
+    text = builder.operand(value, Context(NO_CALLS, builder.scope))
+    if (text.edges[:, 1] == EPSILON).any():  # it would count as a character, and a complement has none
+        text = complement(complement(text, builder.labels, builder.limits), builder.labels, builder.limits)
+    text = nfa.with_fresh_start(text, bool(text.final[0]))
+    spelled = _Spelled(*_by_source(builder.escape(text, Grounded(value, plain=True))))
+    spelled.between_characters = text.states
+    return spelled
+
+
+def _counting_characters(rule: int, between_characters: int, longest: int) -> Loop:
+    characters = Member(REPEATED, range(1, between_characters))
+    return Loop(rule, [characters] if characters.states else [], 0, longest, 0)
 
 
 def _texts(node: tree.Expr) -> list[str] | None:

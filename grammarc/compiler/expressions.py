@@ -16,6 +16,7 @@ from grammarc.automata.nfa import Nfa
 from grammarc.limits import Limits
 from grammarc.spec import tree
 from grammarc.spec.automaton import Automaton
+from grammarc.spec.grounded import Grounded
 from grammarc.units import symbols_of
 
 Context = TypeVar("Context")
@@ -113,6 +114,9 @@ class Expressions(Generic[Context]):
                 return complement(self.operand(body, context), self.labels, self.limits)
             case tree.Ignoring(filler, body):
                 return nfa.interleave(self.operand(filler, context), self.operand(body, context), self.limits)
+            case Grounded(body, longest=int(longest), enforced=True):
+                short = nfa.repeat(nfa.chain([ANY]), 0, longest, self.limits)
+                return self.escape(self.intersection([self.operand(body, context), nfa.tidy(short)]), node)
             case tree.Escaped(body):
                 return self.escape(self.operand(body, context), node)
             case tree.Space(character):

@@ -9,12 +9,14 @@ from __future__ import annotations
 import json
 import re
 from functools import cache as once
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from grammarc import cache
 from grammarc.compiler.forms import Forms
 from grammarc.errors import RecoveryError
 from grammarc.limits import Limits
+from grammarc.matching.prefix import empty_prefix
 from grammarc.recovery.answers import CONTAINERS, TOKENS, Answer, Finder
 from grammarc.recovery.recovering import Invalid, Mended, Recoverer, Subject
 from grammarc.recovery.result import Fix, quoted
@@ -53,6 +55,11 @@ def is_json(spec: tree.Spec) -> bool:
     return origin.syntax == "json-schema" or (origin.name == "json.cfg" and origin.text == _json_source())
 
 
+def is_grounded(forms: Forms) -> bool:
+    """Whether it is a schema with strings that depend on the example."""
+    return forms.spec.origin.syntax == "json-schema" and forms.program.builder.is_grounded
+
+
 def parsed(text: str, **options: Any) -> Any:
     try:
         return json.loads(text, **options)
@@ -68,13 +75,14 @@ class JsonRecoverer(Recoverer):
             self.grammar = Subject(_json_forms(), {"input": ""}, subject.accepts)
         self._count = 0  # of the answers
 
-    @property
+    @cached_property
     def schema(self) -> Schema:
         from grammarc.recovery.schema import Schema  # slow to import, and most texts need only their syntax mended
 
         forms = self.subject.forms
         source = forms.spec.origin.text if self.has_schema else "true"
-        return cache.shared.get(forms, Schema, lambda: Schema(source), lambda _: _SCHEMA_BYTES * len(source))
+        schema = cache.shared.get(forms, Schema, lambda: Schema(source), lambda _: _SCHEMA_BYTES * len(source))
+        return schema.for_example(self.subject.scope, forms.limits) if is_grounded(forms) else schema
 
     def answers(self) -> list[Answer]:
         """Objects and arrays; and only if there are none, other values that are set off."""
@@ -89,7 +97,8 @@ class JsonRecoverer(Recoverer):
 
     def _takes(self, starts: str) -> bool:
         """Whether a valid output can start with one of these characters."""
-        return any(map(self.subject.prefix().extend, starts))
+        forms = self.subject.forms
+        return any(map(empty_prefix(forms.bind(forms.first, self.subject.scope), None).extend, starts))
 
     def _resembles(self, answer: Answer) -> bool:
         """Whether it has one of the schema's keys, or else is of its type."""

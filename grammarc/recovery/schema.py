@@ -5,6 +5,7 @@ The language's own `accepts` says whether a text is valid. `jsonschema` is asked
 
 from __future__ import annotations
 
+import copy
 import json
 import re
 from collections.abc import Iterator
@@ -19,11 +20,12 @@ from jsonschema import ValidationError
 
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
+from grammarc.compiler.values import Scope
 from grammarc.errors import GrammarcError
 from grammarc.limits import Limits
 from grammarc.matching.parsing import parses
 from grammarc.spec import readers
-from grammarc.spec.readers.schema.document import IGNORE
+from grammarc.spec.readers.schema.document import IGNORE, MATCHING
 
 _KEPT_STRING_RULES = 256
 
@@ -43,6 +45,16 @@ class Schema:
         self.root = json.loads(text, parse_float=Decimal, object_hook=_in_any_draft)
         self._ignored = self.root.get(IGNORE, ()) if isinstance(self.root, dict) else ()
         self.validator = _Validator(self.root, registry=_registry(self.root))
+
+    def for_example(self, scope: Scope, limits: Limits) -> Schema:
+        """The same, with its grounded strings checked too."""
+        grounded = copy.copy(self)
+        grounded.validator = self.validator_with({MATCHING: _string_keyword(MATCHING, scope, limits)})
+        return grounded
+
+    def validator_with(self, keywords: dict[str, Any]) -> Any:
+        extended: Any = jsonschema.validators.extend(type(self.validator), keywords)
+        return extended(self.root, registry=_registry(self.root))
 
     def violations(self, value: Any) -> list[ValidationError]:
         """Empty where `jsonschema` cannot read the schema as the language does."""
@@ -108,19 +120,23 @@ def _registry(root: Any) -> Any:
 
 
 @lru_cache(_KEPT_STRING_RULES)
-def _strings(keyword: str, argument: str) -> Binding | None:
+def string_forms(keyword: str, argument: str, limits: Limits) -> Forms | None:
     """The strings that one keyword allows, as our own reader has it; None if it cannot say."""
     try:
-        forms = Forms(readers.read_schema({keyword: argument}, Limits()), Limits(), lambda binding: None)
-        return forms.bind(forms.exact(), {"input": ""})
+        return Forms(readers.read_schema({keyword: argument}, limits), limits, lambda binding: None)
     except GrammarcError:
         return None
 
 
-def _string_keyword(keyword: str) -> Any:
+def _string_keyword(keyword: str, scope: Scope, limits: Limits) -> Any:
+    @lru_cache(_KEPT_STRING_RULES)
+    def bound(argument: str) -> Binding | None:
+        forms = string_forms(keyword, argument, limits)
+        return forms and forms.bind(forms.first, scope)
+
     def check(validator: Any, argument: str, value: Any, schema: Any) -> Iterator[ValidationError]:
-        allowed = _strings(keyword, argument) if isinstance(value, str) else None
-        if allowed and not parses(allowed.language, allowed.alphabet.classify(json.dumps(value))):
+        allowed = bound(argument) if isinstance(value, str) else None
+        if allowed and not parses(allowed.language, allowed.alphabet.classify(json.dumps(value, ensure_ascii=False))):
             yield ValidationError(keyword)
 
     return check
@@ -175,8 +191,7 @@ _STANDARD = _Draft.VALIDATORS
 _Validator: Any = jsonschema.validators.extend(
     _Draft,
     {
-        "pattern": _string_keyword("pattern"),
-        "format": _string_keyword("format"),
+        **{keyword: _string_keyword(keyword, {"input": ""}, Limits()) for keyword in ("pattern", "format")},
         "items": _items,
         "required": _required,
         "additionalProperties": _additional,

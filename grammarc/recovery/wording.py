@@ -13,6 +13,7 @@ from grammarc.errors import did_you_mean
 from grammarc.recovery.result import shortened
 from grammarc.recovery.schema import branches, choices, is_of_wrong_type
 from grammarc.recovery.spans import Path, pointer
+from grammarc.spec.readers.schema.document import MATCHING
 
 _MOST_LISTED = 12
 _NOUNS = {"null": "null", "integer": "an integer", "array": "an array", "object": "an object"}
@@ -30,6 +31,7 @@ _SENTENCES = {  # for each keyword, what is wrong and what is expected
     "minProperties": ("there are {size} keys, and the minimum is {limit}", "at least {limit} keys"),
     "pattern": ("{value} does not match the pattern {limit}", "a string that matches {limit}"),
     "format": ("{value} is not in the format {limit}", "a string in the format {limit}"),
+    MATCHING: ("{value} is not allowed by {limit}", "a string from {limit}"),
     "required": ("the required key {limit} is missing", "the key {limit}"),
     "uniqueItems": ("an item comes twice", "items that all differ"),
     "not": ("{value} is ruled out by {limit}", "another value"),
@@ -80,6 +82,8 @@ def _complaint(violation: ValidationError) -> Complaint:
         unused = [name for name in schema.get("properties", ()) if name not in value]
         what = f"the key {_shown(argument)} is not allowed{did_you_mean(argument, unused)}"
         return Complaint((*path, argument), what, tuple(map(_shown, unused)))
+    if keyword == MATCHING and argument == "span(input)":
+        return Complaint(path, f"{_shown(value)} is not a quote from the input", ("a quote from the input",))
     if keyword not in _SENTENCES:
         return Complaint(path, violation.message[:200], ())
     size = len(value) if isinstance(value, str | list | dict) else 0

@@ -13,7 +13,7 @@ from grammarc.spec.readers.schema.objects import Object
 from grammarc.spec.readers.schema.rules import SPACE, Rules
 from grammarc.spec.readers.schema.shapes import Shape, Shapes
 from grammarc.spec.syntax.build import NOTHING, alt, both, seq
-from grammarc.spec.tree import Escaped, Expr, Ref, Rule
+from grammarc.spec.tree import Expr, Ref, Rule
 
 _CONSTANTS = {("null", None): "null", ("boolean", True): "true", ("boolean", False): "false"}
 
@@ -24,7 +24,6 @@ class Grammar:
         self.shapes = Shapes(document)
         self.rules = Rules(document)
         self.groundings = Groundings(document)
-        self._grounded: dict[tuple[Expr, ...], Expr] = {}
         self.references: dict[frozenset[Schema], Ref] = {}
         self.pending: list[tuple[Ref, Shape]] = []
 
@@ -61,13 +60,12 @@ class Grammar:
         return alt(*ways)
 
     def string(self, shape: Shape) -> Expr:
-        languages = self.groundings.of(shape)
-        if languages and not shape.having(NUMERAL) and strings.is_free(shape, self.document):
-            return self._grounded.setdefault(languages, Escaped(both(*languages), plain=True))
-        if not languages and not shape.having(NUMERAL):
-            return strings.escaped(shape, self.document)
+        if not shape.having(NUMERAL):
+            return (
+                self.groundings.escaped(shape) if self.groundings.of(shape) else strings.escaped(shape, self.document)
+            )
         text = self.text(shape)
-        return NOTHING if text is NOTHING else Escaped(text, plain=True)
+        return NOTHING if text is NOTHING else self.groundings.spelled(text)
 
     def text(self, shape: Shape) -> Expr:
         """The strings of a shape before they are escaped, as a regular language."""

@@ -6,14 +6,19 @@ Every name in one, but for `input`, is a param, whose kind follows from how the 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 from lark import Token
 
+from grammarc.automata.passages import BOUNDARIES
 from grammarc.errors import Position, SpecError
 from grammarc.spec import tree
 from grammarc.spec.builtins import meaning
+from grammarc.spec.grounded import Grounded
+from grammarc.spec.readers.schema import strings
 from grammarc.spec.readers.schema.document import MATCHING, Document, Schema
 from grammarc.spec.readers.schema.shape import Shape
+from grammarc.spec.syntax.build import NOTHING, alt, both, repeat
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import read_statements
 
@@ -42,12 +47,34 @@ class Groundings:
         self.document = document
         self._read: dict[str, tree.Expr] = {}
         self._outside: dict[tree.Expr, tree.Expr] = {}
+        self._alike: dict[str, tree.Expr] = {}
+        self._value, self._grounded = cache(_value), cache(_grounded)
         self._kinds: dict[str, Kinds] = {}
 
     def of(self, shape: Shape) -> tuple[tree.Expr, ...]:
         """The languages that a string of this shape must be in."""
         broken = (self._outside.setdefault(it, tree.Not(it)) for it in map(self._expression, shape.broken(MATCHING)))
         return tuple(dict.fromkeys([*map(self._expression, shape.having(MATCHING)), *broken]))
+
+    def escaped(self, shape: Shape) -> tree.Expr:
+        """What may stand between the quotes. Each alternative is a node of its own, which other fields may share."""
+        first, *others = self.of(shape)
+        low, high = shape.bounds("Length")
+        if shape.scalars() is not None:
+            return Grounded(both(first, *others, strings.unescaped(shape, self.document)), plain=True)
+        if high is not None and high < low:
+            return NOTHING
+        conditions = (*others, *strings.conditions(shape, self.document))
+        ways = first.items if isinstance(first, tree.Alt) else (first,)
+        return alt(*(self._grounded(self._value(self._shared(way), conditions, low), high) for way in ways))
+
+    def spelled(self, text: tree.Expr) -> tree.Expr:
+        """Any language of values, as the inside of a string."""
+        has_expression = bool(self._read) and not set(self._read.values()).isdisjoint(tree.walk(text))
+        return (Grounded if has_expression else tree.Escaped)(text, plain=True)
+
+    def _shared(self, node: tree.Expr) -> tree.Expr:
+        return self._alike.setdefault(repr(node), node)
 
     def params(self) -> tuple[tree.Param, ...]:
         return tuple(tree.Param(name, kinds[0]) for name, kinds in self._kinds.items())
@@ -71,6 +98,15 @@ class Groundings:
         self._kinds[name] = tuple(kind for kind in before if kind in kinds)
         if not self._kinds[name]:
             raise SpecError(f"{name!r} must be of the kind {kinds[0]} here, but {before[0]} elsewhere", variable.at)
+
+
+def _value(expression: tree.Expr, conditions: tuple[tree.Expr, ...], shortest: int) -> tree.Expr:
+    is_implied = shortest <= (isinstance(expression, tree.FromText) and expression.function in BOUNDARIES)
+    return both(expression, *conditions, *([] if is_implied else [repeat(strings.CHARACTER, shortest)]))
+
+
+def _grounded(value: tree.Expr, longest: int | None) -> tree.Expr:
+    return Grounded(value, plain=True, longest=longest)
 
 
 def _parse(source: Source) -> tree.Expr:

@@ -16,7 +16,7 @@ from grammarc.spec.readers.schema.rules import COMMA, RULE_PARTS, SPACE
 from grammarc.spec.readers.schema.shape import Shape
 from grammarc.spec.sets import NamedMembers
 from grammarc.spec.syntax.build import NOTHING, alt, both, seq
-from grammarc.spec.tree import Escaped, Expr, Literal, Not
+from grammarc.spec.tree import Expr, Literal, Not
 
 if TYPE_CHECKING:
     from grammarc.spec.readers.schema.grammar import Grammar
@@ -146,4 +146,6 @@ class Object:
     def _pair(self, key: Expr, schemas: list[Schema]) -> Expr:
         if key is NOTHING or (self.witnesses and not self.shapes.may_exist(schemas)):
             return NOTHING
-        return seq('"', Escaped(key, plain=True), '"', SPACE, ":", SPACE, self.grammar.value(schemas), SPACE)
+        return seq(
+            '"', self.grammar.groundings.spelled(key), '"', SPACE, ":", SPACE, self.grammar.value(schemas), SPACE
+        )

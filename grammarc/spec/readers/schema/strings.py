@@ -38,7 +38,7 @@ def escaped(shape: Shape, document: Document) -> Expr:
     if shape.scalars() is not None:
         text = alt(*choices(shape, document))
         return NOTHING if text is NOTHING else Escaped(text, plain=True)
-    found, (low, high) = _conditions(shape, document), shape.bounds("Length")
+    found, (low, high) = conditions(shape, document), shape.bounds("Length")
     if high is not None and high < low:
         return NOTHING
     if found:
@@ -50,28 +50,23 @@ def unescaped(shape: Shape, document: Document) -> Expr:
     """The strings themselves, with their lengths written out."""
     if shape.scalars() is not None:
         return alt(*choices(shape, document))
-    return both(*_conditions(shape, document), repeat(CHARACTER, *shape.bounds("Length")))
-
-
-def is_free(shape: Shape, document: Document) -> bool:
-    """Whether the standard's keywords allow every string."""
-    return shape.scalars() is None and not _conditions(shape, document) and shape.bounds("Length") == (0, None)
+    return both(*conditions(shape, document), repeat(CHARACTER, *shape.bounds("Length")))
 
 
 def choices(shape: Shape, document: Document) -> list[str]:
     """The strings that the shape lists, and that meet its other keywords."""
-    found, (low, high) = _conditions(shape, document), shape.bounds("Length")
+    found, (low, high) = conditions(shape, document), shape.bounds("Length")
     texts = (value for kind, value in shape.scalars() or () if kind == "string")
     sized = (text for text in texts if low <= len(text) and (high is None or len(text) <= high))
     return [text for text in sized if all(contains(condition, text) for condition in found)]
 
 
 @lru_cache(KEPT_LEXEMES)
-def _escaped_text(conditions: tuple[Expr, ...], shortest: int) -> Expr:
-    return Escaped(both(*conditions, repeat(CHARACTER, shortest)) if shortest else both(*conditions))
+def _escaped_text(languages: tuple[Expr, ...], shortest: int) -> Expr:
+    return Escaped(both(*languages, repeat(CHARACTER, shortest)) if shortest else both(*languages))
 
 
-def _conditions(shape: Shape, document: Document) -> list[Expr]:
+def conditions(shape: Shape, document: Document) -> list[Expr]:
     """The languages that the string must be in, whatever its length."""
     found: list[Expr] = []
     for keyword, read in (("pattern", _pattern), ("format", _format)):
