@@ -10,6 +10,7 @@ from grammarc.compiler.binding import Binding
 from grammarc.jit import Ints
 from grammarc.machine.tables import DELETE, INSERT
 from grammarc.repair.align import align
+from grammarc.repair.one_length import of_one_length
 from grammarc.repair.result import Script
 from grammarc.repair.search import solve
 from grammarc.repair.ties import Choices, tied_repairs
@@ -30,6 +31,8 @@ def nearest(binding: Binding, symbols: Sequence[str], limit: int, prefer: Prefer
     solution = solve(binding.language, classes, keep_ties=limit > 1)
     if solution is None:
         return None
+    if solution.cost > solution.lower_bound:
+        solution = of_one_length(binding, classes, solution)
     choices = _choices(binding, limit, prefer)
     edits = solution.edits.tolist()
     changes = [(edit, at, None if edit == DELETE else choices(edit, at, a, b)[0]) for edit, at, a, b in edits]
