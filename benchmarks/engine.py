@@ -60,9 +60,9 @@ def repairer(constraint: grammarc.Constraint, *, afresh: bool = False) -> Callab
     return repair
 
 
-def row(work: str, ours: float, rival: str, theirs: float, target: str) -> str:
+def row(work: str, ours: float, rival: str, theirs: float) -> str:
     ratio = f"{theirs / ours:,.{0 if theirs > 100 * ours else 1}f}×"
-    return f"| {work} | {1000 * ours:.3f} | {rival} | {1000 * theirs:,.2f} | {ratio} | {target} |"
+    return f"| {work} | {1000 * ours:.3f} | {rival} | {1000 * theirs:,.2f} | {ratio} |"
 
 
 def shift_reduce() -> Iterator[str]:
@@ -72,7 +72,7 @@ def shift_reduce() -> Iterator[str]:
     ours, answers = timed(repairer(grammarc.load("shift_reduce"), afresh=True), cases, warm_up)
     theirs, counts = timed(rivals.cyk_shift_reduce, [(25, output) for _, output in cases[:7]], [(1, "s")])
     assert counts == answers[:7]
-    yield row("shift-reduce, 25 words, 3 edits", ours, "cubic CYK in Numba", theirs, "5,000×")
+    yield row("shift-reduce, 25 words, 3 edits", ours, "cubic CYK in Numba", theirs)
 
 
 def paper_example() -> Iterator[str]:
@@ -90,7 +90,7 @@ def paper_example() -> Iterator[str]:
         theirs, rival = PATIENCE, "genlm-grammar, stopped unfinished"
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    yield row("the paper's 27-symbol example", ours, rival, theirs, "10,000×")
+    yield row("the paper's 27-symbol example", ours, rival, theirs)
 
 
 def _give_up(*_: object) -> None:
@@ -113,19 +113,19 @@ def json_edits() -> Iterator[str]:
     assert max(answers) <= 3
     for _, text in cases[0]:
         json.loads(JSON.bind().repair(text).output)
-    yield row("JSON, 2,000 characters, 3 edits", ours, "json-repair", timed(_json_repair, *cases)[0], "2×")
+    yield row("JSON, 2,000 characters, 3 edits", ours, "json-repair", timed(_json_repair, *cases)[0])
 
 
 def json_valid() -> Iterator[str]:
     cases = made(lambda rng: ("", inputs.document(rng, 2_000)), 101)
     theirs = timed(lambda _, text: rivals.JSON_PARSER.parse(text), *cases)[0]
-    yield row("valid JSON, 2,000 characters", timed(repairer(JSON), *cases)[0], "Lark LALR", theirs, "5×")
+    yield row("valid JSON, 2,000 characters", timed(repairer(JSON), *cases)[0], "Lark LALR", theirs)
 
 
 def json_cut() -> Iterator[str]:
     cases = made(lambda rng: ("", inputs.document(rng, 20_000)[:14_000]), 41)
     ours, theirs = timed(repairer(JSON), *cases)[0], timed(_json_repair, *cases)[0]
-    yield row("JSON, 20,000 characters cut at 70%", ours, "json-repair", theirs, "0.33×")
+    yield row("JSON, 20,000 characters cut at 70%", ours, "json-repair", theirs)
 
 
 def _regular(
@@ -134,8 +134,8 @@ def _regular(
     ours, answers = timed(repairer(grammarc.load(spec)), *cases)
     by_pynini, counts = timed(exact, *theirs)
     assert counts == answers
-    yield row(work, ours, "pynini", by_pynini, "3×")
-    yield row(work, ours, "regex", timed(fuzzy, *theirs)[0], "3×")
+    yield row(work, ours, "pynini", by_pynini)
+    yield row(work, ours, "regex", timed(fuzzy, *theirs)[0])
 
 
 def bio() -> Iterator[str]:
@@ -168,9 +168,9 @@ def _peak_bytes(case: Case) -> int:
 def json_scaling() -> Iterator[str]:
     sizes = [_damaged_json(length, 41) for length in (2_000, 20_000)]
     small, large = (timed(repairer(JSON), *cases)[0] for cases in sizes)
-    yield row("JSON with 3 edits, 2,000 characters", small, "itself at 20,000", large, "at most 15×")
+    yield row("JSON with 3 edits, 2,000 characters", small, "itself at 20,000", large)
     less, more = (statistics.median(map(_peak_bytes, cases)) / 1e9 for cases, _ in sizes)
-    yield row("the same, in MB", less, "itself at 20,000", more, "at most 15×")
+    yield row("the same, in MB", less, "itself at 20,000", more)
 
 
 def batch() -> Iterator[str]:
@@ -178,7 +178,7 @@ def batch() -> Iterator[str]:
     cases = [([""] * len(outputs), outputs)]
     ours = timed(JSON.distances, cases * 3, cases)[0]
     theirs = timed(lambda _, texts: [JSON.bind().distance(it) for it in texts], cases * 3, cases)[0]
-    yield row("`distances`, 64 of those at 20,000", ours, "a loop on one core", theirs, "")
+    yield row("`distances`, 64 of those at 20,000", ours, "a loop on one core", theirs)
 
 
 def sizes() -> Iterator[str]:
@@ -189,7 +189,7 @@ def sizes() -> Iterator[str]:
     for name, (spec, example, output, _) in CASES.items():
         start = time.perf_counter()
         chars(spec).bind(**example).repair(output)
-        yield f"| {name} | {1000 * (time.perf_counter() - start):,.0f} | | | | |"
+        yield f"| {name} | {1000 * (time.perf_counter() - start):,.0f} | | | |"
 
 
 ROWS = {
@@ -200,7 +200,7 @@ ROWS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
-    print("| Work | grammarc, ms | Against | Its ms | Ratio | Target |\n| --- | --- | --- | --- | --- | --- |")
+    print("| Work | grammarc, ms | Against | Its ms | Ratio |\n| --- | --- | --- | --- | --- |")
     for name in parser.parse_args().rows or ROWS:
         for line in ROWS[name]():
             print(line, flush=True)

@@ -204,7 +204,7 @@ def differences(path: Path, _: object) -> None:
             if (ours.bitmask != theirs.bitmask).any():
                 mine, others = ours.allowed(), theirs.allowed()
                 for other in sorted(mine ^ others)[:: len(mine ^ others) // 200 + 1]:
-                    kinds[kind_of(text, pieces[other] or b"", other in mine, len(others))] = pieces[other]
+                    kinds[kind_of(text, pieces[other] or b"", other in mine, len(mine), len(others))] = pieces[other]
             masks.update(kinds.keys() or ["the same mask"])
             examples |= {kind: f"{text[-50:]!r} + {piece!r}" for kind, piece in kinds.items()}
             total, text = total + 1, text + (pieces[token] or b"")
@@ -215,15 +215,16 @@ def differences(path: Path, _: object) -> None:
         print(f"| {kind} | {count:,} | {examples.get(kind, '')} |")
 
 
-def kind_of(text: bytes, piece: bytes, ours: bool, their_count: int) -> str:
+def kind_of(text: bytes, piece: bytes, ours: bool, our_count: int, their_count: int) -> str:
     """Told from where in the JSON text the token starts and ends."""
     before, after = _where(text), _where(text + piece)
-    escapes = b"\\" in text[-5:] + piece
     if not ours:
-        return f"only llguidance, {'in an escape of' if escapes else 'at'} {before}"
+        return f"only llguidance, at {before}"
+    if "a key" in (before, after) and our_count > 10 * their_count:
+        return "only grammarc: keys in any order"
     if their_count == 1:
         return "only grammarc: llguidance forces one tokenisation"
-    if escapes or b"\x7f" in piece:
+    if b"\\" in text[-5:] + piece or b"\x7f" in piece:
         return "only grammarc: an escape, or U+007F"
     if "the outside" in (before, after) and (piece[:1].isspace() or piece[-1:].isspace()):
         return "only grammarc: whitespace around the whole value"

@@ -209,4 +209,4 @@ def _repeat(start: Stretches, text: str) -> tuple[int, str] | None:
             repeat = stretches.repeat_at(char) or ""
             return max(0, text.rfind(repeat, 0, position)), repeat
         stretches = after
-    return (max(0, text.rfind(repeat)), repeat) if (repeat := stretches.repeat) else None
+    return (max(0, text.rfind(last)), last) if (last := stretches.repeat) else None

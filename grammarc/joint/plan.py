@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from grammarc.compiler.checks import operands
 from grammarc.compiler.forms import Forms
@@ -76,11 +76,11 @@ class Plan:
         """The pattern of each `distinct`, or the empty text, so that its language is never empty."""
         return [self._alone(optional(it.body.pattern)) for it in self.operands if isinstance(it.body, tree.Distinct)]
 
-    def in_order(self, operand: Operand, value: Callable[[tree.Value], tree.Data]) -> Forms:
+    def in_order(self, operand: Operand, value: Callable[[tree.Value], Any]) -> Forms:
         """The operand by itself, with this example's items in each of its permutations."""
         return self.counting(operand, self.items(operand, value))
 
-    def items(self, operand: Operand, value: Callable[[tree.Value], tree.Data]) -> _Lists:
+    def items(self, operand: Operand, value: Callable[[tree.Value], Any]) -> _Lists:
         nodes = _permutations(operand.body, self.spec)
         return tuple((node, tuple(map(str, items_of(value(node.items))))) for node in nodes)
 
@@ -102,9 +102,9 @@ class Plan:
 
     def _check(self, special: list[tree.Distinct | tree.Permutation]) -> None:
         spec, whole = self.spec, {it.body for it in self.distincts}
-        for node in special:
-            if isinstance(node, tree.Distinct) and node not in whole:
-                raise SpecError("distinct must be a whole `require`, or an operand of its outermost &", node.at)
+        for inner in special:
+            if isinstance(inner, tree.Distinct) and inner not in whole:
+                raise SpecError("distinct must be a whole `require`, or an operand of its outermost &", inner.at)
         bodies = [*(rule.body for rule in spec.rules), *(it.body for it in self.operands)]
         graph = RuleGraph(self.loose)
         for node in tree.walk(*bodies, *spec.lets, *spec.costs):

@@ -37,7 +37,6 @@ _COUNT, _SEEN, _MET, _MET_LENGTH = 0, 1, DATA, DATA + 1
 # A set is a list of words of bits, whose cells are rows of the same table. A tag in the key tells them apart.
 _BITS, _NEXT_WORD = 0, 1
 _WORD_TAG = 1
-_WORD = 0, 1, 1
 _WORD = 31  # bits of an int32 that are not its sign
 
 
