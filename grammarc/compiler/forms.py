@@ -10,7 +10,7 @@ Most specs have one. A schema has several:
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -33,11 +33,14 @@ _KEPT_EDGES = 20_000  # a larger binding is kept only while it is the latest
 
 
 class Form(NamedTuple):
-    """`horizon` is the largest upper bound that is written out, or None for the counting form."""
+    """`horizon` is the largest count of repetitions that is written out, or None for the counting form."""
 
     horizon: int | None
     style: Style = EVERY_SPELLING
     arrangement: Arrangement = _IN_SCHEMA_ORDER
+
+
+_ONLY_FORM = Form(0)
 
 
 class Forms:
@@ -62,15 +65,21 @@ class Forms:
 
     def offered(self, whitespace: int | None) -> Form:
         """What masks allow."""
-        return self.exact() if self._has_one_form else self.exact()._replace(style=Style(True, whitespace))
+        return (
+            self.exact()
+            if self._has_one_form
+            else self.exact()._replace(style=Style(plain=True, whitespace=whitespace))
+        )
 
     def unrolled(self, length: int, arrangement: Arrangement = _IN_SCHEMA_ORDER) -> Form:
         """A finite machine that is right about every text of at most `length` symbols, large sets aside."""
-        written = max(bisect_left(self._bounds, min(length, NO_BOUND)), bisect_right(self._bounds, _ALWAYS_UNROLLED))
-        return Form(self._bounds[written - 1], arrangement=arrangement)
+        if self._has_one_form:
+            return _ONLY_FORM
+        breakable = bisect_left(self._bounds, min(max(length, _ALWAYS_UNROLLED + 1), NO_BOUND))
+        return Form(self._bounds[breakable - 1], arrangement=arrangement)
 
     def is_built(self, form: Form) -> bool:
-        """Whether the form is at hand to judge texts by. One that stands in for a large set never is."""
+        """Whether the form is built already, and does not just stand in for a large set."""
         return form in self._compiled and (form.horizon is None or not self.has_large_sets)
 
     def program_of(self, form: Form) -> Program:
