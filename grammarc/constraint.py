@@ -7,11 +7,15 @@ import hashlib
 import json
 import os
 import pickle
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
 
+from grammarc.cache import Cache
+from grammarc.chat import input_of
 from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
@@ -25,21 +29,35 @@ from grammarc.matching.emptiness import emptiness
 from grammarc.recovery.json_text import is_json
 from grammarc.repair.search import is_surely_empty
 from grammarc.spec import readers, tree
+from grammarc.spec.readers import schema as schemas
+from grammarc.spec.readers.tools import definitions, schema_of
 
 Example = str | Mapping[str, Any]
 
+# Records' own constraints are kept by content: the latest 128, and fewer if their texts pass 2²⁰ characters.
+_recent = Cache(1 << 20)
+_LEAST_SIZE = _recent.limit // 128
+_is_reusing = ContextVar("is_reusing", default=False)
+
 
 class Constraint:
-    """Made by `load`, `compile`, `from_json_schema` and `from_regex`. It pickles, and threads may share it."""
+    """Made by `load`, `compile` and the `from_` functions. It pickles, and threads may share it."""
 
-    def __init__(self, spec: tree.Spec, limits: Limits, model: Any = None) -> None:
-        """`model` is the Pydantic model or adapter that the spec was made from, if any."""
+    def __init__(
+        self,
+        spec: tree.Spec,
+        limits: Limits,
+        model: Any = None,
+        tools: Sequence[dict[str, Any]] = (),
+        many_calls: bool = False,
+    ) -> None:
+        """`model` is the Pydantic model or adapter that the spec was made from, if any; likewise `tools`."""
         self._plan = Plan(spec, limits)
         spec = self._plan.loose
         self._forms = Forms(spec, limits, _refuse_if_empty)
         if spec.lenient or spec.data:
             checks.check_recovery(spec)
-        self.model = model
+        self.model, self.tools, self.many_calls = model, tuple(tools), many_calls
         self.is_json = is_json(spec)
         self._program = self._forms.program
         self.name, self.source = spec.origin.name, spec.origin.text
@@ -48,7 +66,8 @@ class Constraint:
         self.reads_input = self._program.reads_input
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self._program.spec.origin, self._program.limits, _if_it_pickles(self.model))
+        made_from = _if_it_pickles(self.model), self.tools, self.many_calls
+        return _restore, (self._program.spec.origin, self._program.limits, *made_from)
 
     def __repr__(self) -> str:
         return f"<Constraint {self.name}>"
@@ -60,23 +79,20 @@ class Constraint:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A digest of the spec's text and imports, wherever they were read from."""
-
-        def content(origin: tree.Origin) -> list[Any]:
-            return [origin.syntax, origin.text, {name: content(it) for name, it in origin.imports.items()}]
-
-        return hashlib.sha256(json.dumps(content(self._program.spec.origin), sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(_content(self._program.spec.origin).encode()).hexdigest()
 
     def bind(self, /, input: str = "", **params: object) -> Language:
         """The language of one example."""
         return language_of(self, self._plan, self._forms, self._program.values.scope(input, params))
 
     def bind_example(self, example: Example) -> Language:
-        """`bind` for an input text, or for a record, whose other fields are ignored."""
+        """`bind` for an input text, or for a record, whose other fields are ignored. With `messages` in place of
+        `input`, the input is the user's last message."""
         if isinstance(example, str):
             return self.bind(example)
         if not isinstance(example, Mapping):
             raise InputError(f"an example is a text or a dict, not {type(example).__name__}")
-        text = example.get("input")
+        text = input_of(example)
         if text is None and self.reads_input:
             raise InputError(
                 f"the spec reads `input`, but this example has only {', '.join(map(str, example)) or 'nothing'}"
@@ -123,8 +139,37 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_cores(), thread_name_prefix="grammarc")
 
 
-def _restore(origin: tree.Origin, limits: Limits, model: Any = None) -> Constraint:
-    return Constraint(readers.read_origin(origin, limits), limits, model)
+def _restore(origin: tree.Origin, limits: Limits, *made_from: Any) -> Constraint:
+    return Constraint(readers.read_origin(origin, limits), limits, *made_from)
+
+
+def _content(origin: tree.Origin) -> str:
+    """A spec's text and imports, wherever they were read from."""
+
+    def parts(origin: tree.Origin) -> list[Any]:
+        return [origin.syntax, origin.text, {name: parts(it) for name, it in origin.imports.items()}]
+
+    return json.dumps(parts(origin), sort_keys=True)
+
+
+@contextmanager
+def reusing_constraints() -> Iterator[None]:
+    """Meanwhile, making a constraint gives a recent one of the same content. At other times none is kept."""
+    token = _is_reusing.set(True)
+    try:
+        yield
+    finally:
+        _is_reusing.reset(token)
+
+
+def _made(make: Callable[[], Constraint], content: str, *settings: Hashable) -> Constraint:
+    if not _is_reusing.get():
+        return make()
+    return _recent.get(Constraint, (content, *settings), make, lambda _: max(len(content), _LEAST_SIZE))
+
+
+def _from_spec(spec: tree.Spec, limits: Limits) -> Constraint:
+    return _made(lambda: Constraint(spec, limits), _content(spec.origin), spec.origin.name, limits)
 
 
 def _if_it_pickles(model: Any) -> Any:
@@ -145,13 +190,13 @@ def _checked(limits: Limits | None) -> Limits:
 def load(spec: str | os.PathLike[str], *, limits: Limits | None = None) -> Constraint:
     """Compiles a shipped spec by name, or a `.cfg`, `.gbnf`, `.ebnf`, `.lark` or `.json` (JSON Schema) file."""
     limits = _checked(limits)
-    return Constraint(readers.read_file(spec, limits), limits)
+    return _from_spec(readers.read_file(spec, limits), limits)
 
 
 def compile(text: str, *, limits: Limits | None = None) -> Constraint:
     """Compiles the text of a `.cfg` spec. Its imports are shipped specs, or files in the working directory."""
     limits = _checked(limits)
-    return Constraint(readers.read_text(text, limits), limits)
+    return _from_spec(readers.read_text(text, limits), limits)
 
 
 def from_json_schema(schema: Any, *, ignore: Collection[str] = (), limits: Limits | None = None) -> Constraint:
@@ -159,10 +204,31 @@ def from_json_schema(schema: Any, *, ignore: Collection[str] = (), limits: Limit
     where they would be refused."""
     limits = _checked(limits)
     model = None if isinstance(schema, str | bool | Mapping) else schema
-    return Constraint(readers.read_schema(schema, limits, ignore), limits, model)
+    with readers.guarded(limits, "the schema"):
+        text = schemas.as_text(schema, ignore)
+    return _made(lambda: Constraint(readers.read_schema(text, limits), limits, model), text, limits, id(model))
+
+
+def from_tools(
+    tools: Sequence[Any], many: bool = False, *, ignore: Collection[str] = (), limits: Limits | None = None
+) -> Constraint:
+    """A call of one of `tools`, as `{"name": ..., "arguments": {...}}`; with `many`, a JSON array of one or more.
+
+    A tool is an OpenAI, Anthropic, MCP or BFCL definition, or a Python function. `ignore` is `from_json_schema`'s.
+    """
+    limits, many = _checked(limits), bool(many)
+    with readers.guarded(limits, "the tools"):
+        defined = definitions(tools)
+        text = schemas.as_text(schema_of(defined, many), ignore)
+
+    def make() -> Constraint:
+        origin = tree.Origin("<tools>", "json-schema", text)
+        return Constraint(readers.read_origin(origin, limits), limits, None, defined, many)
+
+    return _made(make, text + json.dumps(defined), limits)
 
 
 def from_regex(pattern: str, *, limits: Limits | None = None) -> Constraint:
     """The texts that `re.fullmatch` accepts."""
     limits = _checked(limits)
-    return Constraint(readers.read_regex(pattern, limits), limits)
+    return _from_spec(readers.read_regex(pattern, limits), limits)

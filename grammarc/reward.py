@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from grammarc.chat import last_said
 from grammarc.constraint import Constraint
-from grammarc.errors import InputError
+from grammarc.errors import GrammarcError, InputError
+from grammarc.per_record import Constraints, constraint_for, name_of
 
 Turns = str | Sequence[Mapping[str, Any]]
 """A plain text, or a chat as messages with `role` and `content`."""
@@ -16,54 +19,71 @@ Turns = str | Sequence[Mapping[str, Any]]
 class Reward:
     """A class and not a closure, so that it pickles for a trainer's worker processes."""
 
-    def __init__(self, constraint: Constraint) -> None:
+    def __init__(self, constraint: Constraints) -> None:
         self._constraint = constraint
-        self.__name__ = f"grammarc_{PurePath(constraint.name).stem.strip('<>')}"  # the trainer logs it by this name
+        self.__name__ = f"grammarc_{PurePath(name_of(constraint)).stem.strip('<>')}"  # the trainer logs it by this name
 
     def __call__(
         self, /, prompts: Sequence[Turns] | None = None, completions: Sequence[Turns] | None = None, **columns: Any
-    ) -> list[float]:
+    ) -> list[Any]:
         if not isinstance(completions, list | tuple):
             raise InputError("a reward is called with a list of completions, as in reward(completions=[...])")
-        constraint = self._constraint
-        wanted = [*(["input"] if constraint.reads_input else []), *constraint.params]
-        known = {name: columns[name] for name in wanted if columns.get(name) is not None}
-        from_prompts = constraint.reads_input and "input" not in known
-        if from_prompts:
-            if prompts is None:
-                raise InputError("the spec reads `input`, so the reward needs a column of that name, or prompts")
-            known["input"] = prompts
-        for name, column in known.items():
-            if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != len(completions):
-                shown = "prompts" if column is prompts else f"the column {name!r}"
-                raise InputError(f"{shown} must be a list with a value for each of the {len(completions)} completions")
-        if from_prompts:
-            known["input"] = [_last_said(prompt, "user") for prompt in known["input"]]
-        examples = [{name: column[row] for name, column in known.items()} for row in range(len(completions))]
-        outputs = [_last_said(completion, "assistant") for completion in completions]
-        return [1 / (1 + g) for g in constraint.distances(examples, outputs)]
+        constraint, count = self._constraint, len(completions)
+        outputs = [last_said(completion, "assistant") for completion in completions]
+        if isinstance(constraint, Constraint):
+            known = {name: columns[name] for name in constraint.params if columns.get(name) is not None}
+            if constraint.reads_input:
+                known["input"] = _inputs(prompts, columns, count)
+            return [1 / (1 + g) for g in constraint.distances(_records(known, count), outputs)]
+        known = {name: column for name, column in columns.items() if _has_length(column, count)}
+        if prompts is not None:
+            known["input"] = _inputs(prompts, columns, count)
+        return list(map(self._under_own_constraint, _records(known, count), outputs))
+
+    def _under_own_constraint(self, record: Mapping[str, Any], output: str) -> float | None:
+        """TRL leaves out a reward of None."""
+        try:
+            return 1 / (1 + constraint_for(self._constraint, record).bind_example(record).distance(output))
+        except GrammarcError as error:
+            warnings.warn(f"a completion has no reward: {error}", stacklevel=2)
+            return None
 
 
-def _last_said(turns: Any, role: str) -> str:
-    if isinstance(turns, str):
-        return turns
-    if not isinstance(turns, Sequence) or not all(isinstance(turn, Mapping) for turn in turns):
-        raise InputError(f"a prompt or a completion is a text or a list of messages, not {turns!r:.60}")
-    said = [turn.get("content") for turn in turns if turn.get("role", role) == role]
-    content: Any = (said and said[-1]) or ""
-    if isinstance(content, str):
-        return content
-    if not isinstance(content, Sequence) or not all(isinstance(part, Mapping) for part in content):
-        raise InputError(f"a message's content is a text or a list of parts, not {content!r:.60}")
-    return "".join(part.get("text") or "" for part in content)
+def _has_length(column: Any, count: int) -> bool:
+    return not isinstance(column, str | Mapping) and hasattr(column, "__len__") and len(column) == count
 
 
-def reward(constraint: Constraint) -> Reward:
+def _check_length(shown: str, column: Any, count: int) -> None:
+    if not _has_length(column, count):
+        raise InputError(f"{shown} must be a list with a value for each of the {count} completions")
+
+
+def _inputs(prompts: Sequence[Turns] | None, columns: Mapping[str, Any], count: int) -> Any:
+    if columns.get("input") is not None:
+        return columns["input"]
+    if prompts is None:
+        raise InputError("the spec reads `input`, so the reward needs a column of that name, or prompts")
+    _check_length("prompts", prompts, count)
+    return [last_said(prompt, "user") for prompt in prompts]
+
+
+def _records(columns: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    for name, column in columns.items():
+        _check_length(f"the column {name!r}", column, count)
+    return [{name: column[row] for name, column in columns.items()} for row in range(count)]
+
+
+def reward(constraint: Constraints) -> Reward:
     """A function of `(prompts, completions, **columns)` that gives each completion 1 / (1 + g): 1.0 only if valid.
 
     Columns named as the spec's params supply them. The spec's `input` is the column `input`, or else the prompt.
     In a chat, the prompt is the user's last message, and the completion the assistant's.
+
+    `constraint` may be a function from a row's columns to one. A row for which that fails gets None, with a warning.
     """
-    if not isinstance(constraint, Constraint):
-        raise InputError(f"reward takes what grammarc.load or grammarc.compile gives, not {constraint!r:.60}")
+    if isinstance(constraint, type) or not (isinstance(constraint, Constraint) or callable(constraint)):
+        raise InputError(
+            f"reward takes what grammarc.load or grammarc.compile gives, or a function from a record to that, "
+            f"not {constraint!r:.60}"
+        )
     return Reward(constraint)

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from grammarc.cli.console import counted, out, say, track
+from grammarc.cli.console import counted, out, say, track, warn
 from grammarc.cli.escaping import json_line, visible
-from grammarc.cli.loading import load_records, one_example
+from grammarc.cli.loading import Spec, load_records, one_example, reads_input
 from grammarc.cli.records import Record
+from grammarc.cli.records.record import input_to_show
 from grammarc.errors import GrammarcError, InputError
+from grammarc.per_record import FromField, constraint_for
 
 if TYPE_CHECKING:
-    from grammarc import Constraint, Problem
+    from grammarc import Language, Problem
 
 
 class Judge(ABC):
@@ -26,20 +28,29 @@ class Judge(ABC):
     verdicts: tuple[str, ...]
     failure: dict[str, Any]
 
-    def __init__(self, constraint: Constraint, as_json: bool) -> None:
+    def __init__(self, constraint: Spec, as_json: bool) -> None:
         self.constraint, self.as_json = constraint, as_json
         self.counts: Counter[str] = Counter()
+        self._warned: set[str] = set()
 
     @abstractmethod
     def judge(self, record: Record) -> None: ...
+
+    def language(self, record: Record) -> Language:
+        constraint = constraint_for(self.constraint, record.fields)
+        for warning in constraint.warnings if isinstance(self.constraint, FromField) else ():
+            if warning not in self._warned:
+                self._warned.add(warning)
+                warn(f"{record.where}: {warning}" if record.where else warning)
+        return constraint.bind_example(record.fields)
 
     def judge_one(self, output: str | None, input: str | None, param: Sequence[str] | None) -> None:
         self.judge(Record(0, "", None, one_example(self.constraint, input, param) | {"output": output}))
 
     def judge_file(self, data: str, input: str | None, **reading: Any) -> None:
         """`reading` is passed to `load_records`."""
-        required = ["output", "input"] if self.constraint.reads_input and input is None else ["output"]
-        records = load_records(data, self.constraint, required=required, **reading)
+        required = ["output", "input"] if reads_input(self.constraint) and input is None else ["output"]
+        records = load_records(data, self.constraint, required=required, optional=["messages"], **reading)
         for record in records if out.is_terminal else track(records, "checking"):
             self._judge_or_fail(
                 record if input is None else dataclasses.replace(record, fields=record.fields | {"input": input})
@@ -65,7 +76,7 @@ def check_source(data: str | None, output: str | None) -> None:
 
 
 def print_json(record: Record, **line: Any) -> None:
-    text = record.fields.get("input")
+    text = input_to_show(record.fields)
     print(json_line({"index": record.index, **line, **({"input": text} if text else {})}), flush=True)
 
 

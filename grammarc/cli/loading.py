@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import grammarc
+from grammarc.chat import parsed_cell
 from grammarc.cli.console import warn
 from grammarc.cli.records import Record, read_records
+from grammarc.constraint import Constraint
 from grammarc.errors import InputError, did_you_mean
+from grammarc.per_record import FromField, constraint_for
 
-if TYPE_CHECKING:
-    from grammarc import Constraint
+Spec = Constraint | FromField
+
+_FIELD_PREFIX = "field:"
+CHAT_FIELDS = ("messages", "tools")
 
 
 def pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:
@@ -48,10 +54,42 @@ def limits_given(maxima: Sequence[str] | None) -> dict[str, int]:
 
 def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
     """Compiles SPEC under the limits of `--max`, and prints its warnings."""
+    if _names_field(spec):
+        raise InputError(f"{spec} gives each record its own spec, so it goes with run, compare, check and recover")
     constraint = grammarc.load(spec, limits=grammarc.Limits(**limits_given(maxima)))
     for warning in constraint.warnings:
         warn(warning)
     return constraint
+
+
+def load_spec_or_field(spec: str, maxima: Sequence[str] | None) -> Spec:
+    """`load_spec`, which also takes `field:NAME` and `field:NAME:many`."""
+    if not _names_field(spec):
+        return load_spec(spec, maxima)
+    field = spec.removeprefix(_FIELD_PREFIX).removesuffix(":many")
+    if not field:
+        raise InputError("name the field that holds each record's schema or tools, as in field:tools")
+    return FromField(field, field != spec.removeprefix(_FIELD_PREFIX), grammarc.Limits(**limits_given(maxima)))
+
+
+def _names_field(spec: str) -> bool:
+    return spec.startswith(_FIELD_PREFIX) and not os.path.isfile(spec)
+
+
+def reads_input(spec: Spec) -> bool:
+    """Whether every record needs one."""
+    return isinstance(spec, Constraint) and spec.reads_input
+
+
+def template_options(given: Sequence[str] | None) -> dict[str, Any] | None:
+    """Each value is JSON, or else a text. Python's spellings count too, as the text "False" would be true."""
+    options = pairs("--template-option", given)
+    constants = {"True": True, "False": False, "None": None}
+    return {name: constants.get(text, parsed_cell(text)) for name, text in options.items()} or None
+
+
+def _declared(spec: Spec | None) -> Mapping[str, Any]:
+    return spec.params if isinstance(spec, Constraint) else {}
 
 
 def _prompt_fields(prompt: str | None) -> list[str]:
@@ -63,12 +101,14 @@ def _prompt_fields(prompt: str | None) -> list[str]:
 
 
 def _params(
-    constraint: Constraint | None, param: Sequence[str] | None, prompt: str | None
+    constraint: Spec | None, param: Sequence[str] | None, prompt: str | None
 ) -> tuple[dict[str, Any], list[str]]:
     """The values of `--param`, and the fields that each example must still supply."""
-    declared = constraint.params if constraint else {}
+    declared = _declared(constraint)
     in_prompt = _prompt_fields(prompt)
     given = pairs("--param", param)
+    if isinstance(constraint, FromField):  # which params there are depends on the record
+        return given, [name for name in dict.fromkeys([constraint.field, *in_prompt]) if name not in given]
     for name in given:
         _check_known("param", name, dict.fromkeys([*declared, *in_prompt]))
     defaults = {name for name in declared if declared[name].default is not None}
@@ -77,22 +117,26 @@ def _params(
 
 
 def one_example(
-    constraint: Constraint, input: str | None, param: Sequence[str] | None, prompt: str | None = None
+    constraint: Spec, input: str | None, param: Sequence[str] | None, prompt: str | None = None
 ) -> dict[str, Any]:
     """The example that `--input` and `--param` describe."""
     params, needed = _params(constraint, param, prompt)
-    if input is None and constraint.reads_input:
+    own = constraint if needed else constraint_for(constraint, params)
+    if input is None and reads_input(own):
         raise InputError("this spec depends on the input; give one with --input TEXT")
     if needed:
-        declared = constraint.params.get(needed[0])
+        declared = _declared(constraint).get(needed[0])
+        is_for_spec = declared or needed[0] not in _prompt_fields(prompt)
         example = f'\'{needed[0]}=["a", "b"]\'' if declared and declared.kind == "list" else f"{needed[0]}=VALUE"
-        raise InputError(f"the {'spec' if declared else 'prompt'} needs {needed[0]!r}; give it with --param {example}")
+        raise InputError(
+            f"the {'spec' if is_for_spec else 'prompt'} needs {needed[0]!r}; give it with --param {example}"
+        )
     return {"input": input or ""} | params
 
 
 def load_records(
     data: str,
-    constraint: Constraint | None = None,
+    constraint: Spec | None = None,
     *,
     required: Sequence[str] = ("input",),
     optional: Sequence[str] = (),
@@ -103,10 +147,10 @@ def load_records(
     limit: int | None = None,
 ) -> Iterator[Record]:
     """Streams DATA with `--field` and `--param` applied. It reads the first record now, so a bad file fails at once."""
-    declared = constraint.params if constraint else {}
+    declared = _declared(constraint)
     params, needed = _params(constraint, param, prompt)
     renamed = pairs("--field", field)
-    for name in renamed:
+    for name in () if isinstance(constraint, FromField) else renamed:
         _check_known(
             "field to fill",
             name,

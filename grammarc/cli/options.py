@@ -9,6 +9,14 @@ from typer import Argument, Option
 Spec = Annotated[
     str, Argument(metavar="SPEC", help="A shipped spec's name, or a .cfg, .gbnf, .ebnf, .lark or .json file.")
 ]
+SpecOrField = Annotated[
+    str,
+    Argument(
+        metavar="SPEC",
+        help="A shipped spec's name; a .cfg, .gbnf, .ebnf, .lark or .json file; or field:NAME, for each record's own "
+        "schema or tools.",
+    ),
+]
 _DATA_HELP = "JSON Lines, a JSON array, CSV, TSV, CoNLL columns or plain text; - is standard input."
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 OptionalData = Annotated[str | None, Argument(metavar="DATA", help=_DATA_HELP)]
@@ -43,6 +51,17 @@ Device = Annotated[str, Option("--device", metavar="DEVICE", help="cpu, cuda or 
 Prompt = Annotated[
     str | None,
     Option("--prompt", metavar="TEXT", help="What the model reads, with fields filled in: '{input} Q: {question}'."),
+]
+System = Annotated[
+    str | None, Option("--system", metavar="TEXT", help="The system message, for each record that has none.")
+]
+TemplateOption = Annotated[
+    list[str] | None,
+    Option("--template-option", metavar="NAME=VALUE", help="For the chat template: enable_thinking=false. Repeatable."),
+]
+Whitespace = Annotated[
+    int | None,
+    Option("--whitespace", min=0, metavar="N", help="Under a schema, the longest run of it in a masked output."),
 ]
 Weights = Annotated[
     str,

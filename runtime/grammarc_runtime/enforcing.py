@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal, overload
 
-from grammarc import Constraint, GrammarcError, InputError
+from grammarc import Constraint, GrammarcError, InputError, RecoveryError
+from grammarc.per_record import Constraints, check_constraints, constraint_for
 from grammarc_runtime.backends.capabilities import (
     CAPABILITIES,
     Backend,
@@ -26,9 +28,9 @@ from grammarc_runtime.methods.mask import build_masks
 from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.session import Session, open_session
 from grammarc_runtime.nudging.soft import language_model_energy, soften
-from grammarc_runtime.options import Record, as_inputs, check_constraint, returned_number, whole_number
+from grammarc_runtime.options import Record, as_inputs, returned_number, whole_number
 from grammarc_runtime.outcomes import Outcome, Outcomes
-from grammarc_runtime.request import RequestReader, Scorer
+from grammarc_runtime.request import Request, RequestReader, Scorer
 from grammarc_runtime.result import Result
 
 METHODS = tuple(REGISTRY)
@@ -50,15 +52,20 @@ def default_batch_size(model: Backend) -> int:
 
 @overload
 def enforce(
-    model: Backend, constraint: Constraint, inputs: Iterable[Record], *args: Any, errors: Literal["return"], **more: Any
+    model: Backend,
+    constraint: Constraints,
+    inputs: Iterable[Record],
+    *args: Any,
+    errors: Literal["return"],
+    **more: Any,
 ) -> list[Outcome]: ...
 @overload
 def enforce(
-    model: Backend, constraint: Constraint, inputs: Iterable[Record], *args: Any, **more: Any
+    model: Backend, constraint: Constraints, inputs: Iterable[Record], *args: Any, **more: Any
 ) -> list[Result]: ...
 def enforce(  # type: ignore[misc]
     model: Backend,
-    constraint: Constraint,
+    constraint: Constraints,
     inputs: Iterable[Record],
     method: str = "auto",
     prompt: str | None = None,
@@ -69,6 +76,9 @@ def enforce(  # type: ignore[misc]
     g: Scorer | None = None,
     soft: Scorer | Model | None = None,
     *,
+    system: str | None = None,
+    template_options: Mapping[str, Any] | None = None,
+    whitespace: int | None = None,
     timeout: float | None = None,
     batch_size: int | None = None,
     errors: Literal["raise", "return"] = "raise",
@@ -76,30 +86,58 @@ def enforce(  # type: ignore[misc]
 ) -> list[Result] | list[Outcome]:
     """One result for each input, in order. The model comes back as it was.
 
-    `inputs` are texts, or records with `input`, the spec's params and the fields of `prompt`. `weights` are the groups
-    or name patterns to nudge. `max_length` counts model tokens. `g(input, output)` replaces the compiled count, and
-    `soft` is an energy to lower: such a function, or a model. After `timeout` seconds of its own, an example takes no
-    more steps. With `errors="return"`, an input that fails has its error in place of a result. `on_result(index,
-    result)` is called as each input ends, in any order.
+    `constraint` may be a function from a record to one. `inputs` are texts, or records with `input` or `messages`, the
+    spec's params, the fields of `prompt` and any `tools`. `weights` are the groups or name patterns to nudge.
+    `max_length` counts model tokens. `g(input, output)` replaces the compiled count, and `soft` is an energy to lower:
+    such a function, or a model. `system` is the system message of each record that has none, and `template_options` go
+    to the chat template. Under a schema, `whitespace` bounds each run of it in a masked output. After `timeout` seconds
+    of its own, an example takes no more steps. With `errors="return"`, an input that fails has its error in place of a
+    result. `on_result(index, result)` is called as each input ends, in any order.
     """
     _check_model(model)
-    check_constraint(constraint)
+    check_constraints(constraint)
     chosen = find_method(method, model)
     _check_options(prompt, g, timeout)
+    _check_chat(model, system, template_options)
     _check_soft(soft, chosen)
     outcomes = Outcomes(errors, on_result)
     records = as_inputs(inputs)
     size = default_batch_size(model) if batch_size is None else whole_number("batch_size", batch_size, least=1)
     beams, max_steps = whole_number("beams", beams, least=1), whole_number("max_steps", max_steps, least=0)
     _check_served(model, beams, weights, soft)
-    reader = RequestReader(constraint, model.input_field, prompt, whole_number("max_length", max_length, least=1), g)
+    max_length = whole_number("max_length", max_length, least=1)
+    whitespace = None if whitespace is None else whole_number("whitespace", whitespace, least=0)
+    reader = RequestReader(
+        constraint, model.input_field, prompt, max_length, g, system, template_options or {}, whitespace
+    )
+    input_unit, output_unit = units_of(constraint, records)
     if isinstance(soft, Model) and not callable(soft):
-        soft = language_model_energy(soft, constraint.input_unit, constraint.output_unit)
+        soft = language_model_energy(soft, input_unit, output_unit)
 
-    with open_session(model, constraint.output_unit, weights, beams, size) as session:
+    with open_session(model, output_unit, weights, beams, size) as session:
         seconds = math.inf if timeout is None else timeout
         call = _Call(model, session, reader, chosen, beams, max_steps, soft, seconds, outcomes)
         return outcomes.collect(records, BATCHES_AT_ONCE * size, call.run)
+
+
+def units_of(constraints: Constraints, records: Iterable[Record]) -> tuple[str, str]:
+    """`%input` and `%output` for one call: those of the first record that has a constraint, or else the defaults."""
+    if isinstance(constraints, Constraint):
+        return constraints.input_unit, constraints.output_unit
+    for record in records:
+        with suppress(GrammarcError):  # it is reported when its turn comes
+            return units_of(constraint_for(constraints, record), ())
+    return "words", "words"
+
+
+def _value(request: Request, output: str) -> tuple[Any, str | None]:
+    """A valid output as a Python value; or None, and why a Pydantic model's own validators refuse it."""
+    if not request.language.constraint.is_json:
+        return output, None
+    try:
+        return request.language.recover(output).value, None
+    except RecoveryError as error:
+        return None, str(error)
 
 
 def _check_model(model: object) -> None:
@@ -117,6 +155,16 @@ def _check_options(prompt: object, g: object, timeout: object) -> None:
         raise InputError(f"g must be a function of (input, output), not {g!r}")
     if timeout is not None and not (isinstance(timeout, Real) and float(timeout) >= 0):
         raise InputError(f"timeout must be a number of seconds, not {timeout!r}")
+
+
+def _check_chat(model: Backend, system: object, template_options: object) -> None:
+    if system is not None and not isinstance(system, str):
+        raise InputError(f"system must be a text, not {system!r:.60}")
+    if template_options is not None and not isinstance(template_options, Mapping):
+        raise InputError(
+            f"template_options must be a dict such as {{'enable_thinking': False}}, not {template_options!r}"
+        )
+    model.check_template_options(template_options or {})
 
 
 def _check_soft(soft: object, method: Method) -> None:
@@ -182,12 +230,18 @@ class _Call:
         for index, record in records.items():
             try:
                 example = Example(self.reader.read(record), self.timeout)
+                self._check_unit(example.request.language.constraint)
                 self.session.decoder.prepare(example)
             except GrammarcError as error:
                 self.outcomes.report(index, error)
             else:
                 indices[example] = index
         return indices
+
+    def _check_unit(self, constraint: Constraint) -> None:
+        own, shared = constraint.output_unit, self.session.decoder.unit
+        if own != shared:
+            raise InputError(f"this record's spec has %output {own} and the first one's {shared}; use a call for each")
 
     def _enforce(self, context: Context, examples: Sequence[Example]) -> None:
         """Decode plainly, and give the invalid outputs to the method."""
@@ -204,6 +258,9 @@ class _Call:
     def _result(self, example: Example) -> Result:
         request, text, initial = example.request, example.output.text, example.initial.text
         recovery = example.recovery if example.output.method == "recover" else None
+        in_language = example.valid and (request.own_g is None or request.language.accepts(text))
+        value, refusal = _value(request, text) if in_language else (None, example.refusal)
+        is_valid_json = in_language and request.language.constraint.is_json
         return Result(
             output=text,
             valid=example.valid,
@@ -219,5 +276,7 @@ class _Call:
             unit=request.language.constraint.output_unit,
             fixes=recovery.fixes if recovery else (),
             truncated=bool(recovery and recovery.truncated),
-            refusal=example.refusal,
+            refusal=refusal,
+            value=value,
+            citations=tuple(request.language.citations(text)) if is_valid_json else (),
         )

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from grammarc import Constraint, InputError
+from grammarc import InputError
+from grammarc.chat import input_of, is_chat
 
 Record = str | Mapping[str, Any]
 
@@ -19,12 +20,6 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
     return int(value)
-
-
-def check_constraint(constraint: object) -> None:
-    if not isinstance(constraint, Constraint):
-        kind = type(constraint).__name__
-        raise InputError(f"constraint must come from grammarc.load or grammarc.compile; it is a {kind}")
 
 
 def returned_number(value: Any, name: str) -> float:
@@ -65,10 +60,12 @@ def fill_prompt(prompt: str | None, record: Record, *, needs_input: bool = True)
     if not isinstance(record, str | Mapping):
         raise InputError(f"an input must be a text or a record with an 'input' field, not a {type(record).__name__}")
     fields = {"input": record} if isinstance(record, str) else record
+    if is_chat(fields):
+        fields = {**fields, "input": input_of(fields)}
     text = fields.get("input", None if needs_input and prompt is None else "")
     if not isinstance(text, str):
         found = f"it is {text!r}" if "input" in fields else f"its fields are {', '.join(map(str, fields)) or 'none'}"
-        raise InputError(f"the record needs a text in its 'input' field; {found}")
+        raise InputError(f"the record needs a text in its 'input' field, or 'messages'; {found}")
 
     def value(match: re.Match[str]) -> str:
         if match[1] is None:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from grammarc import Constraint, InputError, Language
-from grammarc_runtime.options import Record, fill_prompt, returned_number
+from grammarc import InputError, Language
+from grammarc.chat import Message, is_chat, messages_of, tools_to_show
+from grammarc.per_record import Constraints, constraint_for
+from grammarc_runtime.options import Record, fill_prompt, prompt_fields, returned_number
+from grammarc_runtime.prompting import Tools, as_plain_text, with_prompt, with_system, with_tools
 
 Scorer = Callable[[str, str], float]
 """A function of (input, output)."""
@@ -21,14 +24,26 @@ class Request:
     input: str
     """What the spec reads."""
     prompt: str
-    """What a model of text reads."""
+    """What a model of text reads: the messages and the tools, as one text."""
+    messages: Sequence[Message] = ()
+    """What a chat model reads, with the system message and without the tools."""
+    tools: Tools = ()
+    """OpenAI's definitions."""
+    template_options: Mapping[str, Any] = field(default_factory=dict)
     language: Language
     """The valid outputs."""
     max_length: int
     """The most model tokens in the output."""
+    whitespace: int | None = None
+    """The longest run of it that a mask offers under a schema."""
     own_g: Scorer | None = None
     """The user's replacement for the compiled count."""
     _counts: dict[str, float] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def many_calls(self) -> bool:
+        """Whether the answer is an array of calls."""
+        return self.language.constraint.many_calls
 
     def g(self, output: str) -> float:
         """How far `output` is from valid. Each text is counted once."""
@@ -52,12 +67,15 @@ class Request:
 class RequestReader:
     """Makes the request of each record, under one call's arguments."""
 
-    constraint: Constraint
+    constraints: Constraints
     input_field: str
     """The field that the back end reads."""
     prompt: str | None
     max_length: int
     own_g: Scorer | None = None
+    system: str | None = None
+    template_options: Mapping[str, Any] = field(default_factory=dict)
+    whitespace: int | None = None
 
     def read(self, record: Record) -> Request:
         reads_text = self.input_field == "input"
@@ -66,7 +84,19 @@ class RequestReader:
         if not reads_text and fields.get(self.input_field) is None:
             found = ", ".join(map(str, fields)) or "none"
             raise InputError(f"the model reads the field {self.input_field!r}; the record's fields are {found}")
-        language = self.constraint.bind_example(record)
+        constraint = constraint_for(self.constraints, record)
+        turns = messages_of(fields) if is_chat(fields) else [{"role": "user"}]
+        messages = with_system(with_prompt(turns, prompt), self.system)
+        tools = tools_to_show(fields, constraint.tools, taken=[*constraint.params, *prompt_fields(self.prompt or "")])
         return Request(
-            record=fields, input=text, prompt=prompt, language=language, max_length=self.max_length, own_g=self.own_g
+            record=fields,
+            input=text,
+            prompt=as_plain_text(with_tools(messages, tools, constraint.many_calls)),
+            messages=messages,
+            tools=tools,
+            template_options=self.template_options,
+            language=constraint.bind_example(record),
+            max_length=self.max_length,
+            whitespace=self.whitespace,
+            own_g=self.own_g,
         )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import html
+import json
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 import grammarc
@@ -18,6 +19,11 @@ class Step(NamedTuple):
     g: float
 
 
+def _finite_or_text(number: str) -> float | str:
+    """A float cannot hold 1e999, and JSON cannot hold the infinity that it would become."""
+    return float(number) if math.isfinite(float(number)) else number
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     output: str
@@ -26,7 +32,7 @@ class Result:
     steps: int
     """Weight steps taken, whether or not the output came from them."""
     method: str
-    """What produced the output: "none" (plain decoding), "paper", "nudge", "repair", "mask" or "recover"."""
+    """What produced the output: one of `METHODS`, where "none" is plain decoding."""
     initial_output: str
     initial_g: float
     initial_broken: tuple[str, ...]
@@ -44,13 +50,22 @@ class Result:
     truncated: bool = False
     """Whether recovery closed a text that was cut off, so that its last value may be incomplete."""
     refusal: str | None = None
-    """Why the method "recover" left the output invalid."""
+    """Why the method "recover" left the output invalid, or why a Pydantic model's own validators refuse it."""
+    value: Any = field(default=None, compare=False)
+    """A valid output as an instance of the Pydantic model, or else as parsed JSON, or else as its text."""
+    citations: tuple[grammarc.Citation, ...] = ()
+    """Where each quoted string of a valid output stands in the input."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Every field, in the types that JSON has."""
+        """Every field, in the types that JSON has. `value` is left out where it is only the output's text."""
         plain = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         if self.energy is not None and math.isinf(self.energy):
             plain["energy"] = None
+        if self.value == self.output:
+            del plain["value"]
+        elif self.value is not None:
+            plain["value"] = json.loads(self.output, parse_float=_finite_or_text)
+        plain["citations"] = [asdict(citation) for citation in self.citations]
         plain["fixes"] = [fix._asdict() for fix in self.fixes]
         return plain | {"initial_broken": list(self.initial_broken), "trace": [step._asdict() for step in self.trace]}
 

@@ -15,16 +15,17 @@ from grammarc.cli.console import say
 from grammarc.cli.escaping import visible
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.judging import Judge, check_source, print_json, print_verdict, problem_fields, problem_rows
-from grammarc.cli.loading import load_spec
+from grammarc.cli.loading import Spec, load_spec_or_field
 from grammarc.cli.marks import marked
 from grammarc.cli.records import Record
 
 if TYPE_CHECKING:
-    from grammarc import Constraint, Problem, Repair
+    from grammarc import Problem, Repair
+    from grammarc.units import Unit
 
 
 def check(
-    spec: options.Spec,
+    spec: options.SpecOrField,
     data: options.OptionalData = None,
     output: options.OneOutput = None,
     input: options.SharedInput = None,
@@ -37,7 +38,7 @@ def check(
 ) -> None:
     """Say what is wrong with given outputs, count the edits that they are from valid, and repair them."""
     check_source(data, output)
-    checker = _Checker(load_spec(spec, maxima), as_json)
+    checker = _Checker(load_spec_or_field(spec, maxima), as_json)
     if data is None:
         checker.judge_one(output, input, param)
     else:
@@ -54,23 +55,23 @@ class _Checker(Judge):
     verdicts = "valid", "invalid"
     failure = {"g": None, "repair": None}  # noqa: RUF012
 
-    def __init__(self, constraint: Constraint, as_json: bool) -> None:
+    def __init__(self, constraint: Spec, as_json: bool) -> None:
         super().__init__(constraint, as_json)
         self.broken: Counter[str] = Counter()
         self.hint: str | None = None
 
     def judge(self, record: Record) -> None:
         output = record.fields["output"]
-        language = self.constraint.bind_example(record.fields)
+        language = self.language(record)
         repair = language.repair(output)
         broken = language.broken(output) if repair.cost else ()
         problems = language.explain(output) if repair.cost else []
         self.counts["invalid" if repair.cost else "valid"] += 1
         self.broken.update(broken)
         if repair.cost and isinstance(output, str):
-            self.hint = self.hint or self.constraint.hint(output)
+            self.hint = self.hint or language.constraint.hint(output)
         if not self.as_json:
-            self._show(record, repair, broken, problems)
+            self._show(record, repair, broken, problems, language.constraint.output_unit)
             return
         print_json(
             record,
@@ -83,11 +84,13 @@ class _Checker(Judge):
             exact=repair.exact,
             lower_bound=repair.lower_bound,
             problems=problem_fields(problems),
-            unit=self.constraint.output_unit,
+            unit=language.constraint.output_unit,
         )
 
-    def _show(self, record: Record, repair: Repair[Any], broken: Iterable[str], problems: list[Problem]) -> None:
-        unit, output = self.constraint.output_unit, record.fields["output"]
+    def _show(
+        self, record: Record, repair: Repair[Any], broken: Iterable[str], problems: list[Problem], unit: Unit
+    ) -> None:
+        output = record.fields["output"]
         if not repair.cost:
             print_verdict(record, Text.assemble(("valid", "green"), ", g = 0"))
             return

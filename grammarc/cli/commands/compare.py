@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from contextlib import ExitStack
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,7 @@ from grammarc.cli import options
 from grammarc.cli.console import counted, progress, say, warn
 from grammarc.cli.escaping import json_line, visible_lines
 from grammarc.cli.failure import SOME_INVALID
-from grammarc.cli.loading import load_records, load_spec
+from grammarc.cli.loading import CHAT_FIELDS, load_records, load_spec_or_field, template_options
 
 FORMAT = 1
 
@@ -20,13 +20,16 @@ _METHOD_HELP = "A method, with :N for a beam width of its own. Repeatable. Defau
 
 
 def compare(
-    spec: options.Spec,
+    spec: options.SpecOrField,
     data: options.Data,
     model: options.Model,
     method: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_METHOD_HELP)] = None,
     metric: Annotated[str, typer.Option(metavar="NAME", help="exact, token-accuracy or token-f1.")] = "exact",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line per method.")] = False,
     prompt: options.Prompt = None,
+    system: options.System = None,
+    template_option: options.TemplateOption = None,
+    whitespace: options.Whitespace = None,
     weights: options.Weights = "all",
     beams: options.Beams = 1,
     max_steps: options.MaxSteps = 100,
@@ -39,8 +42,10 @@ def compare(
     maxima: options.Max = None,
 ) -> None:
     """Measure each method against plain decoding. Accuracy needs a `target` field."""
-    constraint = load_spec(spec, maxima)
-    records = list(load_records(data, constraint, prompt=prompt, field=field, param=param, format=format, limit=limit))
+    constraint = load_spec_or_field(spec, maxima)
+    for_template = template_options(template_option)
+    reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
+    records = list(load_records(data, constraint, optional=CHAT_FIELDS, **reading))
     good = [record for record in records if record.error is None]
 
     import grammarc_runtime as rt
@@ -65,6 +70,9 @@ def compare(
             beams=beams,
             progress=follow,
             prompt=prompt,
+            system=system,
+            template_options=for_template,
+            whitespace=whitespace,
             weights=weights,
             max_steps=max_steps,
             max_length=max_length,

@@ -11,7 +11,7 @@ from grammarc.cli import options
 from grammarc.cli.escaping import visible
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.judging import Judge, check_source, print_json, print_verdict, problem_fields
-from grammarc.cli.loading import load_spec
+from grammarc.cli.loading import load_spec_or_field
 from grammarc.cli.marks import with_fixes
 from grammarc.cli.records import Record
 from grammarc.errors import RecoveryError
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def recover(
-    spec: options.Spec,
+    spec: options.SpecOrField,
     data: options.OptionalData = None,
     output: options.OneOutput = None,
     input: options.SharedInput = None,
@@ -34,7 +34,7 @@ def recover(
 ) -> None:
     """Find the valid answer that each given output meant, without changing its data."""
     check_source(data, output)
-    recoverer = _Recoverer(load_spec(spec, maxima), as_json)
+    recoverer = _Recoverer(load_spec_or_field(spec, maxima), as_json)
     if data is None:
         recoverer.judge_one(output, input, param)
     else:
@@ -48,7 +48,7 @@ class _Recoverer(Judge):
     failure = {"recovered": None}  # noqa: RUF012
 
     def judge(self, record: Record) -> None:
-        language = self.constraint.bind_example(record.fields)
+        language = self.language(record)
         try:
             found = language.recover(record.fields["output"])
         except RecoveryError as error:

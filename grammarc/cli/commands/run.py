@@ -18,18 +18,28 @@ from grammarc.cli.console import counted, err, progress, say
 from grammarc.cli.escaping import visible_lines
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.job_output import Output, describe_job, is_file
-from grammarc.cli.loading import limits_given, load_records, load_spec, one_example, pairs
+from grammarc.cli.loading import (
+    CHAT_FIELDS,
+    limits_given,
+    load_records,
+    load_spec_or_field,
+    one_example,
+    pairs,
+    template_options,
+)
 from grammarc.cli.marks import marked
+from grammarc.cli.methods import METHODS
 from grammarc.cli.records import Record
-from grammarc.cli.records.tally import OUTCOMES, Tally, outcome_of
+from grammarc.cli.records.tally import OUTCOMES, Tally, last_step_label, outcome_of
 from grammarc.errors import InputError
+from grammarc.per_record import constraint_for
 
 if TYPE_CHECKING:
     from grammarc_runtime.jobs import Cluster, Worker
 
 _FAILURES_SHOWN = 20  # a screenful; the result file has the rest
 
-_Method = Annotated[str, Option(metavar="NAME", help="none, paper, nudge, repair, mask or auto.")]
+_Method = Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")]
 _Weights = Annotated[
     list[str] | None,
     Option(metavar="GROUP", help="What to nudge: all, encoder, decoder, attention, output, or a pattern. Repeatable."),
@@ -49,13 +59,16 @@ _Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on a R
 
 
 def run(
-    spec: options.Spec,
+    spec: options.SpecOrField,
     model: options.Model,
     data: options.OptionalData = None,
     input: Annotated[str | None, Option(metavar="TEXT", help="Run one example, and show its trace.")] = None,
     out: _Out = None,
     method: _Method = "auto",
     prompt: options.Prompt = None,
+    system: options.System = None,
+    template_option: options.TemplateOption = None,
+    whitespace: options.Whitespace = None,
     weights: _Weights = None,
     beams: options.Beams = 1,
     max_steps: options.MaxSteps = 100,
@@ -85,11 +98,13 @@ def run(
             raise InputError(f"{flag} goes with DATA, not with --input")
     if timeout is not None and not 0 < timeout < float("inf"):
         raise InputError(f"--timeout must be a positive number of seconds, not {timeout}")
-    constraint = load_spec(spec, maxima)
+    constraint = load_spec_or_field(spec, maxima)
     reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
+    reading["optional"] = CHAT_FIELDS
+    for_template = template_options(template_option)
     if data is None:
         example = one_example(constraint, input, param, prompt)
-        constraint.bind_example(example)  # fails before the model takes its time to load
+        constraint_for(constraint, example).bind_example(example)  # fails before the model takes its time to load
     else:
         records = load_records(data, constraint, **reading)
     with Output(out, data, resume=resume, force=force) as output:
@@ -97,6 +112,7 @@ def run(
 
         settings: dict[str, Any] = {"method": method, "prompt": prompt, "weights": weights or "all", "beams": beams}
         settings |= {"max_steps": max_steps, "max_length": max_length, "g": g, "soft": soft, "timeout": timeout}
+        settings |= {"system": system, "template_options": for_template, "whitespace": whitespace}
         job = Job(
             constraint=constraint, model=model, options=settings, device=device, dtype=dtype, batch_size=batch_size
         )
@@ -119,7 +135,7 @@ def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> boo
     """The trace goes to standard error, and the final output alone to standard output."""
     from rich.table import Column, Table
 
-    constraint = worker.job.constraint
+    constraint = constraint_for(worker.job.constraint, example)
     language = constraint.bind_example(example)
     with output.reserved():
         result = worker.enforce([example])[0].to_dict()
@@ -130,7 +146,7 @@ def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> boo
     table.add_column("g", justify="right")
     for number, step in enumerate(result["trace"], 1):
         last = number == len(result["trace"])
-        label = result["method"] if last and outcome in ("masked", "repaired") else str(step["step"])
+        label = (last and last_step_label(result)) or str(step["step"])
         text = marked(step["output"], language.repair(step["output"]).edits, constraint.output_unit)
         table.add_row(label, text, Text(f"{step['g']:g}", "red" if step["g"] else "green"))
     err.print(table, soft_wrap=False)
@@ -172,7 +188,7 @@ def _run_records(runner: Worker | Cluster, records: Iterator[Record], total: int
             if "error" in line and tally.outcomes["failed"] <= _FAILURES_SHOWN:
                 say(f"{record.where}: {line['error']}", "failed: ", "bold red")
             elif line.get("initial_g") and hint is None and tally.total <= kept + size:
-                hint = constraint.hint(line["initial_output"])
+                hint = constraint_for(constraint, record.fields).hint(line["initial_output"])
             advance(note=f"{tally.valid:,} valid")
 
         runner.run(chunked(((record, None if record.error else record.fields) for record in remaining), size), emit)
@@ -186,7 +202,7 @@ def _summarise(tally: Tally, seconds: float) -> None:
     say(f"{tally.valid:,} of {counted(tally.total, 'record')} valid, in {seconds:.1f} s")
     width = len(f"{tally.total:,}")
     for outcome, label in OUTCOMES.items():
-        if tally.outcomes[outcome] or outcome not in ("invalid", "failed"):
+        if tally.outcomes[outcome] or outcome not in ("other", "invalid", "failed"):
             say(f"  {tally.outcomes[outcome]:>{width},} {label}")
     if tally.outcomes["failed"] > _FAILURES_SHOWN:
         say("each failed record's cause is in the `error` of its result")

@@ -9,7 +9,8 @@ from typing import Any
 
 import grammarc
 from grammarc.cli.records import Record
-from grammarc.cli.records.tally import Tally, answers, matches, outcome_of
+from grammarc.cli.records.record import input_to_show
+from grammarc.cli.records.tally import Tally, answers, last_step_label, matches, outcome_of
 from grammarc.diff import marked_html
 
 
@@ -37,7 +38,7 @@ class Figures:
         example = {
             "index": line["index"],
             "outcome": outcome,
-            "input": fields.get("input", ""),
+            "input": input_to_show(fields),
             "targets": answers(target),
         }
         example["fields"] = _other_fields(line["record"], example["input"], target)
@@ -54,7 +55,11 @@ class Figures:
             self.converted_at[line["steps"]] += 1
         example |= {key: line[key] for key in ("output", "g", "steps", "initial_g", "over_length")}
         example |= {"broken": broken, "trace": [[step["step"], step["output"], step["g"]] for step in line["trace"]]}
-        example |= {key: line[key] for key in ("fixes", "problems", "refusal", "truncated") if line.get(key)}
+        example |= {
+            key: line[key] for key in ("fixes", "problems", "refusal", "truncated", "citations") if line.get(key)
+        }
+        if ending := last_step_label(line):
+            example["ending"] = ending
         if command != "run":
             example |= {"command": command, "trace": None}
         if line["initial_output"] != line["output"]:

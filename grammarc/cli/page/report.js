@@ -27,6 +27,10 @@ function fix({ kind, position, old, new: written }) {
   return [kind, `at ${number(position)}: ${JSON.stringify(old)} → ${JSON.stringify(written)}`];
 }
 
+function citation({ path, text, source, start, end }) {
+  return [`quote ${path}`, `${JSON.stringify(text)} at ${number(start)}–${number(end)} of ${source}`];
+}
+
 function searchable(example) {
   const { input, output, before, error, refusal, targets, fields } = example;
   const texts = [input, output, before, error, refusal, ...problems(example), ...targets, ...fields.map(([, value]) => value)];
@@ -47,7 +51,7 @@ function changed(was, now) {
 }
 
 function trace(example) {
-  const ending = { masked: "mask", repaired: "repair" }[example.outcome];
+  const { ending } = example;
   const rows = example.trace.map(([step, output, g], index, steps) => {
     const label = ending && index === steps.length - 1 ? ending : number(step);
     const text = changed(index ? steps[index - 1][1] : output, output);
@@ -64,6 +68,7 @@ function more(example) {
     ...example.fields,
     ...example.targets.map((target) => ["target", target]),
     ...(example.broken ?? []).map((line) => ["broke", line]),
+    ...(example.citations ?? []).map(citation),
     ...(example.fixes ? [["answer", example.output], ...example.fixes.map(fix)] : []),
   ];
   const list = make("dl", "", ...facts.flatMap(([name, value]) => [make("dt", "", name), make("dd", "text", value)]));

@@ -16,6 +16,7 @@ from grammarc.errors import InputError
 from grammarc.textfile import open_lines
 
 _BAD_RECORDS_AT_START = 1000  # when this many records are bad before any is good, the file or the command is at fault
+_EXAMPLE = Wanted(("input",), ("messages",), {})
 
 
 def read_records(
@@ -55,7 +56,7 @@ def read_records(
 
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
     """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` its example."""
-    name, wanted = _name(data), Wanted(("input",), (), {})
+    name, wanted = _name(data), _EXAMPLE
     with open_lines(data) as lines:
         for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
             row = row._replace(value=as_result(row.value) or row.value)
@@ -105,6 +106,6 @@ def _result_fields(line: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
     outputs: dict[str, Any] = {key: line[key] for key in ("output", "initial_output") if key in line}
     record = line["record"]
     if is_result(record):  # the run's data was itself a result file
-        record = _result_fields(record, Wanted(("input",), (), {}))
+        record = _result_fields(record, _EXAMPLE)
     renamed = {**job.get("fields", {}), **wanted.renamed}
     return replace(wanted, renamed=renamed).select({**record, **job.get("params", {}), **outputs})

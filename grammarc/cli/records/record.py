@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from grammarc.chat import input_of
 from grammarc.errors import InputError, did_you_mean
 
 _NAMES_SHOWN, _NAME_WIDTH = 12, 40  # keep a message short where a line of prose was taken for a header
@@ -35,6 +37,13 @@ class Record:
         if self.error is not None:
             raise InputError(f"{self.where}: {self.error}")
         return self.fields
+
+
+def input_to_show(fields: Mapping[str, Any]) -> str:
+    """Empty where the record has none, or its messages are faulty."""
+    with suppress(InputError):
+        return str(input_of(fields) or "")
+    return ""
 
 
 def fold(name: str) -> str:
@@ -78,13 +87,18 @@ class Wanted:
             value = _look_up(raw, self.source(name))
             if value is not None and not (name == "target" and value == "" and name not in self.required):
                 fields[name] = _as_text(name, value, name in self.required)
-            elif name not in self.required:
+            elif name not in self.required or (name == "input" and self._has_messages(raw)):
                 fields.pop(name, None)
             elif self.source(name) in raw:
                 raise InputError(f"the field {self.source(name)!r} is null")
             else:
                 raise InputError(self.missing(name, raw))
         return fields
+
+    def _has_messages(self, raw: Mapping[str, Any]) -> bool:
+        """Whether the caller takes them in place of `input`, and the record has them."""
+        may_stand_in = "messages" in self.optional and "input" not in self.renamed
+        return may_stand_in and _look_up(raw, self.source("messages")) is not None
 
 
 def _look_up(raw: Mapping[str, Any], name: str) -> Any:

@@ -15,6 +15,8 @@ LINE_START = b'{"format": '
 _STEP = {"step": int, "output": str, "g": int | float}
 _FIX = {"kind": str, "position": int, "old": str, "new": str}
 _PROBLEM = {"line": int, "column": int, "message": str}
+_CITATION = {"path": str, "text": str, "start": int, "end": int, "source": str}
+_LISTS = {"fixes": _FIX, "problems": _PROBLEM, "citations": _CITATION}
 _RESULT: dict[str, Any] = {
     "record": dict,
     "output": str,
@@ -56,7 +58,7 @@ def is_whole(line: Any) -> bool:
         and line["unit"] in ("chars", "words")
         and all(isinstance(broken, str) for broken in line["initial_broken"])
         and all(_has(step, _STEP) for step in line["trace"])
-        and all(_lists(line.get(field, []), item) for field, item in (("fixes", _FIX), ("problems", _PROBLEM)))
+        and all(_lists(line.get(field, []), item) for field, item in _LISTS.items())
     )
 
 

@@ -8,18 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import grammarc
+from grammarc.cli.methods import METHODS
 from grammarc.spec.tree import Unit
 
+_MADE_VALID = {word: word for word in METHODS.values() if word} | {"nudged": "converted by nudging"}
 OUTCOMES = {
     "first": "valid at first",
-    "nudged": "converted by nudging",
-    "masked": "masked",
-    "recovered": "recovered",
-    "repaired": "repaired",
+    **_MADE_VALID,
+    "other": "made valid by another method",  # in the results of a later release
     "invalid": "still invalid",
     "failed": "failed",
 }
-_BY_METHOD = {"paper": "nudged", "nudge": "nudged", "mask": "masked", "recover": "recovered"}
 
 
 def outcome_of(line: Mapping[str, Any]) -> str:
@@ -28,7 +27,12 @@ def outcome_of(line: Mapping[str, Any]) -> str:
         return "failed"
     if not line["valid"]:
         return "invalid"
-    return "first" if line["initial_g"] == 0 else _BY_METHOD.get(line["method"], "repaired")
+    return "first" if line["initial_g"] == 0 else METHODS.get(line["method"]) or "other"
+
+
+def last_step_label(line: Mapping[str, Any]) -> str | None:
+    """The method that ended a trace, unless that was plain decoding or a weight step, which have numbers."""
+    return None if outcome_of(line) in ("first", "nudged", "invalid", "failed") else line["method"]
 
 
 def answers(target: Any) -> list[str]:

@@ -20,7 +20,7 @@ from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import ImportLine
 from grammarc.spec.tree import Origin, Spec
 
-__all__ = ["read_file", "read_origin", "read_regex", "read_schema", "read_text", "shipped"]
+__all__ = ["guarded", "read_file", "read_origin", "read_regex", "read_schema", "read_text", "shipped"]
 
 # Past `_SMALL_IMPORTS` files, each counts for at least `_IMPORT_SIZE`, so that many tiny ones reach `spec_size` soon.
 _SMALL_IMPORTS = 100
@@ -52,7 +52,7 @@ def read_origin(origin: Origin, limits: Limits) -> Spec:
 
 def read_schema(schema: Any, limits: Limits, ignore: Collection[str] = ()) -> Spec:
     """A JSON Schema, as a mapping, a boolean, JSON text or a Pydantic model."""
-    with _guarded(limits, "the schema"):
+    with guarded(limits, "the schema"):
         return read_origin(Origin("<schema>", "json-schema", as_text(schema, ignore)), limits)
 
 
@@ -70,7 +70,7 @@ def _expect_text(text: object, what: str) -> str:
 
 
 @contextmanager
-def _guarded(limits: Limits, name: str) -> Iterator[None]:
+def guarded(limits: Limits, name: str) -> Iterator[None]:
     """Python's stack can still run out if the limit was raised far, or inside a library that we call."""
     try:
         yield
@@ -121,7 +121,7 @@ class _Loader:
 
     def spec(self) -> Spec:
         name = self.root.origin.name
-        with _guarded(self.limits, name):
+        with guarded(self.limits, name):
             spec = self.module(self.root).folded()
         if not spec.requires:
             raise SpecError(f"{name} says nothing about the output: it needs a rule or a require line")

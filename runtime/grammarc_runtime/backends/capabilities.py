@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from grammarc import InputError
 from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.request import Request
 
@@ -20,6 +21,11 @@ from grammarc_runtime.request import Request
 class Backend:
     input_field = "input"
     """The field that every record must have. Under another, such as "audio", the text in `input` is optional."""
+
+    def check_template_options(self, options: Mapping[str, Any]) -> None:
+        """Raises unless it honours these, which reach it as `Request.template_options`."""
+        if options:
+            raise InputError(f"template_options needs a model with a chat template, which {type(self).__name__} lacks")
 
 
 class GeneratesText(Backend, ABC):
@@ -80,6 +86,10 @@ class StepsTokens(Backend, ABC):
     def room(self, source: Any, max_length: int) -> int:
         """The most output tokens for this source, for models that have a limit of their own."""
         return max_length
+
+    def unwrap(self, request: Request, text: str) -> str:
+        """The answer in what the model wrote, without the markup that it was taught to put around one."""
+        return text
 
 
 class GivesGradients(StepsTokens):

@@ -16,8 +16,10 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.pytorch_utils import Conv1D
 
 from grammarc import InputError
+from grammarc_runtime.backends.chat_template import ChatTemplate
 from grammarc_runtime.backends.model import Model, pad_rows
 from grammarc_runtime.backends.subwords import Subwords, check_encodable, read_pieces
+from grammarc_runtime.request import Request
 
 
 def _fork(value: Any) -> Any:
@@ -161,13 +163,30 @@ class _Prompted:
 class DecoderOnly(_Transformer):
     def __init__(self, model: Any, tokenizer: Any, chat: bool) -> None:
         super().__init__(model, tokenizer)
-        self._chat = chat
+        self._template = ChatTemplate(tokenizer, self._as_decoded) if chat else None
 
     def encode(self, text: str, unit: str) -> list[int]:
-        if self._chat:
+        if self._template:
             turn = [{"role": "user", "content": text}]
             text = self._tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
-        return self._tokenize(text, special=not self._chat)
+        return self._tokenize(text, special=not self._template)
+
+    def encode_request(self, request: Request) -> Any:
+        if self._template is None:
+            return super().encode_request(request)
+        return self._tokenize(self._template.render(request), special=False)
+
+    def check_template_options(self, options: Mapping[str, Any]) -> None:
+        (self._template.check_options if self._template else super().check_template_options)(options)
+
+    def unwrap(self, request: Request, text: str) -> str:
+        call_format = self._template.call_format if self._template and request.tools else None
+        if call_format is None or not request.language.constraint.is_json or request.language.accepts(text):
+            return text
+        return call_format.unwrap(text, request.many_calls)
+
+    def _as_decoded(self, text: str) -> str:
+        return self.vocabulary("chars").decode(self._tokenizer.encode(text, add_special_tokens=False))
 
     def room(self, source: list[int], max_length: int) -> int:
         return max_length if self._positions is None else min(max_length, self._positions - len(source))

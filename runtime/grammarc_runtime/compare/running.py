@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from grammarc import Constraint, GrammarcError, InputError
+from grammarc import GrammarcError, InputError
+from grammarc.per_record import Constraints
 from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.compare.metrics import Metric, named_metric
 from grammarc_runtime.compare.scoring import Outcome, Row, summarize, targets_of
 from grammarc_runtime.compare.table import as_text
-from grammarc_runtime.enforcing import enforce
+from grammarc_runtime.enforcing import enforce, units_of
 
 DEFAULT_METHODS = ("mask", "mask:5", "repair", "nudge", "auto")
 
@@ -41,7 +42,7 @@ class Comparison:
 
 def compare(
     model: Backend,
-    constraint: Constraint,
+    constraint: Constraints,
     examples: Iterable[str | Mapping[str, Any]],
     methods: Sequence[str] = DEFAULT_METHODS,
     metric: str | Metric = "exact",
@@ -59,7 +60,8 @@ def compare(
     width differs from its.
     """
     records = [{"input": example} if isinstance(example, str) else example for example in examples]
-    measure = named_metric(metric, constraint.output_unit) if isinstance(metric, str) else metric
+    _, unit = units_of(constraint, records)
+    measure = named_metric(metric, unit) if isinstance(metric, str) else metric
     labels = [methods] if isinstance(methods, str) else methods
     settings = {label: {**options, "beams": beams, **method_options(label)} for label in ["none", *labels]}
     for setting in settings.values():
@@ -85,7 +87,7 @@ class _Trial:
     """One call of `compare`. `settings` has `enforce`'s options for each label."""
 
     model: Backend
-    constraint: Constraint
+    constraint: Constraints
     records: Sequence[Mapping[str, Any]]
     settings: Mapping[str, Mapping[str, Any]]
     progress: Callable[[str, int, int], None] | None
@@ -126,7 +128,7 @@ def method_options(label: str) -> dict[str, Any]:
 
 def attempt(
     model: Backend,
-    constraint: Constraint,
+    constraint: Constraints,
     examples: Sequence[Mapping[str, Any]],
     indices: Sequence[int],
     plain: Mapping[int, Outcome],

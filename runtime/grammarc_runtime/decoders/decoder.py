@@ -99,9 +99,10 @@ class TokenDecoder(Decoder):
     def generate(self, batch: list[Example]) -> list[Output]:
         runner = self._runner
         if self._beams == 1:
-            return [runner.output(tokens, "none") for tokens in greedy(runner, batch, runner.open(batch))]
-        searches = beam_search(runner, batch, runner.open(batch), self._beams)
-        return [runner.output(search.best.tokens, "none") for search in searches]
+            rows: Sequence[Sequence[int]] = greedy(runner, batch, runner.open(batch))
+        else:
+            rows = [search.best.tokens for search in beam_search(runner, batch, runner.open(batch), self._beams)]
+        return [runner.answer(example, tokens, "none") for example, tokens in zip(batch, rows, strict=True)]
 
     def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
         return run_batches(self.batches(outputs), lambda batch: log_probabilities(self._runner, batch, outputs))

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from grammarc import Constraint, InputError, Matcher
+from grammarc import InputError, Matcher
+from grammarc.per_record import Constraints, check_constraints, constraint_for
 from grammarc_runtime.backends.capabilities import StepsTokens
 from grammarc_runtime.options import as_inputs, whole_number
 
@@ -38,15 +39,19 @@ class MaskProcessor:
     def __init__(
         self,
         model: StepsTokens,
-        constraint: Constraint,
+        constraint: Constraints,
         inputs: Iterable[str | Mapping[str, Any]],
         max_length: int = 256,
         *,
         whitespace: int | None = None,
     ) -> None:
-        self._vocabulary = model.vocabulary(constraint.output_unit)
         self._max_length, self._whitespace = whole_number("max_length", max_length, least=1), whitespace
-        self._languages = [constraint.bind_example(record) for record in as_inputs(inputs)]
+        check_constraints(constraint)
+        self._languages = [constraint_for(constraint, record).bind_example(record) for record in as_inputs(inputs)]
+        units = {language.constraint.output_unit for language in self._languages}
+        if len(units) > 1:
+            raise InputError("the specs of one batch must have the same %output")
+        self._vocabulary = model.vocabulary(min(units, default="words"))
         self._forced_last = int(model.forces_stop)
         self._starts = [self._start(index, 0) for index in range(len(self._languages))]
         self._roots: list[_Node] = []

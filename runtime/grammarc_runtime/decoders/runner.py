@@ -100,6 +100,10 @@ class Runner:
     def output(self, tokens: Sequence[int], method: str) -> Output:
         return Output(self.vocabulary.decode(tokens), tuple(tokens), method)
 
+    def answer(self, example: Example, tokens: Sequence[int], method: str) -> Output:
+        """What the model wrote with no mask, and so perhaps inside markup of its own."""
+        return Output(self.backend.unwrap(example.request, self.vocabulary.decode(tokens)), tuple(tokens), method)
+
     def forced(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor, Tensor]:
         """For teacher forcing, each [B, T]: the tokens to read, the tokens to predict, and which of them are real."""
         pad, bos = self.vocabulary.pad, self.vocabulary.bos

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from grammarc import Constraint
+from grammarc.per_record import FromField
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ _CHUNK_SIZE = 64  # a few batches of a large model, and little work to lose if a
 class Job:
     """Everything but the data. It pickles, and names the model without holding it."""
 
-    constraint: Constraint
+    constraint: Constraint | FromField
     model: str
     options: Mapping[str, Any]  # for `enforce`; `g` names a function, and `soft` a function or a model
     device: str | None = None

@@ -9,22 +9,23 @@ import torch
 from torch import Tensor, nn
 
 from grammarc import Constraint, InputError
-from grammarc_runtime.options import Record, as_inputs, check_constraint
+from grammarc.per_record import Constraints, check_constraints, name_of
+from grammarc_runtime.options import Record, as_inputs
 
 Reduction = Literal["mean", "sum", "none"]
 
 
 class ConstraintLoss(nn.Module):
-    def __init__(self, constraint: Constraint, reduction: Reduction) -> None:
+    def __init__(self, constraint: Constraints, reduction: Reduction) -> None:
         super().__init__()
-        check_constraint(constraint)
+        check_constraints(constraint)
         if reduction not in get_args(Reduction):
             raise InputError(f"unknown reduction {reduction!r}; choose from {', '.join(get_args(Reduction))}")
         self.constraint = constraint
         self.reduction = reduction
 
     def extra_repr(self) -> str:
-        return f"{self.constraint.name}, reduction={self.reduction!r}"
+        return f"{name_of(self.constraint)}, reduction={self.reduction!r}"
 
     def _reduce(self, values: Tensor, like: Tensor) -> Tensor:
         """`values` [B], reduced, in the dtype and on the device of `like`. The mean of an empty batch is 0."""
@@ -40,9 +41,11 @@ def check_tensor(name: str, value: object, axes: str) -> None:
         raise InputError(f"{name} must be a floating-point tensor [{', '.join(axes)}], not {found}")
 
 
-def batch_inputs(inputs: Iterable[Record] | None, constraint: Constraint, count: int) -> list[Record]:
+def batch_inputs(inputs: Iterable[Record] | None, constraint: Constraints, count: int) -> list[Record]:
     """One text or record for each of `count` rows. A spec that reads no example needs none."""
-    if inputs is None and not constraint.reads_input:
+    if inputs is None and not isinstance(constraint, Constraint):
+        raise InputError("a constraint for each record needs inputs: a record for each row of the batch")
+    if inputs is None and isinstance(constraint, Constraint) and not constraint.reads_input:
         return [""] * count
     if inputs is None:
         raise InputError("the spec reads `input`, so it needs inputs: a text or a record for each row of the batch")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 import grammarc
-from grammarc import Constraint, InputError
+from grammarc import InputError
+from grammarc.per_record import Constraints
 from grammarc_runtime.backends.capabilities import GivesGradients
 from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.backends.tagger import Tagger
@@ -30,13 +31,15 @@ class RepairLoss(ConstraintLoss):
 
     def __init__(
         self,
-        constraint: Constraint,
+        constraint: Constraints,
         *,
         method: str = "repair",
         prompt: str | None = None,
         max_length: int = 256,
         only_invalid: bool = False,
         reduction: Reduction = "mean",
+        system: str | None = None,
+        template_options: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(constraint, reduction)
         usable = [name for name, known in REGISTRY.items() if known.always_valid]
@@ -46,6 +49,7 @@ class RepairLoss(ConstraintLoss):
         self.prompt = prompt
         self.max_length = whole_number("max_length", max_length, least=1)
         self.only_invalid = only_invalid
+        self._chat: dict[str, Any] = {"system": system, "template_options": template_options or {}}
 
     def forward(self, model: GivesGradients, inputs: Iterable[Record]) -> Tensor:
         """The model decodes in evaluation mode, and then scores the targets in the mode that it was given in."""
@@ -55,7 +59,9 @@ class RepairLoss(ConstraintLoss):
                 f"from_transformers or from_module; it is a {type(model).__name__}"
             )
         records = as_inputs(inputs)
-        results = enforce(model, self.constraint, records, self.method, self.prompt, max_length=self.max_length)
+        results = enforce(
+            model, self.constraint, records, self.method, self.prompt, max_length=self.max_length, **self._chat
+        )
         rows = [row for row, result in enumerate(results) if result.initial_g or not self.only_invalid]
         weights = [parameter for parameter in model.module.parameters() if parameter.is_floating_point()]
         like = weights[0] if weights else torch.zeros(0, device=model.device)
@@ -63,9 +69,9 @@ class RepairLoss(ConstraintLoss):
         zero = next((weight for weight in weights if weight.requires_grad), like).flatten()[:0].sum()
         losses = widened(zero).to(model.device).repeat(len(records))
         if rows:
-            reader = RequestReader(self.constraint, model.input_field, self.prompt, self.max_length)
+            reader = RequestReader(self.constraint, model.input_field, self.prompt, self.max_length, **self._chat)
             sources = [model.encode_request(reader.read(records[row])) for row in rows]
-            vocabulary = model.vocabulary(self.constraint.output_unit)
+            vocabulary = model.vocabulary(results[0].unit)
             found = _cross_entropy(model, vocabulary, sources, [results[row].output for row in rows])
             losses = losses.index_add(0, torch.tensor(rows, device=model.device), found.to(losses.dtype))
         return self._reduce(losses, like)

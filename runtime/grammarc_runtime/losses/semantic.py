@@ -17,9 +17,10 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 import grammarc
-from grammarc import Constraint, EmptyLanguageError, GrammarcError, InputError, Lattice
+from grammarc import EmptyLanguageError, GrammarcError, InputError, Lattice
+from grammarc.per_record import Constraints, check_constraints, constraint_for
 from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_tensor
-from grammarc_runtime.options import Record, check_constraint, whole_number
+from grammarc_runtime.options import Record, whole_number
 
 Lengths = Tensor | Iterable[int]
 
@@ -31,13 +32,13 @@ class SemanticLoss(ConstraintLoss):
     derivations, and a cyclic one is refused.
     """
 
-    def __init__(self, constraint: Constraint, vocab: Sequence[str], *, reduction: Reduction = "mean") -> None:
+    def __init__(self, constraint: Constraints, vocab: Sequence[str], *, reduction: Reduction = "mean") -> None:
         super().__init__(constraint, reduction)
         self.vocab = _symbols(vocab)
 
     def forward(self, logits: Tensor, inputs: Iterable[Record] | None = None, lengths: Lengths | None = None) -> Tensor:
         """`logits` is [B, T, V]. Row b has `lengths[b]` positions, T by default, and then padding of any value."""
-        lattices, sizes = _lattices(self.constraint, logits, self.vocab, inputs, lengths)
+        lattices, sizes, _ = _lattices(self.constraint, logits, self.vocab, inputs, lengths)
         padding = torch.arange(logits.shape[1]) >= torch.tensor(sizes, dtype=torch.long)[:, None]
         scores = logits.cpu().double().masked_fill(padding[..., None], 0).log_softmax(-1)
         return self._reduce(-_LogTotal.apply(scores, lattices, sizes), logits)  # type: ignore[no-untyped-call]
@@ -61,7 +62,7 @@ class _LogTotal(torch.autograd.Function):
 
 
 def best_valid(
-    constraint: Constraint,
+    constraint: Constraints,
     logits: Tensor,
     vocab: Sequence[str],
     inputs: Iterable[Record] | None = None,
@@ -71,15 +72,15 @@ def best_valid(
 
     Row b has `lengths[b]` positions, T by default.
     """
-    check_constraint(constraint)
+    check_constraints(constraint)
     symbols = _symbols(vocab)
-    lattices, sizes = _lattices(constraint, logits, symbols, inputs, lengths)
+    lattices, sizes, units = _lattices(constraint, logits, symbols, inputs, lengths)
     scores = logits.detach().cpu()
     outputs = []
     for row, size in enumerate(sizes):
         with _in_row(row):
             entries = lattices[row].best(scores[row, :size].double().numpy())
-        outputs.append(grammarc.join([symbols[entry] for entry in entries], constraint.output_unit))
+        outputs.append(grammarc.join([symbols[entry] for entry in entries], units[row]))
     return outputs
 
 
@@ -100,13 +101,13 @@ def _symbols(vocab: Sequence[str]) -> tuple[str, ...]:
 
 
 def _lattices(
-    constraint: Constraint,
+    constraint: Constraints,
     logits: Tensor,
     vocab: tuple[str, ...],
     inputs: Iterable[Record] | None,
     lengths: Lengths | None,
-) -> tuple[list[Lattice], list[int]]:
-    """Each row's lattice, and its length."""
+) -> tuple[list[Lattice], list[int], list[Any]]:
+    """Each row's lattice, its length and its spec's `%output`."""
     check_tensor("logits", logits, "BTV")
     count, width, entries = logits.shape
     if entries != len(vocab):
@@ -117,8 +118,10 @@ def _lattices(
     sizes = [whole_number("each length", size, least=0) for size in given]
     if max(sizes, default=0) > width:
         raise InputError(f"a length is {max(sizes)}, but logits has only {width} positions")
-    lattices = []
+    lattices, units = [], []
     for row, record in enumerate(batch_inputs(inputs, constraint, count)):
         with _in_row(row):
-            lattices.append(constraint.bind_example(record).lattice(vocab, sizes[row]))
-    return lattices, sizes
+            own = constraint_for(constraint, record)
+            lattices.append(own.bind_example(record).lattice(vocab, sizes[row]))
+            units.append(own.output_unit)
+    return lattices, sizes, units

@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 
 import grammarc
-from grammarc import Constraint, InputError
+from grammarc import InputError
+from grammarc.chat import input_of
+from grammarc.per_record import Constraints, constraint_for, distances
 from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_tensor, widened
 from grammarc_runtime.options import Record
 
@@ -26,7 +28,7 @@ class EnergyLoss(ConstraintLoss):
     """
 
     def __init__(
-        self, constraint: Constraint, *, log: bool = False, normalise: bool = False, reduction: Reduction = "mean"
+        self, constraint: Constraints, *, log: bool = False, normalise: bool = False, reduction: Reduction = "mean"
     ) -> None:
         super().__init__(constraint, reduction)
         self.log = log
@@ -37,7 +39,7 @@ class EnergyLoss(ConstraintLoss):
         check_tensor("log_probs", log_probs, "B")
         _check_list("outputs", outputs, len(log_probs))
         records = batch_inputs(inputs, self.constraint, len(log_probs))
-        counts: Sequence[float] = self.constraint.distances(records, outputs)
+        counts: Sequence[float] = distances(self.constraint, records, outputs)
         if self.normalise:
             counts = [g / self._size(x, y) for g, x, y in zip(counts, records, outputs, strict=True)]
         scores = widened(log_probs)
@@ -46,9 +48,10 @@ class EnergyLoss(ConstraintLoss):
         return self._reduce((scores if self.log else scores.exp()) * g, log_probs)
 
     def _size(self, record: Record, output: Output) -> int:
-        text = record if isinstance(record, str) else record.get("input") or ""
-        symbols = grammarc.split(output, self.constraint.output_unit) if isinstance(output, str) else output
-        return max(len(grammarc.split(text, self.constraint.input_unit)) + len(symbols), 1)
+        text = record if isinstance(record, str) else input_of(record) or ""
+        constraint = constraint_for(self.constraint, record)
+        symbols = grammarc.split(output, constraint.output_unit) if isinstance(output, str) else output
+        return max(len(grammarc.split(text, constraint.input_unit)) + len(symbols), 1)
 
 
 class RiskLoss(ConstraintLoss):
@@ -61,7 +64,7 @@ class RiskLoss(ConstraintLoss):
     REINFORCE's, with the mean g of the other draws as each one's baseline. Both estimates are unbiased.
     """
 
-    def __init__(self, constraint: Constraint, *, sampled: bool = False, reduction: Reduction = "mean") -> None:
+    def __init__(self, constraint: Constraints, *, sampled: bool = False, reduction: Reduction = "mean") -> None:
         super().__init__(constraint, reduction)
         self.sampled = sampled
 
@@ -78,7 +81,8 @@ class RiskLoss(ConstraintLoss):
             if not isinstance(outputs, list | tuple) or not 1 <= len(outputs) <= width:
                 raise InputError(f"samples[{row}] must be a list of 1 to {width} outputs, not {outputs!r:.60}")
         records = batch_inputs(inputs, self.constraint, count)
-        counts = self.constraint.distances(
+        counts = distances(
+            self.constraint,
             [record for record, outputs in zip(records, samples, strict=True) for _ in outputs],
             [output for outputs in samples for output in outputs],
         )

@@ -1,19 +1,21 @@
-"""The methods of `enforce`. Each is one file, and one entry in `REGISTRY`."""
+"""The methods of `enforce`. Each is one file, which defines `METHOD`, and one entry in `registry.json`.
+
+An entry is the file's name, and the word that summaries use for an output that the method made valid: null if it
+makes none under its own name. The entries are data so that the commands can read them without importing torch.
+"""
 
 from __future__ import annotations
 
+import json
+from importlib import import_module
+from pathlib import Path
+
 from grammarc import InputError
 from grammarc_runtime.backends.capabilities import Backend
-from grammarc_runtime.methods.auto import AUTO
-from grammarc_runtime.methods.mask import MASK
 from grammarc_runtime.methods.method import Method
-from grammarc_runtime.methods.none import NONE
-from grammarc_runtime.methods.nudge import NUDGE
-from grammarc_runtime.methods.paper import PAPER
-from grammarc_runtime.methods.recover import RECOVER
-from grammarc_runtime.methods.repair import REPAIR
 
-REGISTRY = {method.name: method for method in (NONE, PAPER, NUDGE, REPAIR, MASK, AUTO, RECOVER)}
+_ENTRIES = json.loads(Path(__file__).with_name("registry.json").read_bytes())
+REGISTRY: dict[str, Method] = {name: import_module(f"{__name__}.{name}").METHOD for name in _ENTRIES}
 
 
 def find_method(name: str, backend: Backend) -> Method:

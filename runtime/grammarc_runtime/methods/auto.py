@@ -102,4 +102,4 @@ def _nudge_or_keep(context: Context, examples: Sequence[Example], likeliest: Map
     nudge(session.nudger, examples, rule, context.beams, min(context.max_steps, MOST_STEPS), choose)
 
 
-AUTO = Method("auto", auto, always_valid=True, takes_soft=True)
+METHOD = Method("auto", auto, always_valid=True, takes_soft=True)

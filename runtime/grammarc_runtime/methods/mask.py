@@ -44,7 +44,7 @@ def build_masks(
     for example in examples:
         room = runner.room(example)
         try:
-            masks[example] = runner.vocabulary.matcher(example.request.language, room)
+            masks[example] = runner.vocabulary.matcher(example.request.language, room, example.request.whitespace)
         except InputError as error:
             errors[example] = InputError(f"with max_length={room}, {error}; the method 'auto' has no such limit")
     return masks, errors
@@ -59,4 +59,4 @@ def search_masked(
     return dict(zip(masks, runner.each(list(masks), search), strict=True))
 
 
-MASK = Method("mask", decode_masked, needs=(StepsTokens,), always_valid=True)
+METHOD = Method("mask", decode_masked, needs=(StepsTokens,), always_valid=True)

@@ -4,4 +4,4 @@ from __future__ import annotations
 
 from grammarc_runtime.methods.method import Method
 
-NONE = Method("none", lambda context, examples: context.finish(examples))
+METHOD = Method("none", lambda context, examples: context.finish(examples))

@@ -18,4 +18,4 @@ def nudge_until_valid(context: Context, examples: Sequence[Example]) -> None:
     nudge(session.nudger, examples, rule, context.beams, context.max_steps, context.finish)
 
 
-NUDGE = Method("nudge", nudge_until_valid, needs=(GivesGradients,), takes_soft=True)
+METHOD = Method("nudge", nudge_until_valid, needs=(GivesGradients,), takes_soft=True)

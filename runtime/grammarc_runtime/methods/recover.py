@@ -38,4 +38,4 @@ def _as_output(context: Context, example: Example, found: Recovery) -> Output:
     return context.session.decoder.spell(example, found.output, "recover")
 
 
-RECOVER = Method("recover", recover)
+METHOD = Method("recover", recover)

@@ -15,4 +15,4 @@ def repair(context: Context, examples: Sequence[Example]) -> None:
     context.finish(examples)
 
 
-REPAIR = Method("repair", repair, always_valid=True)
+METHOD = Method("repair", repair, always_valid=True)

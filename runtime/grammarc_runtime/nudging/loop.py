@@ -56,6 +56,6 @@ def _decode_again(nudger: Nudger, batch: list[Example], beams: int, method: str)
         found = [search.best.tokens for search in beam_search(runner, batch, nudger.open(batch), beams)]
     for example, state, tokens in zip(batch, states, found, strict=True):
         if tokens != example.output.tokens:
-            example.move_to(runner.output(tokens, method))
+            example.move_to(runner.answer(example, tokens, method))
             state.earlier = [*state.earlier, tokens][-DRAFTS:]
     return batch

@@ -1,0 +1,75 @@
+"""The chat in a record: its messages, its tools, and the input that a spec reads from it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from grammarc.errors import InputError
+from grammarc.spec.readers import tools
+
+Message = dict[str, Any]
+
+
+def is_chat(record: Mapping[str, Any]) -> bool:
+    """Whether it has `messages` in place of `input`."""
+    return record.get("input") is None and record.get("messages") is not None
+
+
+def input_of(record: Mapping[str, Any]) -> Any:
+    """Its `input`, or else the user's last message; None if it has neither field."""
+    return last_said(messages_of(record), "user") if is_chat(record) else record.get("input")
+
+
+def messages_of(record: Mapping[str, Any]) -> list[Message]:
+    """Copies of its messages, each with a text as its `content`."""
+    messages = parsed_cell(record["messages"])
+    if not isinstance(messages, list | tuple):
+        raise InputError(f"'messages' must be a list of messages with 'role' and 'content', not {messages!r:.60}")
+    for index, message in enumerate(messages):
+        if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
+            raise InputError(f"messages[{index}] must have a 'role' and a 'content'; it is {message!r:.60}")
+    if not any(message["role"] == "user" for message in messages):
+        raise InputError("'messages' has none with the role 'user'")
+    return [
+        {key: value for key, value in message.items() if value is not None} | {"content": _text(message.get("content"))}
+        for message in messages
+    ]
+
+
+def last_said(turns: Any, role: str) -> str:
+    """The last message of `role` in a chat, or a plain text itself."""
+    if isinstance(turns, str):
+        return turns
+    if not isinstance(turns, Sequence) or not all(isinstance(turn, Mapping) for turn in turns):
+        raise InputError(f"a prompt or a completion is a text or a list of messages, not {turns!r:.60}")
+    said = [turn.get("content") for turn in turns if turn.get("role", role) == role]
+    return _text(said[-1] if said else None)
+
+
+def tools_to_show(
+    record: Mapping[str, Any], default: Sequence[dict[str, Any]], taken: Collection[str]
+) -> tuple[dict[str, Any], ...]:
+    """Its `tools` as definitions, or else `default`. There are none if that field is `taken` for another use."""
+    given = parsed_cell(record.get("tools"))
+    if "tools" in taken or given in ([], ()):
+        return ()
+    are_tools = isinstance(given, list | tuple) and any(map(tools.is_tool, given))
+    return tools.for_prompt(tools.definitions(given) if are_tools else default)
+
+
+def parsed_cell(value: Any) -> Any:
+    """A table's cell holds a list or an object as JSON text."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(value) if isinstance(value, str) else value
+    return value
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, str) or not content:
+        return content or ""
+    if not isinstance(content, Sequence) or not all(isinstance(part, Mapping) for part in content):
+        raise InputError(f"a message's content is a text or a list of parts, not {content!r:.60}")
+    return "".join(str(part.get("text") or "") for part in content)
