@@ -65,9 +65,9 @@ class Builder(Expressions[Context]):
         return builder
 
     @cached_property
-    def is_grounded(self) -> bool:
-        """Whether a schema has strings that are tied to the example."""
-        return any(isinstance(node, Grounded) for node in self.rules.nodes)
+    def grounded(self) -> list[Grounded]:
+        """A schema's strings that are tied to the example."""
+        return [node for node in self.rules.nodes if isinstance(node, Grounded)]
 
     def whole(self, node: tree.Expr, calls: Calls = NO_CALLS) -> Nfa:
         """The automaton of an expression that no comprehension encloses."""

@@ -57,7 +57,7 @@ def is_json(spec: tree.Spec) -> bool:
 
 def is_grounded(forms: Forms) -> bool:
     """Whether it is a schema with strings that depend on the example."""
-    return forms.spec.origin.syntax == "json-schema" and forms.program.builder.is_grounded
+    return forms.spec.origin.syntax == "json-schema" and bool(forms.program.builder.grounded)
 
 
 def parsed(text: str, **options: Any) -> Any:
