@@ -82,14 +82,18 @@ class Program:
 
     def symbols(self, scope: Scope) -> set[str]:
         """The example's symbols that the automata name."""
-        symbols: set[str] = set()
+        symbols, copies = set[str](), 0
 
         def read(node: tree.Node, inner: Scope) -> None:
+            nonlocal copies
             scopes = [inner]
             if isinstance(node, tree.Each):
-                scopes = [{**inner, node.variable: item} for item in items_of(self.values.value(node.items, inner))]
+                items = items_of(self.values.value(node.items, inner))
+                copies += len(items)
+                self.limits.check("states", copies, f"the number of items in `{node.function}`")
+                scopes = [{**inner, node.variable: item} for item in items]
             elif isinstance(node, tree.FromText):
-                for text in meaning(node).texts(self.values.value(node.value, inner)):
+                for text in self.values.texts(node, inner):
                     symbols.update(symbols_of(text, self.spec.output_unit))
             for reader, each in itertools.product(self._readers[node], scopes):
                 read(reader, each)

@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from grammarc import graphs
-from grammarc.errors import SpecError, did_you_mean
+from grammarc.errors import SpecError
 from grammarc.spec import tree
 from grammarc.spec.builtins import BUILT_INS
+from grammarc.spec.syntax.diagnosis import if_undefined
 
 Side = typing.Literal["left", "right"]
 
@@ -100,7 +101,7 @@ class RuleGraph:
         for node in self.nodes:
             if isinstance(node, tree.Ref) and node.name not in self.bodies:
                 values = {"input", *(it.name for it in self.spec.params), *(it.name for it in self.spec.lets)}
-                advice = did_you_mean(node.name, (head for head in self.bodies if head.isidentifier()))
+                advice = if_undefined(self.spec, node.name, self.bodies)
                 if node.name in BUILT_INS:
                     advice = f"; for the built-in, write {node.name}(...) with no space before the bracket"
                 if node.name in values:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 from grammarc import graphs
 from grammarc.compiler.rules import RuleGraph
@@ -57,11 +57,15 @@ def _is_one_character(pattern: tree.Pattern, limits: Limits) -> bool:
     return not any(matcher.signatures[state] for state in (0, *later))
 
 
+class Values(Protocol):
+    def value(self, node: tree.Value, scope: Mapping[str, tree.Data]) -> Any: ...
+
+    def texts(self, node: tree.FromText, scope: Mapping[str, tree.Data]) -> Sequence[str]: ...
+
+
 class SymbolTests:
-    def __init__(
-        self, rules: RuleGraph, value: Callable[[tree.Value, Mapping[str, tree.Data]], Any], limits: Limits
-    ) -> None:
-        self._rules, self._value, self._limits = rules, value, limits
+    def __init__(self, rules: RuleGraph, values: Values, limits: Limits) -> None:
+        self._rules, self._values, self._limits = rules, values, limits
         self._patterns: dict[tree.Expr, WordPatterns] = {}
 
     def matches(self, pattern: tree.Expr, symbol: str, unit: tree.Unit | None, scope: Mapping[str, tree.Data]) -> bool:
@@ -90,10 +94,10 @@ class SymbolTests:
                     if name not in named:
                         named[name] = test(self._rules.bodies[name], scope)
                     return named[name]
-                case tree.FromText(value=value):
-                    return any(map(spells, meaning(node).texts(self._value(value, inner))))
+                case tree.FromText():
+                    return any(map(spells, self._values.texts(node, inner)))
                 case tree.Each(function, body, variable, items):
-                    results = (test(body, {**inner, variable: it}) for it in items_of(self._value(items, inner)))
+                    results = (test(body, {**inner, variable: it}) for it in items_of(self._values.value(items, inner)))
                     return any(results) if function == "any" else all(results)
             return True
 

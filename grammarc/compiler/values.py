@@ -1,27 +1,26 @@
-"""Integers, texts and lists: their types at compile time, and their values for one example."""
+"""Integers, texts, lists and maps: their kinds at compile time, and their values for one example."""
 
 from __future__ import annotations
 
 import functools
-import json
-import numbers
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
+from grammarc.compiler.params import given
 from grammarc.compiler.rules import RuleGraph
 from grammarc.compiler.symbols import SymbolTests, check_one_symbol
 from grammarc.errors import InputError, SpecError, did_you_mean
 from grammarc.limits import Limits
 from grammarc.spec import tree
-from grammarc.spec.builtins import meaning
+from grammarc.spec.builtins import meaning, texts_of
+from grammarc.spec.functions import ENTRY, FUNCTIONS, ITEM, Kinds, kind_of
 from grammarc.units import symbols_of
 
 Scope = Mapping[str, tree.Data]
 
-_NOUNS = {"int": "an integer", "text": "a text", "list": "a list"}
+_NOUNS = {"int": "an integer", "text": "a text", "list": "a list", "map": "a map"}
+_COLLECTIONS: Kinds = ("list", "map", "text")
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -32,20 +31,25 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+def _mismatch(user: str, allowed: Kinds, found: Kinds) -> str:
+    wanted, actual = (" or ".join(_NOUNS[kind] for kind in kinds) for kinds in (allowed, found))
+    return f"{user} needs {wanted}, but this is {actual}"
+
+
 def check_types(rules: RuleGraph, limits: Limits) -> None:
+    """Refuses what no example could make right. An item of a list may be a text or an integer, so it passes as both."""
     spec = rules.spec
 
-    def expect(value: tree.Value, kinds: Mapping[str, tree.Kind], user: str, *allowed: tree.Kind) -> tree.Kind:
-        kind = kind_of(value, kinds)
-        if kind not in allowed:
-            wanted = " or ".join(_NOUNS[it] for it in allowed)
-            raise SpecError(f"{user} needs {wanted}, but this is {_NOUNS[kind]}", value.at)
-        return kind
+    def expect(value: tree.Value, kinds: Mapping[str, Kinds], user: str, *allowed: tree.Kind) -> Kinds:
+        found = kinds_of(value, kinds)
+        if set(found).isdisjoint(allowed):
+            raise SpecError(_mismatch(user, allowed, found), value.at)
+        return tuple(kind for kind in found if kind in allowed)
 
-    def kind_of(value: tree.Value, kinds: Mapping[str, tree.Kind]) -> tree.Kind:
+    def kinds_of(value: tree.Value, kinds: Mapping[str, Kinds]) -> Kinds:
         match value:
             case tree.Constant(data):
-                return "text" if isinstance(data, str) else "int" if isinstance(data, int) else "list"
+                return (kind_of(data),)
             case tree.Variable("output"):
                 raise SpecError("`output` can only be measured at the left of a `require` comparison", value.at)
             case tree.Variable(name) if name not in kinds:
@@ -54,24 +58,36 @@ def check_types(rules: RuleGraph, limits: Limits) -> None:
                 raise SpecError(f"no value named {name!r}{advice or f'; declare it with `param {name}`'}", value.at)
             case tree.Variable(name):
                 return kinds[name]
-            case tree.Operation(symbol, operands):
-                allowed: tuple[tree.Kind, ...] = ("int", "text") if symbol == "+" else ("int",)
-                for operand in operands:
-                    allowed = (expect(operand, kinds, f"`{symbol}`", *allowed),)
-                return allowed[0]
+            case tree.Operation():
+                return operation_kinds(value, kinds)
+            case tree.Call(name, arguments):
+                wanted = zip(arguments, FUNCTIONS[name].arguments, strict=False)
+                first, *_ = [expect(argument, kinds, name, *allowed) for argument, allowed in wanted]
+                return FUNCTIONS[name].result or first
         assert isinstance(value, tree.Measure)
-        kind = expect(value.subject, kinds, "len" if value.pattern is None else "count", "text", "list")
+        found = expect(value.subject, kinds, "len" if value.pattern is None else "count", *_COLLECTIONS)
         if value.pattern is not None:
-            check_one_symbol(value.pattern, spec.input_unit if kind == "text" else None, rules, limits)
+            check_one_symbol(value.pattern, spec.input_unit if found == ("text",) else None, rules, limits)
             used = [rules.bodies[name] for name in rules.reachable([value.pattern])]
             if any(isinstance(it, tree.Measure) for body in used for it in tree.walk(body)):
                 raise SpecError("the pattern of a count cannot use a rule that counts", value.pattern.at)
             visit(value.pattern, kinds)
             for body in used:
                 visit(body, kinds)
-        return "int"
+        return ("int",)
 
-    def visit(node: tree.Node, kinds: Mapping[str, tree.Kind]) -> None:
+    def operation_kinds(value: tree.Operation, kinds: Mapping[str, Kinds]) -> Kinds:
+        """A number that is computed from an item can stand for its digits, as the item can."""
+        allowed: Kinds = ("int", "text", "list") if value.operator == "+" else ("int",)
+        has_item = False
+        for operand in value.operands:
+            found = kinds_of(operand, kinds)
+            if set(found).isdisjoint(allowed):
+                raise SpecError(_mismatch(f"`{value.operator}`", allowed, found), operand.at)
+            allowed, has_item = tuple(kind for kind in allowed if kind in found), has_item or len(found) > 1
+        return ITEM if has_item and allowed == ("int",) else allowed
+
+    def visit(node: tree.Node, kinds: Mapping[str, Kinds]) -> None:
         if not rules.is_dynamic(node) and not isinstance(node, tree.Repeat):
             return
         match node:
@@ -84,15 +100,15 @@ def check_types(rules: RuleGraph, limits: Limits) -> None:
             case tree.FromText(function, value):
                 expect(value, kinds, function, *meaning(node).kinds)
             case tree.Each(function, _, variable, items):
-                expect(items, kinds, function, "list", "text")
-                kinds = {**kinds, variable: "text"}
+                is_list = "list" in expect(items, kinds, function, *_COLLECTIONS)
+                kinds = {**kinds, variable: ITEM if is_list else ("text",)}
         for child in tree.children(node):
             if isinstance(child, tree.Expr):
                 visit(child, kinds)
 
-    known: dict[str, tree.Kind] = {"input": "text", **{param.name: param.kind for param in spec.params}}
+    known: dict[str, Kinds] = {"input": ("text",), **{param.name: (param.kind,) for param in spec.params}}
     for let in spec.lets:
-        known[let.name] = kind_of(let.value, known)
+        known[let.name] = kinds_of(let.value, known)
     for node in rules.nodes:
         if isinstance(node, tree.Repeat):
             for count in (node.low, node.high):
@@ -102,35 +118,10 @@ def check_types(rules: RuleGraph, limits: Limits) -> None:
         visit(root, known)
 
 
-def given(param: tree.Param, value: object) -> tree.Data:
-    """What a caller or a record gave for `param`, as its declared kind."""
-    wanted = "a list of texts" if param.kind == "list" else _NOUNS[param.kind]
-    read = value
-    if isinstance(value, str) and param.kind != "text":
-        try:
-            read = json.loads(value)
-        except (ValueError, RecursionError):
-            wanted += ', written as JSON, such as ["a", "b"]' if param.kind == "list" else ""
-    if isinstance(read, np.ndarray):
-        read = read.tolist()
-    if param.kind == "text" and isinstance(read, str):
-        return read
-    if param.kind == "int" and isinstance(read, numbers.Real) and not isinstance(read, bool) and read % 1 == 0:
-        return int(read)  # type: ignore[call-overload,no-any-return]
-    if (
-        param.kind == "list"
-        and isinstance(read, list | tuple | set | frozenset)
-        and all(isinstance(it, str) for it in read)
-    ):
-        return tuple(sorted(read) if isinstance(read, set | frozenset) else read)
-    shown = repr(value)
-    raise InputError(f"{param.name!r} must be {wanted}, not {shown if len(shown) < 60 else shown[:59] + '…'}")
-
-
 class Evaluator:
     def __init__(self, rules: RuleGraph, limits: Limits) -> None:
         self._spec, self._limits = rules.spec, limits
-        self.tests = SymbolTests(rules, self.value, limits)
+        self.tests = SymbolTests(rules, self, limits)
         self._params = {param.name: param for param in self._spec.params}
 
     def scope(self, text: str, params: Mapping[str, object]) -> Scope:
@@ -158,24 +149,61 @@ class Evaluator:
                 return scope[name]
             case tree.Constant(data):
                 return data
+            case tree.Call():
+                return self._call(node, scope)
             case tree.Measure(subject, pattern):
-                data = self.value(subject, scope)
+                data = self.expect(subject, scope, "len" if pattern is None else "count", _COLLECTIONS)
                 unit = self._spec.input_unit if isinstance(data, str) else None
-                symbols: Sequence[str] = symbols_of(data, unit) if unit else data
+                symbols = symbols_of(data, unit) if unit else texts_of(data)
                 if pattern is None:
                     return len(symbols)
                 matching = {it for it in set(symbols) if self.tests.matches(pattern, it, unit, scope)}
                 return sum(map(matching.__contains__, symbols))
         assert isinstance(node, tree.Operation)
+        return self._operation(node, scope)
+
+    def expect(self, node: tree.Value, scope: Scope, user: str, allowed: Kinds) -> Any:
+        """The value, whose kind may depend on the example. An integer may stand where a text is wanted."""
+        data = self.value(node, scope)
+        if isinstance(data, int) and "int" not in allowed and "text" in allowed:
+            return str(data)
+        if kind_of(data) not in allowed:
+            raise InputError(f"{node.at}: {_mismatch(user, allowed, (kind_of(data),))} for this example: {data!r:.60}")
+        return data
+
+    def texts(self, node: tree.FromText, scope: Scope) -> Sequence[str]:
+        """What the built-in's language is made from."""
+        return meaning(node).texts(self.expect(node.value, scope, node.function, meaning(node).kinds))
+
+    def count(self, node: int | tree.Value, scope: Scope) -> int:
+        return node if isinstance(node, int) else int(self.expect(node, scope, "a count", ("int",)))
+
+    def _call(self, node: tree.Call, scope: Scope) -> tree.Data:
+        function = FUNCTIONS[node.function]
+        wanted = zip(node.arguments, function.arguments, strict=False)
+        arguments = [self.expect(argument, scope, node.function, allowed) for argument, allowed in wanted]
         try:
-            result = functools.reduce(_OPERATIONS[node.operator], (self.value(it, scope) for it in node.operands))
+            result = function.apply(*arguments)
+        except InputError as error:
+            raise InputError(f"{node.at}: for this example {error}") from None
+        if isinstance(result, range):
+            self._limits.check("states", result.stop - result.start, "the length of a range")
+            return tuple(result)
+        return result
+
+    def _operation(self, node: tree.Operation, scope: Scope) -> tree.Data:
+        user, joins = f"`{node.operator}`", node.operator == "+"
+        first = self.expect(node.operands[0], scope, user, ENTRY if joins else ("int",))
+        allowed: Kinds = ("list",) if isinstance(first, tuple) else ITEM if joins else ("int",)
+        operands = [first, *(self.expect(operand, scope, user, allowed) for operand in node.operands[1:])]
+        if any(isinstance(operand, str) for operand in operands):
+            operands = [str(operand) for operand in operands]
+        try:
+            result: tree.Data = functools.reduce(_OPERATIONS[node.operator], operands)
         except ZeroDivisionError:
             raise InputError(f"{node.at}: division by zero for this example") from None
-        if isinstance(result, str):
-            self._limits.check("output_length", len(result), "a joined text")
+        if not isinstance(result, int):
+            self._limits.check("output_length", len(result), f"a joined {kind_of(result)}")
         elif result.bit_length() > 63:
             raise InputError(f"{node.at}: the result does not fit in 64 bits for this example")
         return result
-
-    def count(self, node: int | tree.Value, scope: Scope) -> int:
-        return node if isinstance(node, int) else int(self.value(node, scope))

@@ -12,9 +12,16 @@ from grammarc.limits import Limits
 from grammarc.spec import tree
 
 
-def items_of(data: str | Sequence[str]) -> Sequence[str]:
-    """A list's items, or a text's words."""
-    return data.split() if isinstance(data, str) else data
+def items_of(data: tree.Data) -> Sequence[tree.Item]:
+    """A list's items, a map's keys, or a text's words. An integer is its own one item."""
+    if isinstance(data, str):
+        return data.split()
+    return (data,) if isinstance(data, int) else tuple(data)
+
+
+def texts_of(data: tree.Data) -> Sequence[str]:
+    """The items, with integers in decimal."""
+    return [str(item) for item in items_of(data)]
 
 
 class FromValue(NamedTuple):
@@ -24,7 +31,7 @@ class FromValue(NamedTuple):
     language from each; that may use no symbol but the text's own.
     """
 
-    texts: Callable[[Any], Sequence[str]] = lambda text: [text]
+    texts: Callable[[Any], Sequence[str]] = lambda item: [str(item)]
     automaton: Callable[[str, Alphabet], Nfa] | None = None
     kinds: tuple[tree.Kind, ...] = ("text",)
     usual_states: int = 100  # a guess, for the compiler's plan
@@ -57,7 +64,7 @@ class Comprehension:
 
 BUILT_INS: dict[str, FromValue | FromLanguages | FromValueAndLanguage | Comprehension] = {
     "copy": FromValue(usual_states=10),
-    "one_of": FromValue(texts=items_of, kinds=("list", "text")),
+    "one_of": FromValue(texts=texts_of, kinds=("list", "map", "text")),
     "substring": FromValue(automaton=passages.substrings),
     "span": FromValue(automaton=passages.spans),
     "subsequence": FromValue(automaton=passages.subsequences),

@@ -1,7 +1,7 @@
 """The syntax tree that every reader produces and the compiler consumes.
 
-`Expr` nodes denote languages and `Value` nodes denote integers, texts and lists. Nodes compare by identity, so that
-a subtree can be shared, and used as a key, at no cost.
+`Expr` nodes denote languages and `Value` nodes denote integers, texts, lists and maps. Nodes compare by identity, so
+that a subtree can be shared, and used as a key, at no cost.
 """
 
 from __future__ import annotations
@@ -17,8 +17,18 @@ from grammarc.units import MAX_CODE_POINT as MAX_CODE_POINT
 from grammarc.units import Ranges as Ranges
 from grammarc.units import Unit as Unit
 
-Kind: TypeAlias = typing.Literal["text", "int", "list"]
-Data: TypeAlias = str | int | tuple[str, ...]
+Kind: TypeAlias = typing.Literal["text", "int", "list", "map"]
+Item: TypeAlias = str | int
+
+
+class Map(dict[str, Item | tuple[Item, ...]]):
+    """Never changed once made, so it can be part of a key."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+Data: TypeAlias = Item | tuple[Item, ...] | Map
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +37,7 @@ class Node:
 
 
 class Value(Node):
-    """An integer, a text or a list of texts."""
+    """An integer, a text, a list of those, or a map from texts to any of the three."""
 
 
 class Expr(Node):
@@ -48,10 +58,18 @@ class Variable(Value):
 
 @dataclass(frozen=True, eq=False)
 class Operation(Value):
-    """Folds two or more operands from the left. `+` also joins texts."""
+    """Folds two or more operands from the left. `+` also joins texts, or lists."""
 
     operator: typing.Literal["+", "-", "*", "//", "min", "max"]
     operands: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Value):
+    """A function of `functions.py`."""
+
+    function: str
+    arguments: tuple[Value, ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,7 @@ def test_values_come_in_several_forms(params):
         ({}, "needs the param 'v'"),
         ({"v": ["a"], "m": 1}, "no param 'm'"),
         ({"v": "a, b"}, "written as JSON"),
-        ({"v": [1]}, "list of texts"),
+        ({"v": [1.5]}, "list of texts or integers"),
         ({"v": ["a"], "n": 1.5}, "an integer"),
         ({"v": ["a"], "n": float("inf")}, "an integer"),
         ({"v": ["a"], "n": True}, "an integer"),

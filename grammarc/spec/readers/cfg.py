@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from textwrap import shorten
 from typing import TypeVar
 
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.spec import tree
-from grammarc.spec.syntax.build import alt, reachable
+from grammarc.spec.syntax.build import NOTHING, alt, reachable
+from grammarc.spec.syntax.diagnosis import if_undefined
 from grammarc.spec.syntax.module import Module, rewrite
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import (
@@ -18,6 +20,7 @@ from grammarc.spec.syntax.statements import (
     ImportLine,
     RecoverLine,
     StartLine,
+    UndefinedLine,
     UnitLine,
     read_statements,
 )
@@ -56,10 +59,29 @@ def read(source: Source, load: Callable[[ImportLine], Module]) -> Module:
     if productions and spec.output_unit != "chars":
         raise SpecError("%recover needs %output chars", productions[0].at)
     imports = [(line, load(line)) for line in _by_target(lines(ImportLine))]
+    if lines(UndefinedLine):
+        spec = _with_empty_rules(spec, {name.alias for line, _ in imports for name in line.names})
+        imports = [(line, replace(module, spec=_with_empty_rules(module.spec, set()))) for line, module in imports]
     lenient = _lenient(spec, productions, imports)
     for line, module in imports:
         spec = _link(spec, line, module)
     return Module(replace(spec, lenient=lenient), filler)
+
+
+def _with_empty_rules(spec: Spec, imported: set[str]) -> Spec:
+    """With a rule that matches nothing for each name that is never defined, which is what such a name is to NLTK."""
+    defined = imported | {rule.head for rule in spec.rules}
+    used = (node for node in tree.walk(*spec.rules, *spec.requires) if isinstance(node, Ref))
+    missing = {
+        node.name: Rule(node.name, NOTHING, hidden=True, at=node.at) for node in used if node.name not in defined
+    }
+    if not missing:
+        return spec
+    warning = (
+        f"{spec.origin.name}: these names are never defined, and match nothing: {shorten(', '.join(missing), 200)}"
+    )
+    lenient = spec.lenient and _with_empty_rules(spec.lenient, imported)
+    return replace(spec, rules=(*spec.rules, *missing.values()), warnings=(*spec.warnings, warning), lenient=lenient)
 
 
 def _by_target(lines: Sequence[ImportLine]) -> list[ImportLine]:
@@ -170,7 +192,8 @@ def _check_closed(spec: Spec, used: set[Node]) -> None:
         for node in tree.walk(line) if line in used else ():
             kind, known = ("rule", heads) if isinstance(node, Ref) else ("variable", variables)
             if isinstance(node, Ref | Variable) and node.name not in known:
-                raise SpecError(f"no {kind} named {node.name!r}{did_you_mean(node.name, known)}", node.at)
+                advice = if_undefined(spec, node.name, known) if kind == "rule" else did_you_mean(node.name, known)
+                raise SpecError(f"no {kind} named {node.name!r}{advice}", node.at)
 
 
 def _shared_params(spec: Spec, imported: Sequence[Param], line: ImportLine) -> tuple[Param, ...]:

@@ -9,13 +9,15 @@ from itertools import pairwise
 from lark import Token
 
 from grammarc.errors import did_you_mean
+from grammarc.spec import tree
 
-_DIRECTIVES = ("%input", "%output", "%start", "%ignore", "%cost", "%import", "%recover", "%data")
+_DIRECTIVES = ("%input", "%output", "%start", "%ignore", "%cost", "%import", "%recover", "%data", "%undefined")
 _FORMS = {
     "_LET": "let NAME = VALUE",
-    "_PARAM": "param NAME, param NAME: list (or int, or text), or param NAME = DEFAULT",
+    "_PARAM": "param NAME, param NAME: list (or map, int or text), or param NAME = DEFAULT",
     "UNIT": "%input or %output, then chars or words",
     "_START": "%start RULE",
+    "_UNDEFINED": "%undefined empty",
     "_COST": "%cost insert (or delete, or substitute), an optional pattern, then a positive integer",
     "_RECOVER": '%recover Name -> body, as in %recover Value -> respell("None", "null")',
     "_IMPORT": '%import json (Value) or %import "file.json" (Start as Name)',
@@ -68,6 +70,14 @@ def explain(
     if found and "CLASS" in accepted:
         return f"{message}; text that the output should hold goes in quotes", offset
     return message, offset
+
+
+def if_undefined(spec: tree.Spec, name: str, heads: Collection[str]) -> str:
+    """Advice on a name that no rule defines. NLTK allows those, so a spec that may be its grammar is told how to."""
+    advice = did_you_mean(name, (head for head in heads if head.isidentifier()))
+    if spec.origin.syntax != "cfg" or spec.output_unit != "words" or spec.params or spec.lets:
+        return advice
+    return f"{advice}{' Or' if advice else '; define it, or'} add `%undefined empty`, for such names to match nothing"
 
 
 def _bad_start(found: str, rest: str) -> str:

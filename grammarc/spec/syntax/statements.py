@@ -5,13 +5,14 @@ from __future__ import annotations
 import codecs
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from lark import Token, v_args
 
 from grammarc.errors import Position, SpecError, did_you_mean
 from grammarc.spec import tree
 from grammarc.spec.builtins import BUILT_INS, FromLanguages, FromValueAndLanguage
+from grammarc.spec.functions import ENTRY, FUNCTIONS, INDEX, ITEM, Kinds, kind_of
 from grammarc.spec.syntax.build import both
 from grammarc.spec.syntax.operators import Operators
 from grammarc.spec.syntax.parser import MISTAKES, parse
@@ -20,8 +21,10 @@ from grammarc.spec.syntax.source import Source, check_nesting
 from grammarc.spec.tree import Constant, Expr, Node, Value
 
 _ESCAPE = re.compile(r"\\(?:N\{[ -z]*\}|[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{0,2}|[uU][0-9a-fA-F]*|[\n\\'\"abfnrtvN])")
+_FEATURES = re.compile(r"""^[^#"'\n]*\w(?=\[)""", re.M)
+_FEATURES_IN_A_HEAD = re.compile(r"^[^\S\n]*[\w/-]+(?=\[.*->)", re.M)
+_FUNCTION_NAMES = ("len", "count", "min", "max", *filter(str.isidentifier, FUNCTIONS))
 _DEAREST_MISTAKE = 100  # a million of them still fit in the search's sums
-_KINDS: dict[type, tree.Kind] = {str: "text", int: "int", tuple: "list"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,11 @@ class DataLine(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class UndefinedLine(Node):
+    """`%undefined empty`"""
+
+
+@dataclass(frozen=True, eq=False)
 class ImportedName(Node):
     name: str
     alias: str
@@ -63,10 +71,22 @@ class ImportLine(Node):
 
 
 def read_statements(source: Source) -> list[Node]:
-    parsed, require_lines = parse(source)
+    try:
+        parsed, require_lines = parse(source)
+    except SpecError:
+        _refuse_features(source, _FEATURES_IN_A_HEAD)
+        raise
+    if source.name.lower().endswith(".fcfg"):
+        _refuse_features(source, _FEATURES)
     statements = _Statements(source, require_lines).build(parsed)
     check_nesting(statements, source.limits, source.name)
     return statements
+
+
+def _refuse_features(source: Source, sign: re.Pattern[str]) -> None:
+    if found := sign.search(source.text):
+        message = "a feature grammar (NLTK's .fcfg) is not supported; write a rule for each value of a feature"
+        raise SpecError(f"{message}, as in NP_sg and NP_pl", source.at_offset(found.end())) from None
 
 
 def unescape(body: str, at: Position) -> str:
@@ -123,12 +143,12 @@ class _Statements(Operators[list[Node]]):
         return tree.Let(name.value, value, at=self.at(name))
 
     def param(self, name: Token, declared: Token | None, default: Value | None) -> Node:
-        kind = self._one_of(declared, "kind of param", *_KINDS.values()) if declared else None
+        kind = self._one_of(declared, "kind of param", *get_args(tree.Kind)) if declared else None
         if default is None:
             return tree.Param(name.value, kind or "text", at=self.at(name))
         if not isinstance(default, Constant):
-            raise SpecError("a param's default is an integer, a quoted text or a list of them", default.at)
-        actual = _KINDS[type(default.value)]
+            raise SpecError("a param's default is an integer, a quoted text, a list or a map, written out", default.at)
+        actual = kind_of(default.value)
         if kind not in (None, actual):
             raise SpecError(f"the param {name.value!r} is declared {kind}, but its default is {actual}", default.at)
         return tree.Param(name.value, actual, default.value, at=self.at(name))
@@ -157,6 +177,11 @@ class _Statements(Operators[list[Node]]):
         if _is_blank(tokens):
             raise SpecError("%data needs the tokens that are data, as in %data [0-9]", self.at(directive))
         return DataLine(tokens, at=self.at(directive))
+
+    def undefined(self, meaning: Token) -> Node:
+        if meaning != "empty":
+            raise SpecError("write %undefined empty", self.at(meaning))
+        return UndefinedLine(at=self.at(meaning))
 
     def import_(self, target: Token, *names: ImportedName) -> Node:
         return ImportLine(self._string(target) if target.type == "STRING" else target.value, names, at=self.at(target))
@@ -248,20 +273,44 @@ class _Statements(Operators[list[Node]]):
     def text(self, token: Token) -> Value:
         return Constant(self._string(token), at=self.at(token))
 
-    def texts(self, bracket: Token, *items: Token) -> Value:
-        return Constant(tuple(map(self._string, items)), at=self.at(bracket))
+    def listed(self, bracket: Token, *items: Value) -> Value:
+        message = "the items of a list are quoted texts or integers, written out"
+        return Constant(tuple(_written_out(item, ITEM, message) for item in items), at=self.at(bracket))
+
+    def mapped(self, brace: Token, *parts: Any) -> Value:
+        entries, message = tree.Map(), "the entries of a map are quoted texts, integers or lists, written out"
+        for key, entry in zip(parts[::2], parts[1::2], strict=True):
+            if self._string(key) in entries:
+                raise SpecError(f"the map has the key {key} already", self.at(key))
+            entries[self._string(key)] = _written_out(entry, ENTRY, message)
+        return Constant(entries, at=self.at(brace))
+
+    def index(self, subject: Value, bracket: Token, key: Value) -> Value:
+        return tree.Call(INDEX, (subject, key), at=self.at(bracket))
 
     def variable(self, name: Token) -> Value:
         return tree.Variable(name.value, at=self.at(name))
 
     def function(self, name: Token, *arguments: Value) -> Value:
-        function, at = self._one_of(name, "function", "len", "count", "min", "max"), self.at(name)
+        function, at = self._one_of(name, "function", *_FUNCTION_NAMES), self.at(name)
+        if function in FUNCTIONS:
+            most = len(FUNCTIONS[function].arguments)
+            counts = range(most - FUNCTIONS[function].optional, most + 1)
+            if len(arguments) not in counts:
+                raise SpecError(f"{name} takes {' or '.join(map(str, counts))} value{'s' * (most > 1)}", at)
+            return tree.Call(function, arguments, at=at)
         if (function == "len") != (len(arguments) == 1):
             raise SpecError(f"{name} takes {'one value' if function == 'len' else 'two or more values'}", at)
         return tree.Measure(arguments[0], at=at) if function == "len" else tree.Operation(function, arguments, at=at)
 
     def count(self, name: Token, pattern: Expr, subject: Value) -> Value:
         return tree.Measure(subject, pattern, at=self.at(name))
+
+
+def _written_out(value: Value, kinds: Kinds, message: str) -> Any:
+    if not (isinstance(value, Constant) and kind_of(value.value) in kinds):
+        raise SpecError(message, value.at)
+    return value.value
 
 
 def _is_blank(expr: Expr) -> bool:

@@ -48,7 +48,7 @@ MISTAKES = [
     ("param input", "always exists", 1, 7),
     ("param target", "reserved", 1, 7),
     ("let output = 1", "reserved", 1, 5),
-    ("param n: str", "text, int or list", 1, 10),
+    ("param n: str", "text, int, list or map", 1, 10),
     ('param n: int = "a"', "declared int", 1, 16),
     ("param n = len(input)", "a param's default", 1, 11),
     (r"S -> /(a)\1/", "backreference", 1, 6),
