@@ -88,9 +88,9 @@ class Threader:
         self._behind: dict[tuple[Behind, int | None], Behind] = {}
 
     def automaton(self) -> Automaton:
-        found = [((Thread(self.start),), self._behind_after(self.before_start(), None))]
+        found: list[tuple[Threads, Behind]] = [((Thread(self.start),), self._behind_after(self.before_start(), None))]
         numbers, sets = {found[0]: 0}, dict[tuple[int, ...], int]()
-        moves, finals = [], set()
+        moves, finals = list[tuple[tuple[int, int], ...]](), set[int]()
         for seeds, behind in found:
             threads = self.ready(seeds, behind)
             if self.accepts(seeds, threads, behind):
