@@ -1,7 +1,7 @@
 """Write an output rule once, as a grammar; count the edits that an output is from it, and repair it."""
 
 from grammarc.codegen import compiled_module
-from grammarc.constraint import Constraint, compile, from_json_schema, from_regex, load
+from grammarc.constraint import Constraint, compile, from_json_schema, from_regex, from_tools, load
 from grammarc.diff import diff_html
 from grammarc.errors import (
     EmptyLanguageError,
@@ -52,6 +52,7 @@ __all__ = [
     "diff_html",
     "from_json_schema",
     "from_regex",
+    "from_tools",
     "join",
     "load",
     "reward",
