@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any, Literal, overload
 
@@ -110,24 +111,32 @@ def enforce(  # type: ignore[misc]
     reader = RequestReader(
         constraint, model.input_field, prompt, max_length, g, system, template_options or {}, whitespace
     )
-    input_unit, output_unit = units_of(constraint, records)
+    first = first_constraint(constraint, records)
+    if first is None:
+        return outcomes.collect(records, 1, partial(_fail_again, constraint))
     if isinstance(soft, Model) and not callable(soft):
-        soft = language_model_energy(soft, input_unit, output_unit)
+        soft = language_model_energy(soft, first.input_unit, first.output_unit)
 
-    with open_session(model, output_unit, weights, beams, size) as session:
+    with open_session(model, first.output_unit, weights, beams, size) as session:
         seconds = math.inf if timeout is None else timeout
         call = _Call(model, session, reader, chosen, beams, max_steps, soft, seconds, outcomes)
         return outcomes.collect(records, BATCHES_AT_ONCE * size, call.run)
 
 
-def units_of(constraints: Constraints, records: Iterable[Record]) -> tuple[str, str]:
-    """`%input` and `%output` for one call: those of the first record that has a constraint, or else the defaults."""
+def first_constraint(constraints: Constraints, records: Iterable[Record]) -> Constraint | None:
+    """The one whose units hold for a whole call. None if there is a function, and no record gets one from it."""
     if isinstance(constraints, Constraint):
-        return constraints.input_unit, constraints.output_unit
+        return constraints
     for record in records:
         with suppress(GrammarcError):  # it is reported when its turn comes
-            return units_of(constraint_for(constraints, record), ())
-    return "words", "words"
+            return constraint_for(constraints, record)
+    return None
+
+
+def _fail_again(constraints: Constraints, group: Mapping[int, Record]) -> None:
+    """Raises the error of the one record in `group`, which has had no constraint."""
+    constraint_for(constraints, *group.values())
+    raise InputError("the function that gives the constraint failed on this record, and then did not")
 
 
 def _value(request: Request, output: str) -> tuple[Any, str | None]:

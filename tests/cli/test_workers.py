@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import json
 import os
 import socket
 import subprocess
@@ -13,6 +14,8 @@ from tests.cli.harness import AZBZ_MODEL, COMMAND, azbz_data, cli
 
 ray = pytest.importorskip("ray", reason="needs the ray extra")
 psutil = pytest.importorskip("psutil")
+
+RULES = [{"const": "aaa"}, {"type": "text"}, {"const": 7}]
 
 # Each worker runs this file once, just before it loads its model. The first to meet the fatal input is killed.
 SCORER = """
@@ -62,6 +65,12 @@ def test_a_private_instance_stays_on_loopback_and_takes_jobs_by_address(tmp_path
         address = ray.get_runtime_context().gcs_address
         done = subprocess.run([*COMMAND, *job, "--ray", address], capture_output=True, text=True, timeout=600)
         assert (done.returncode, done.stdout) == (0, cli(*job).out), done.stderr
+        records = [{"messages": [{"role": "user", "content": "az"}], "rule": it} for it in RULES]
+        (tmp_path / "own.json").write_text(json.dumps(records))
+        own = ["run", "field:rule", tmp_path / "own.json", *job[3:]]
+        shared = cli(*own, "--ray", address)
+        assert shared.out == cli(*own).out
+        assert [line.get("value", "failed") for line in shared.lines] == ["aaa", "failed", 7]
         assert "5 workers need a CPU each" in cli(*job, "--ray", address, "--workers", 5).err
 
         assert "dashboard" not in ray._private.worker._global_node.all_processes

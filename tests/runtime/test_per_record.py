@@ -17,7 +17,7 @@ from grammarc.constraint import from_tools
 from grammarc.per_record import constraint_for
 from grammarc_runtime.compare import compare
 from grammarc_runtime.losses import EnergyLoss, RepairLoss, RiskLoss, SemanticLoss
-from tests.runtime.small_models import table
+from tests.runtime.small_models import AZBZ_MODEL, table
 
 RECORDS = [{"input": "x", "regex": "ab", "target": "ab"}, {"input": "x", "regex": "ba", "target": "ba"}]
 
@@ -47,6 +47,13 @@ def test_a_bad_record_fails_alone():
     assert isinstance(first, SpecError) and isinstance(last, SpecError)
     assert "raised KeyError: 'schema'" in str(second)
     assert good.value == 7
+
+
+def test_no_unit_is_assumed_where_no_record_has_a_constraint():
+    model = rt.from_pretrained(AZBZ_MODEL)  # it refuses to write words
+    assert rt.enforce(model, own_schema, []) == []
+    outcomes = rt.enforce(model, own_schema, [{"input": "az", "schema": "{"}, "az"], errors="return")
+    assert list(map(type, outcomes)) == [SpecError, InputError]
 
 
 def test_a_function_must_give_constraints_of_one_unit():

@@ -15,7 +15,7 @@ from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.compare.metrics import Metric, named_metric
 from grammarc_runtime.compare.scoring import Outcome, Row, summarize, targets_of
 from grammarc_runtime.compare.table import as_text
-from grammarc_runtime.enforcing import enforce, units_of
+from grammarc_runtime.enforcing import enforce, first_constraint
 
 DEFAULT_METHODS = ("mask", "mask:5", "repair", "nudge", "auto")
 
@@ -60,7 +60,8 @@ def compare(
     width differs from its.
     """
     records = [{"input": example} if isinstance(example, str) else example for example in examples]
-    _, unit = units_of(constraint, records)
+    first = first_constraint(constraint, records)
+    unit = first.output_unit if first else "chars"  # without one, nothing gets as far as being measured
     measure = named_metric(metric, unit) if isinstance(metric, str) else metric
     labels = [methods] if isinstance(methods, str) else methods
     settings = {label: {**options, "beams": beams, **method_options(label)} for label in ["none", *labels]}

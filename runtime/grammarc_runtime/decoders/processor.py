@@ -51,7 +51,7 @@ class MaskProcessor:
         units = {language.constraint.output_unit for language in self._languages}
         if len(units) > 1:
             raise InputError("the specs of one batch must have the same %output")
-        self._vocabulary = model.vocabulary(min(units, default="words"))
+        self._vocabulary = model.vocabulary(min(units, default=getattr(constraint, "output_unit", "chars")))
         self._forced_last = int(model.forces_stop)
         self._starts = [self._start(index, 0) for index in range(len(self._languages))]
         self._roots: list[_Node] = []
