@@ -19,7 +19,7 @@ _WANTED = {
     "list": "a list of texts or integers",
     "map": "a map from texts to texts, integers or lists of them",
 }
-_AS_JSON = {"list": '["a", "b"]', "map": '{"a": ["b", "c"]}'}
+AS_JSON = {"list": '["a", "b"]', "map": '{"a": ["b", "c"]}'}
 _SHOWN = 60  # characters of a wrong value
 
 
@@ -30,7 +30,7 @@ def given(param: tree.Param, value: object) -> tree.Data:
         try:
             read = json.loads(value)
         except (ValueError, RecursionError):
-            wanted += f", written as JSON, such as {_AS_JSON[param.kind]}" if param.kind in _AS_JSON else ""
+            wanted += f", written as JSON, such as {AS_JSON[param.kind]}" if param.kind in AS_JSON else ""
     try:
         data = _map(read) if param.kind == "map" else _entry(read)
         if kind_of(data) == param.kind:
