@@ -23,7 +23,8 @@ END, MATCHED, UNKNOWN = range(3)
 """The NFA states for the end of the regex or of a lookbehind; for a success that nothing can undo; and for a doubt
 that nothing can settle."""
 
-_STEPS_PER_STATE = 2  # of `Limits.states`, so that the limit is met within a few seconds
+_STEPS_PER_STATE = 5  # of `Limits.states`; a step costs about as much here as a state does in the compiler
+_CONDITION_STEPS = 25  # carrying a condition over a character takes about as long as this many
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +163,7 @@ class Threader:
     def _read(self, threads: Iterable[Thread], character: int, behind: Behind) -> Iterator[Thread]:
         """The threads that survive `character`. `behind` has read it already."""
         for state, conditions in threads:
-            self._step()
+            self._step(1 + _CONDITION_STEPS * len(conditions))
             if state != END and charsets.has(self.reads[state], character):
                 later = (
                     Condition(positive, frozenset(self.closure(self._read(inner, character, behind), behind)))
