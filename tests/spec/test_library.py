@@ -25,6 +25,7 @@ TABLE = {
         ["(S the ball is)", "(S the ball is red", "(S the (X ball) was red)", "(S (X) the ball is red)"],
     ),
     "json": ({}, [' {"a": [1, -0.5e+3, "\\u00e9"], "b": {}}\n', "null"], ["", "[1,]", "{'a': 1}", "NaN", '"\t"', "01"]),
+    "ranking": ({"ids": [1, 2, 10]}, ["10 > 1 > 2"], ["1 > 2", "1 > 2 > 1", "1 > 2 > 10 > 3"]),
     "shift_reduce": (BALL, ["ssrr!ssr!rr!rr!", "ssrsrsrr!"], ["ssrr!sr!rr!rr!"]),
     "shift_reduce_exact": (BALL, ["ssrr!ssr!rr!rr!", "ssssrrrr!"], ["ssrsrsrr!", "sssrrr!"]),
     "shift_reduce_typed": (
