@@ -24,7 +24,6 @@ END, MATCHED, UNKNOWN = range(3)
 that nothing can settle."""
 
 _STEPS_PER_STATE = 5  # of `Limits.states`; a step costs about as much here as a state does in the compiler
-_CONDITION_STEPS = 25  # carrying a condition over a character takes about as long as this many
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +86,7 @@ class Threader:
         self.start = self._add(regex, END)
         self.blocks = self._blocks()
         self._behind: dict[tuple[Behind, int | None], Behind] = {}
+        self._conditions: dict[tuple[Condition, int, Behind], Condition] = {}
 
     def automaton(self) -> Automaton:
         found: list[tuple[Threads, Behind]] = [((Thread(self.start),), self._behind_after(self.before_start(), None))]
@@ -148,6 +148,7 @@ class Threader:
         for block, ranges in enumerate(self.blocks):
             after = self._behind_after(behind, character := ranges[0][0])
             if seeds := tuple(dict.fromkeys(self._read(threads, character, after))):
+                self._step(_STEPS_PER_STATE * len(seeds))
                 yield from ((block, (group, after)) for group in self.grouped(seeds))
 
     def _behind_after(self, behind: Behind, character: int | None) -> Behind:
@@ -163,14 +164,18 @@ class Threader:
     def _read(self, threads: Iterable[Thread], character: int, behind: Behind) -> Iterator[Thread]:
         """The threads that survive `character`. `behind` has read it already."""
         for state, conditions in threads:
-            self._step(1 + _CONDITION_STEPS * len(conditions))
+            self._step(1 + len(conditions))
             if state != END and charsets.has(self.reads[state], character):
-                later = (
-                    Condition(positive, frozenset(self.closure(self._read(inner, character, behind), behind)))
-                    for positive, inner in conditions
-                )
+                later = (self._condition_after(condition, character, behind) for condition in conditions)
                 if thread := provided(later, self.choices[state][0]):
                     yield thread
+
+    def _condition_after(self, condition: Condition, character: int, behind: Behind) -> Condition:
+        key = condition, character, behind
+        if key not in self._conditions:
+            threads = self.closure(self._read(condition.threads, character, behind), behind)
+            self._conditions[key] = Condition(condition.positive, frozenset(threads))
+        return self._conditions[key]
 
     def _step(self, count: int = 1) -> None:
         self.steps += count
