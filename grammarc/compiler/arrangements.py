@@ -32,10 +32,12 @@ _MOST_FLOATING = {Kind.ORDERED: 2, Kind.COUNTED: 4}  # each doubles the rules, a
 
 
 class Arrangement(NamedTuple):
-    """`orders` are those of the keys of a text's objects, and of the items of its arrays."""
+    """`orders` are those of the keys of a text's objects, and of the items of its arrays. Without
+    `bounds_quotes`, a string that depends on the example may lack its bound on the length."""
 
     kind: Kind = Kind.ORDERED
     orders: tuple[Order, ...] = ()
+    bounds_quotes: bool = True
 
 
 class Slot(NamedTuple):

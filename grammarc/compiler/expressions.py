@@ -21,6 +21,7 @@ from grammarc.units import symbols_of
 
 Context = TypeVar("Context")
 _SMALL = 200  # states up to which an operand is worth making deterministic for one example
+_SMALL_PRODUCT = 5_000  # states up to which a bound on a length is written out, even where it need not be
 _LEXEME_BYTES = 20_000  # a guess at the sets of a compiled lexeme
 
 
@@ -114,9 +115,11 @@ class Expressions(Generic[Context]):
                 return complement(self.operand(body, context), self.labels, self.limits)
             case tree.Ignoring(filler, body):
                 return nfa.interleave(self.operand(filler, context), self.operand(body, context), self.limits)
-            case Grounded(body, longest=int(longest), enforced=True):
-                short = nfa.repeat(nfa.chain([ANY]), 0, longest, self.limits)
-                return self.escape(self.intersection([self.operand(body, context), nfa.tidy(short)]), node)
+            case Grounded(body, longest=int(longest)):
+                text = self.operand(body, context)
+                if node.enforced or text.states * longest <= _SMALL_PRODUCT:
+                    text = self.intersection([text, nfa.tidy(nfa.repeat(nfa.chain([ANY]), 0, longest, self.limits))])
+                return self.escape(text, node)
             case tree.Escaped(body):
                 return self.escape(self.operand(body, context), node)
             case tree.Space(character):

@@ -13,10 +13,13 @@ from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import CALL
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler import normalise
-from grammarc.compiler.builder import Builder, Calls
+from grammarc.compiler.builder import NO_CALLS, Builder, Calls, Context
 from grammarc.compiler.rules import reads_values, refs, regular_operands
 from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
+from grammarc.spec.grounded import Grounded
+
+_CHARACTER = tree.Escaped(tree.AnySymbol())
 
 
 class Grammar:
@@ -65,6 +68,14 @@ class Grammar:
         self._renumbering = np.zeros(len(self.names), np.int32)
         self._renumbering[kept] = np.arange(len(kept))
         self.names = [self.names[number] for number in kept]
+        self.strings = {
+            int(self._renumbering[number]): hole.longest if isinstance(hole, Grounded) and not hole.enforced else None
+            for number, hole in self._holes.items()
+            if isinstance(hole, tree.Escaped)
+        }
+        """The holes that are the insides of JSON strings, each with the bound on its length that it may lack."""
+        self._limits = builder.limits
+        self._character = builder.operand(_CHARACTER, Context(NO_CALLS, {})) if self.strings else nfa.NOTHING
         self._rules = [self._renumbered(body) for body in rules.values()]
         builder.limits.check("states", self.states, "the grammar")
 
@@ -81,6 +92,10 @@ class Grammar:
         """Every rule, for the example that `builder` serves. Rule 0 is the root."""
         holes = builder.bounded(nfa.tidy(builder.whole(hole, self._calls)) for hole in self._holes.values())
         return self._rules + [self._renumbered(hole) for hole in holes]
+
+    def any_string(self, longest: int | None) -> Nfa:
+        """The inside of any JSON string of at most so many characters."""
+        return nfa.tidy(nfa.repeat(self._character, 0, longest, self._limits))
 
     def machine(self, rules: list[Nfa], costs: Costs) -> Machine:
         return Machine(rules, costs, left_recursive=self.left_recursive, shared=self.is_fixed)

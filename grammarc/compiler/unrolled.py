@@ -12,6 +12,7 @@ from itertools import product
 from grammarc.compiler.arrangements import Arrangement, Plan, plans
 from grammarc.limits import Limits
 from grammarc.spec import tree
+from grammarc.spec.grounded import Grounded
 from grammarc.spec.syntax.build import EMPTY, NOTHING, alt, both, optional, repeat, seq
 from grammarc.spec.tree import Expr
 
@@ -49,6 +50,8 @@ class _Writer:
                 new = self._repeated(new, high)
             elif isinstance(new, tree.Lexeme) and bound is not None:
                 new = _at_most(new.body, high)
+            elif isinstance(new, Grounded) and new.longest is not None and not self.arrangement.bounds_quotes:
+                new = dataclasses.replace(new, enforced=False)
             self._rewritten[node] = new
         return self._rewritten[node]
 

@@ -79,6 +79,10 @@ class Approximation:
         except IndexError:
             return Columns(*self._arguments, roomy=self.shared)
 
+    def fresh_columns(self, *, ends_anywhere: bool) -> Columns:
+        edges, closing, final, costs, caps = self._arguments
+        return Columns(edges, closing, final | ends_anywhere, costs, caps, roomy=False)
+
     def keep(self, columns: Columns) -> None:
         if self.shared or columns.rows.size <= _KEPT_CELLS:
             self._idle.append(columns)

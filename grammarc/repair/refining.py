@@ -26,7 +26,23 @@ def refined(
 ) -> list[Found]:
     """Nearest outputs for a text of `length` symbols. `search` finds them in one form, and `accepts` is exact."""
 
+    if forms.spec.counts and any(node.longest is not None for node in forms.program.builder.grounded):
+        found = _refined(forms, length, search, accepts, bounds_quotes=False)
+        if found := [each for each in found if accepts(each.script.result())]:
+            return found
+    return _refined(forms, length, search, accepts, bounds_quotes=True)
+
+
+def _refined(
+    forms: Forms,
+    length: int,
+    search: Callable[[Form], list[Found]],
+    accepts: Callable[[Sequence[str]], bool],
+    *,
+    bounds_quotes: bool,
+) -> list[Found]:
     def within_counts(arrangement: Arrangement) -> list[Found]:
+        arrangement = arrangement._replace(bounds_quotes=bounds_quotes)
         form = forms.unrolled(0, arrangement)
         while True:
             found = search(form)
@@ -47,9 +63,11 @@ def refined(
             orders = tuple(dict.fromkeys([*orders, *_orders_in("".join(found[0].script.result()), forms)]))
         if valid := [each for each in found if accepts(each.script.result())]:
             repairs.append(valid)
-            if valid[0].cost == lower_bound:
+            is_mended = kind is Kind.COUNTED and bool(forms.program.builder.grounded)  # with no help from a beam
+            if valid[0].cost == lower_bound or is_mended:
                 break
-    return [each._replace(lower_bound=lower_bound) for each in min(repairs, key=lambda ties: ties[0].cost)]
+    cheapest = min(repairs, key=lambda ties: ties[0].cost, default=[])
+    return [each._replace(lower_bound=lower_bound) for each in cheapest]
 
 
 def _orders_in(text: str, forms: Forms) -> list[Order]:

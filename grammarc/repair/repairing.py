@@ -10,9 +10,9 @@ from grammarc.compiler.binding import Binding
 from grammarc.jit import Ints
 from grammarc.machine.tables import DELETE, INSERT
 from grammarc.repair.align import align
+from grammarc.repair.mending import solve_quoting
 from grammarc.repair.one_length import of_one_length
 from grammarc.repair.result import Script
-from grammarc.repair.search import solve
 from grammarc.repair.ties import Choices, tied_repairs
 
 Prefer = Callable[[int], Iterable[str]]
@@ -28,7 +28,7 @@ class Found(NamedTuple):
 def nearest(binding: Binding, symbols: Sequence[str], limit: int, prefer: Prefer | None) -> list[Found] | None:
     """A nearest output, and up to `limit` of its ties, which may repeat it. None if the language is empty."""
     classes = binding.alphabet.classify(symbols)
-    solution = solve(binding.language, classes, keep_ties=limit > 1)
+    solution = solve_quoting(binding, classes, keep_ties=limit > 1)
     if solution is None:
         return None
     if solution.cost > solution.lower_bound:
@@ -37,7 +37,7 @@ def nearest(binding: Binding, symbols: Sequence[str], limit: int, prefer: Prefer
     edits = solution.edits.tolist()
     changes = [(edit, at, None if edit == DELETE else choices(edit, at, a, b)[0]) for edit, at, a, b in edits]
     found = Found(Script(symbols, changes, solution.cut), solution.cost, solution.lower_bound)
-    if found.cost > found.lower_bound:
+    if found.cost > found.lower_bound and not solution.faults:  # values that were mended are aligned already
         return [_at_its_least_cost(binding, classes, found)]
     ties = tied_repairs(solution.ties, symbols, choices, limit) if solution.ties else []
     return [found, *(found._replace(script=Script(symbols, changes)) for changes in ties)]

@@ -11,7 +11,21 @@ from grammarc.jit import Ints, OutOfSpace
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import HUGE
 from grammarc.repair import sweep
-from grammarc.repair.chart import COLUMN, FIRST_GOAL, ITEMS, MOST_ITEMS, TIES, WORK, new_chart, trace
+from grammarc.repair.chart import (
+    COLUMN,
+    FIRST_GOAL,
+    HOW,
+    ITEMS,
+    MOST_ITEMS,
+    PREDICT,
+    PREVIOUS,
+    RETURN,
+    TIES,
+    WORK,
+    X,
+    new_chart,
+    trace,
+)
 from grammarc.repair.guides import NO_GUIDE, Guide
 
 UNBOUNDED = HUGE - 1
@@ -56,6 +70,16 @@ class Outcome(NamedTuple):
     def kept(self) -> Outcome:
         """A copy that outlasts further sweeps."""
         return self._replace(items=self.items.copy(), ties=self.ties.copy())
+
+    def path(self) -> Ints:
+        """The rows of `items` that lead to the goal, in order."""
+        how, previous, returned = (self.items[:, column].tolist() for column in (HOW, PREVIOUS, X))
+        path, pending = [], [self.goal]
+        while pending:
+            path.append(item := pending.pop())
+            if how[item] != PREDICT:
+                pending += (previous[item], returned[item]) if how[item] == RETURN else (previous[item],)
+        return self.items.take(path[::-1], axis=0)
 
     def edits(self) -> Ints:
         return trace(self.items, self.goal)

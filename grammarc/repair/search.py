@@ -27,8 +27,10 @@ from grammarc.limits import Limits
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import DEAD
 from grammarc.repair.backward import Columns
+from grammarc.repair.edits import POSITION
 from grammarc.repair.guides import LEVELS, NO_GUIDE, Approximation, Guide, approximation_at, joint
 from grammarc.repair.running import UNBOUNDED, Mode, Outcome, run
+from grammarc.repair.windows import MARGINS, sharpest, windowed, windows_around
 
 NO_EDITS = np.empty((0, 4), np.int32)
 _NO_OUTPUT = np.empty(0, np.int32)
@@ -39,6 +41,8 @@ _CHEAP = 20_000  # steps that take no longer than the Python around one stage
 _SET_UP_SYMBOLS = 32  # added to an output's length, so that a short one still gets room to insert
 _FRESH_COLUMNS = 100  # about this many of a grammar's backward columns are new to an output; the rest recur
 _BEAM_STEPS = 200  # the usual steps for one item of a beam, at one symbol
+_SLACK_STEPS = 600  # the steps at one symbol with an edit to spare, under a large grammar
+_MOST_SLACK = 2  # a gap between the bounds that sweeps under such a grammar may close
 _READING_STEPS = 40  # the same where the output is nearly valid, with room for the items that it makes
 _NEEDED_WORK = 4  # budgets for a question that has no inexact answer, such as whether an output is valid
 LEAST_WORK = 250 * _CHEAP  # a repair takes this much to be a good one, whatever the budget: some hundredths of a second
@@ -61,21 +65,29 @@ _BEAM_RESERVE, _BEAM_ENDING = 500, 256  # a beam may take this many steps an ite
 
 class Solution(NamedTuple):
     """`edits` are as `chart.trace` gives them, and the output's last `cut` symbols are deleted besides. `ties` is a
-    sweep that recorded every path of this cost."""
+    sweep that recorded every path of this cost. `faults` are positions, besides those of the edits, whose symbols
+    have to be read to see why the edits are needed."""
 
     cost: int
     lower_bound: int
     edits: Ints
     ties: Outcome | None = None
     cut: int = 0
+    faults: tuple[int, ...] = ()
+
+    def windows(self, margin: int, length: int) -> list[range]:
+        return windows_around(sorted([*self.edits[:, POSITION].tolist(), *self.faults]), margin, length)
 
 
-def solve(language: Intersection, output: Ints, *, keep_ties: bool = False) -> Solution | None:
-    """None if the language is empty. Where `cost` exceeds `lower_bound` it is no more than an upper bound."""
+def solve(
+    language: Intersection, output: Ints, *, keep_ties: bool = False, known: Solution | None = None
+) -> Solution | None:
+    """None if the language is empty. Where `cost` exceeds `lower_bound` it is no more than an upper bound. A repair
+    that is `known` already shows where the faults are."""
     recognition = _recognise(language, output)
     if recognition.found:
         return Solution(0, 0, NO_EDITS)
-    search, readable = _Search(language, output, recognition.value), recognition.last_position
+    search, readable = _Search(language, output, recognition.value, known), recognition.last_position
     del recognition  # and with it a chart that may be large
     search.run()
     if keep_ties:
@@ -181,11 +193,11 @@ def _cut_and_complete(language: Intersection, output: Ints, readable: int, lower
 class _Search:
     """`lower` is proven, and `best` is the cheapest repair so far."""
 
-    def __init__(self, language: Intersection, output: Ints, lower: int) -> None:
+    def __init__(self, language: Intersection, output: Ints, lower: int, known: Solution | None) -> None:
         self.language, self.output = language, output
         self.length = len(output) + _SET_UP_SYMBOLS
-        self.lower = lower
-        self.best: Solution | None = None
+        self.lower = max(lower, known.lower_bound) if known else lower
+        self.best = known
         self.found_by = Mode(earley=True), 0  # the sweep that gave `best`, and its work
         self.budget = language.limits.work
         self.borrowed: list[tuple[Approximation, Columns]] = []
@@ -201,8 +213,33 @@ class _Search:
 
     def run(self) -> None:
         """Each stage returns whether the search is over."""
+        is_too_large = len(self.language.grammar.edges) * self.length > self.budget * _CELLS_PER_STEP
+        if self.best is not None and (self.in_windows() or is_too_large):
+            return
         if not (self.unguided() or self.with_sharper_guides()):
             self.to_the_end_of_the_budget()
+
+    def in_windows(self) -> bool:
+        """Wider windows leave room for only a coarser approximation, so each width is tried."""
+        grammar, output = self.language.grammar, self.output
+        coarse = output if self.language.coarser is None else self.language.coarser.take(output)
+        for margin in MARGINS:
+            if self.best is None or self.settled:
+                break
+            windows = self.best.windows(margin, len(output))
+            columns = sum(map(len, windows)) + _FRESH_COLUMNS // 4
+            approximation = sharpest(grammar, self.budget // _GUIDE_SHARE * _CELLS_PER_STEP // columns)
+            guide = approximation and windowed(approximation, coarse, windows)
+            if approximation is None or guide is None:
+                break
+            self.budget -= columns * approximation.size // _CELLS_PER_STEP
+            if guide.at_start >= self.lower:
+                self.lower = guide.at_start
+                mode, is_close = Mode(grammar.left_recursive, guide), self.best.cost - self.lower <= _MOST_SLACK
+                allowance = _QUICK_TEST + (_SLACK_STEPS if is_close else _READING_STEPS) * self.length
+                self.found_by = mode, _READING_STEPS * self.length
+                self.deepen(mode, min(allowance, self.budget // _LEVEL_SHARE))
+        return self.settled
 
     def unguided(self) -> bool:
         allowance = min(self.price_of_guides, self.budget // _UNGUIDED_SHARE)
