@@ -75,6 +75,7 @@ def test_the_keyword_combines_with_the_others(schema, valid, invalid):
     [
         ("span(input)", {}),
         ("one_of(teams) | span(title)", {"teams": "list", "title": "text"}),
+        ("one_of(teams[city])", {"teams": "map", "city": "text"}),
         ("one_of(words) | span(words)", {"words": "text"}),
         ('any(copy(item + end) for item in items) "!"{n + 1}', {"items": "list", "end": "text", "n": "int"}),
     ],
@@ -94,6 +95,7 @@ def test_unknown_names_become_params(expression, kinds):
         ({"x-grammarc": "span(3)"}, "needs a text"),
         ({"x-grammarc": "span(a){a}"}, "kind int here, but text elsewhere"),
         ({"x-grammarc": "len(output) < 3"}, "one expression"),
+        ({"x-grammarc": 'permutation(ids, " ")'}, "must be regular"),
         ({"x-grammarc": "span(target)"}, "reserved"),
         ({"x-grammarc": '"a"\n%import "other.cfg" (Start)'}, "one expression"),
         ({"x-grammarc": "span(input)", "type": "array"}, "put it on the items"),

@@ -129,8 +129,8 @@ class Builder(Expressions[Context]):
                 return nfa.chain([CALL + context.calls.numbers[name]])
             case tree.Ref(name):
                 return self._rule(name)
-            case tree.FromText(function, value) if function in passages.BOUNDARIES and node in self._in_strings:
-                return self._index(function, self.values.value(value, context.scope))
+            case tree.FromText(function) if function in passages.BOUNDARIES and node in self._in_strings:
+                return self._index(function, self.values.texts(node, context.scope)[0])
             case tree.FromText(value=value):
                 return meaning(node).build(self.values.value(value, context.scope), self.alphabet, self.limits)
             case tree.Each(function, body, variable, items):

@@ -20,29 +20,36 @@ class Stretch(NamedTuple):
     edits: slice
 
 
-class Alignment:
-    """A *step* keeps a symbol or makes an edit. `text` has the classes that the steps write, and `cost` is theirs."""
+class Steps:
+    """A step keeps one of the output's `length` symbols, or makes an edit. `edits` are the numbers of those that do."""
 
-    def __init__(self, output: Ints, edits: Ints, costs: Costs) -> None:
+    def __init__(self, length: int, edits: Ints) -> None:
         inserts = edits[:, EDIT] == INSERT
-        steps = edits[:, POSITION] + inserts.cumsum() - inserts
-        kinds = np.full(len(output) + inserts.sum(), _KEEP)
-        kinds[steps] = edits[:, EDIT]
-        self._read, self._written, self._edited = (_before(kinds != it) for it in (INSERT, DELETE, _KEEP))
-        self.written = _written(edits, costs)
-        symbols = np.append(output, 0).take(self._read[:-1]).astype(np.int32)
-        self.cost = int(costs.table[edits[:, EDIT], np.where(inserts, self.written, symbols[steps])].sum())
-        symbols[steps] = self.written
-        self.text: Ints = symbols[kinds != DELETE]
+        self.edits = edits[:, POSITION] + inserts.cumsum() - inserts
+        self.kinds = np.full(length + inserts.sum(), _KEEP)
+        self.kinds[self.edits] = edits[:, EDIT]
+        self._read, self._written, self._edited = (_before(self.kinds != it) for it in (INSERT, DELETE, _KEEP))
 
     def image(self, position: int) -> int:
         """How much is written by the time that the output is read up to `position`."""
         return int(self._written[self._read.searchsorted(position)])
 
     def origin(self, start: int, end: int) -> Stretch:
-        """What `text[start:end]` is made from, with the deletions at both its ends."""
+        """What this stretch of the result is made from, with the deletions at both its ends."""
         first, last = self._written.searchsorted(start), self._written.searchsorted(end, side="right") - 1
         return Stretch(*(slice(int(counts[first]), int(counts[last])) for counts in (self._read, self._edited)))
+
+
+class Alignment(Steps):
+    """`text` has the classes that the steps write, and `cost` is theirs."""
+
+    def __init__(self, output: Ints, edits: Ints, costs: Costs) -> None:
+        super().__init__(len(output), edits)
+        symbols, written = np.append(output, 0).take(self._read[:-1]).astype(np.int32), _written(edits, costs)
+        priced = np.where(edits[:, EDIT] == INSERT, written, symbols[self.edits])
+        self.cost = int(costs.table[edits[:, EDIT], priced].sum())
+        symbols[self.edits] = written
+        self.text: Ints = symbols[self.kinds != DELETE]
 
 
 def moved(edits: Ints, by: int) -> Ints:

@@ -1,66 +1,69 @@
-"""Improves an inexact repair of a long output, fault by fault.
+"""Improves an inexact repair of a long list, item by item.
 
 A fault whose cost cannot be proven leaves the search slack everywhere, and so hides what could be saved at the others.
-Each is therefore searched again in a short text: the other faults are mended, and on either side of it the longest
-stretch is cut out after which the parse is where it was before. Of a list, that leaves the one item.
+Each is therefore repaired again in a short text: the other faults are mended, and on either side of it a long stretch
+is cut out after which the parse is where it was before. Of a list, that leaves the one item. Every edit costs 1 here.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
-from grammarc.jit import Ints
-from grammarc.machine.intersection import Intersection
+from grammarc.compiler.binding import Binding
 from grammarc.repair.chart import COLUMN, CONTEXT, P, Q
-from grammarc.repair.edits import POSITION, RULE_LABEL, Alignment, moved
-from grammarc.repair.search import Solution, accepts, read_on, solve
+from grammarc.repair.edits import Steps
+from grammarc.repair.repairing import Found
+from grammarc.repair.result import Script
+from grammarc.repair.search import read_on
 
-_MOST_FAULTS = 12  # that get a search of their own, with a budget of its own; the dearest do
-_MARGIN = 2  # edits this close are one fault
+MOST_ITEMS = 12
+"""That are repaired again, each with a budget of its own."""
+_LONG_CYCLE = 3  # at least one part in so many of its side: a whole item is, even where only half of the next follows
 
 
-def fault_by_fault(language: Intersection, output: Ints, best: Solution) -> Solution:
-    windows = best.windows(_MARGIN, len(output) + 1)
-    sizes = [sum(position in window for position in best.edits[:, POSITION].tolist()) for window in windows]
-    for number in np.argsort(sizes)[::-1][:_MOST_FAULTS].tolist():
-        edits = _searched_alone(language, output, best, windows[number])
-        repaired = Alignment(output, edits, language.costs)
-        if repaired.cost < best.cost and accepts(language, repaired.text):
-            edits[:, RULE_LABEL] = repaired.written  # only this text is known to be valid
-            best = best._replace(cost=repaired.cost, edits=edits)
+def item_by_item(
+    best: Found, loose: Binding, repair: Callable[[str], Found], accepts: Callable[[Sequence[str]], bool]
+) -> Found:
+    """`loose` has a language that holds every valid text, and `accepts` is exact."""
+    output, done = "".join(best.script.symbols), 0
+    for _ in range(0 if best.script.cut else MOST_ITEMS):
+        changes, text = list(best.script.changes), "".join(best.script.result())
+        fault = next((at for _, at, _ in changes if at >= done), None)
+        if fault is None:
+            break
+        steps = Steps(len(output), np.array([change[:2] for change in changes]))
+        head, start, end, tail = _cuts(loose, text, steps.image(fault), accepts)
+        (symbols, own), before, after = steps.origin(start, end), text[:head], text[tail:]
+        if (head, end) == (start, tail):
+            break  # it is as short as it gets
+        short = repair(before + output[symbols] + after).script
+        moved = [(edit, at - head + symbols.start, new) for edit, at, new in short.changes]
+        script = Script(best.script.symbols, [*changes[: own.start], *moved, *changes[own.stop :]])
+        is_inside = not short.cut and all(symbols.start <= at < symbols.stop for _, at, _ in moved)
+        if is_inside and len(script.changes) < best.cost and accepts(script.result()):
+            best = best._replace(script=script, cost=len(script.changes))
+        done = max(symbols.stop, fault + 1)
     return best
 
 
-def _searched_alone(language: Intersection, output: Ints, best: Solution, window: range) -> Ints:
-    """The edits of `best`, with those around `window` replaced by any cheaper ones. The result may be invalid."""
-    costs, edits = language.costs, best.edits
-    whole = Alignment(output, edits, costs)
-    start, end = whole.image(window.start), whole.image(min(window.stop, len(output)))
-    (head, kept_start), (kept_end, tail) = _cuts(language, whole.text, start, end)
-    if (head, kept_end) == (kept_start, tail):
-        return edits  # it is as short as it gets, and has had its search
-    symbols, own = whole.origin(kept_start, kept_end)
-    text, shift = np.concatenate([whole.text[:head], output[symbols], whole.text[tail:]]), head - symbols.start
-    faults = tuple(at + shift for at in best.faults if symbols.start <= at < symbols.stop)
-    known = moved(edits[own], shift)
-    found = solve(language, text, known=Solution(Alignment(text, known, costs).cost, 0, known, faults=faults))
-    better = moved(found.edits if found else known, -shift)
-    if not all(symbols.start <= position < symbols.stop for position in better[:, POSITION].tolist()):
-        return edits
-    return np.concatenate([edits[: own.start], better, edits[own.stop :]])
-
-
-def _cuts(language: Intersection, text: Ints, start: int, end: int) -> tuple[tuple[int, int], tuple[int, int]]:
-    """A stretch before `start` and one after `end` that the valid `text` can do without."""
-    path = read_on(language, text, 0, keep_ties=False).path()
+def _cuts(loose: Binding, text: str, place: int, accepts: Callable[[str], bool]) -> tuple[int, int, int, int]:
+    """The ends of a stretch before `place` and of one after it that the valid `text` can do without."""
+    path = read_on(loose.language, loose.alphabet.classify(text), 0, keep_ties=False).path()
     arrivals = path[np.unique(path[:, COLUMN], return_index=True)[1]]
     parses = list(map(tuple, arrivals[:, [P, Q, CONTEXT]].tolist()))
-    back, forth = _first_long_cycle(parses[end:][::-1])
-    return _first_long_cycle(parses[: start + 1]), (len(text) - forth, len(text) - back)
+    head, start = _first_long_cycle(parses[: place + 1])
+    tail, end = (len(text) - back for back in _first_long_cycle(parses[place + 1 :][::-1]))
+    if not accepts(text[:head] + text[start:]):
+        head = start = 0
+    if not accepts(text[:head] + text[start:end] + text[tail:]):
+        end = tail = len(text)
+    return head, start, end, tail
 
 
 def _first_long_cycle(parses: list[tuple[int, ...]]) -> tuple[int, int]:
-    """The first two equal ones that are a good part of the list apart; or an empty stretch at its start."""
+    """The first two equal ones that are far apart; or an empty stretch at the start."""
     last = {parse: place for place, parse in enumerate(parses)}
     cycles = ((place, last[parse]) for place, parse in enumerate(parses))
-    return next(((first, again) for first, again in cycles if 3 * (again - first) > len(parses)), (0, 0))
+    return next(((first, again) for first, again in cycles if _LONG_CYCLE * (again - first) > len(parses)), (0, 0))

@@ -24,7 +24,6 @@ from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import Machine
 from grammarc.repair.chart import COLUMN, P
 from grammarc.repair.edits import Alignment, Stretch, moved
-from grammarc.repair.faults import fault_by_fault
 from grammarc.repair.search import Solution, accepts, read_on, solve
 
 _LARGE_RULE = 2_000  # edges, as for a passage of two sentences; the plain search deals with fewer
@@ -36,8 +35,6 @@ def solve_quoting(binding: Binding, output: Ints, *, keep_ties: bool) -> Solutio
     language, mender = binding.language, _Mender.of(binding)
     first = mender.mended(output) if mender else None
     best = solve(language, output, keep_ties=keep_ties, known=first)
-    if best and best.cost > best.lower_bound and not best.cut and binding.program.builder.grounded:
-        best = fault_by_fault(language, output, best)
     if mender and first and best and best.cost < first.cost and mender.breaks_a_bound(output, best.edits):
         return first._replace(lower_bound=max(first.lower_bound, best.lower_bound))
     return best

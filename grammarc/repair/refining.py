@@ -1,8 +1,8 @@
 """Repairs for a spec whose finite machines only come near its language, and are refined until they agree with it.
 
-A repair from a larger language bounds g from below, and is a nearest output if it is valid. Two things make a schema's
-machine larger: long counts that are left out, and large sets whose members are not tracked. For the sets, the last
-resort is a smaller language, with the members in the orders that the text has them in.
+A repair from a larger language bounds g from below, and is a nearest output if it is valid. Three things make a
+schema's machine larger: long counts that are left out, likewise the lengths of quotes, and large sets whose members are
+not tracked. For the sets, the last resort is a smaller language, with the members in the orders that the text has.
 """
 
 from __future__ import annotations
@@ -26,11 +26,21 @@ def refined(
 ) -> list[Found]:
     """Nearest outputs for a text of `length` symbols. `search` finds them in one form, and `accepts` is exact."""
 
-    if forms.spec.counts and any(node.longest is not None for node in forms.program.builder.grounded):
+    if _has_bounded_quotes(forms):
         found = _refined(forms, length, search, accepts, bounds_quotes=False)
         if found := [each for each in found if accepts(each.script.result())]:
             return found
     return _refined(forms, length, search, accepts, bounds_quotes=True)
+
+
+def loosest(forms: Forms) -> Form:
+    """The form that `refined` searches first. It holds every valid text."""
+    kind = Kind.LOOSE if forms.has_large_sets else Kind.ORDERED
+    return forms.unrolled(0, Arrangement(kind, bounds_quotes=not _has_bounded_quotes(forms)))
+
+
+def _has_bounded_quotes(forms: Forms) -> bool:
+    return forms.spec.counts and any(node.longest is not None for node in forms.program.builder.grounded)
 
 
 def _refined(

@@ -213,7 +213,7 @@ class _Search:
 
     def run(self) -> None:
         """Each stage returns whether the search is over."""
-        is_too_large = len(self.language.grammar.edges) * self.length > self.budget * _CELLS_PER_STEP
+        is_too_large = len(self.language.grammar.edges) * self.length > self.budget  # for guides over the whole output
         if self.best is not None and (self.in_windows() or is_too_large):
             return
         if not (self.unguided() or self.with_sharper_guides()):

@@ -1,6 +1,6 @@
 """The keyword `x-grammarc`: an expression of the spec language that a string's value must be in.
 
-Every name in one, but for `input`, is a param, whose kind follows from how the schema uses it.
+Every name in one, but for `input`, is a param. Its kind is the first that all its uses in the schema allow.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from grammarc.automata.passages import BOUNDARIES
 from grammarc.errors import Position, SpecError
 from grammarc.spec import tree
 from grammarc.spec.builtins import meaning
+from grammarc.spec.functions import FUNCTIONS, Kinds
 from grammarc.spec.grounded import Grounded
 from grammarc.spec.readers.schema import strings
 from grammarc.spec.readers.schema.document import MATCHING, Document, Schema
@@ -21,9 +22,6 @@ from grammarc.spec.readers.schema.shape import Shape
 from grammarc.spec.syntax.build import NOTHING, alt, both, repeat
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import read_statements
-
-Kinds = tuple[tree.Kind, ...]
-"""Those that a value may have, the likeliest first."""
 
 _KEYWORD = "require "
 _RESERVED = ("output", "target")
@@ -117,6 +115,8 @@ def _parse(source: Source) -> tree.Expr:
     if others or not isinstance(first, tree.Require) or isinstance(first.body, tree.Tally):
         raise SpecError(wanted, (others or [first])[0].at)
     for node in tree.walk(first.body):
+        if isinstance(node, tree.Distinct | tree.Permutation):
+            raise SpecError(f"{MATCHING!r} must be regular, which {type(node).__name__.lower()} is not", node.at)
         if isinstance(node, tree.Ref):
             name = node.name
             advice = f'for a value write copy({name}), span({name}) or one_of({name}), and for a text "{name}"'
@@ -128,19 +128,21 @@ def _uses(node: tree.Node, kinds: Kinds, known: frozenset[str]) -> Iterator[tupl
     """Each variable below `node` that is not `known`, and what it may be there. `kinds` is what `node` may be."""
     if isinstance(node, tree.Variable) and node.name not in known:
         yield node, kinds
-    for child in tree.children(node):
+    for place, child in enumerate(tree.children(node)):
         inner = known | {node.variable} if isinstance(node, tree.Each) and child is node.body else known
-        yield from _uses(child, _operand_kinds(node, kinds), inner)
+        yield from _uses(child, _operand_kinds(node, kinds, place), inner)
 
 
-def _operand_kinds(node: tree.Node, kinds: Kinds) -> Kinds:
+def _operand_kinds(node: tree.Node, kinds: Kinds, place: int) -> Kinds:
     match node:
         case tree.FromText():
             return meaning(node).kinds
         case tree.Each():
-            return "list", "text"
+            return "list", "map", "text"
         case tree.Measure():
-            return "text", "list"
-        case tree.Operation("+") if "text" in kinds:
-            return ("text",)
+            return "text", "list", "map"
+        case tree.Call(function):
+            return FUNCTIONS[function].arguments[place]
+        case tree.Operation("+"):
+            return tuple(kind for kind in kinds if kind != "map") or kinds
     return ("int",)
