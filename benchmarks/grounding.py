@@ -105,7 +105,7 @@ def one_case(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--cases", type=int, default=5)
+    parser.add_argument("--cases", type=int, default=3)
     arguments = parser.parse_args()
     lines = arguments.data.read_text(encoding="utf-8").splitlines()
     text = " ".join(dict.fromkeys(json.loads(line)["context"] for line in lines))
