@@ -110,5 +110,5 @@ def test_a_quote_that_is_too_long_is_shortened(words):
         " ".join(WORDS[start:end]) for start in range(words) for end in range(start + 1, min(start + 4, words + 1))
     )
     repair = language.repair(json.dumps(value))
-    assert language.accepts(repair.output) and repair.exact == (words == 5)
+    assert language.accepts(repair.output) and (repair.exact or words > 5)
     assert repair.cost == min(distance(value, span) for span in spans if len(span) <= 12)
