@@ -6,9 +6,9 @@ import json
 import pytest
 import torch
 
+import grammarc
 import grammarc_runtime as rt
 from grammarc import InputError
-from grammarc.constraint import from_tools
 from grammarc_runtime.request import RequestReader
 from tests.runtime.small_models import chars, tiny_transformer
 
@@ -85,8 +85,8 @@ def test_tools_go_through_a_template_that_takes_them_and_else_in_the_system_mess
     definition = json.dumps({"type": "function", "function": shown})
     assert read_by(TAGGED, record) == f"<tool>{definition}<user>Is Oslo cold?<assistant>"
     assert read_by(PLAIN, record).startswith(f"<system>You can call these tools:\n{json.dumps(shown)}\nAnswer only")
-    assert read_by(PLAIN, {"messages": [ASK]}, from_tools([WEATHER])) == read_by(PLAIN, record)
-    assert "JSON array" in echoed("Hi", from_tools([WEATHER], many=True))
+    assert read_by(PLAIN, {"messages": [ASK]}, grammarc.from_tools([WEATHER])) == read_by(PLAIN, record)
+    assert "JSON array" in echoed("Hi", grammarc.from_tools([WEATHER], many=True))
 
 
 def test_earlier_calls_are_shown_to_a_model_whose_template_would_drop_them():
@@ -97,7 +97,7 @@ def test_earlier_calls_are_shown_to_a_model_whose_template_would_drop_them():
 
 def test_fields_with_other_uses_do_not_reach_the_model():
     assert echoed({"input": "Hi", "tools": ["hammer"], "messages": 3}) == "Hi"
-    assert echoed({"input": "Hi", "tools": []}, from_tools([WEATHER])) == "Hi"
+    assert echoed({"input": "Hi", "tools": []}, grammarc.from_tools([WEATHER])) == "Hi"
     assert echoed({"input": "Hi", "tools": [WEATHER]}, prompt="{tools}") == str(WEATHER)
 
 
@@ -156,13 +156,15 @@ TAGS = f"<tool_call>\n{CALL}\n</tool_call>"
     ],
 )
 def test_a_call_in_the_templates_own_wrapper_is_valid_at_first(template, many, written, output):
-    [result] = rt.enforce(writing(template, written), from_tools([WEATHER], many), [{"messages": [ASK]}], "none")
+    [result] = rt.enforce(
+        writing(template, written), grammarc.from_tools([WEATHER], many), [{"messages": [ASK]}], "none"
+    )
     assert (result.valid, result.output) == (output is not None, output or written)
 
 
 @pytest.mark.parametrize("whitespace", [0, 1])
 def test_a_masked_call_is_valid_and_keeps_to_the_whitespace(whitespace):
-    constraint = from_tools([{"name": "f"}])
+    constraint = grammarc.from_tools([{"name": "f"}])
     [result] = rt.enforce(chat_model(TAGGED)[0], constraint, ["Hi"], "mask", max_length=40, whitespace=whitespace)
     assert result.value == {"name": "f", "arguments": {}}
     assert not any(result.output[at : at + whitespace + 1].isspace() for at in range(len(result.output) - whitespace))

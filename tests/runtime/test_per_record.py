@@ -13,7 +13,6 @@ import torch
 import grammarc
 import grammarc_runtime as rt
 from grammarc import InputError, SpecError
-from grammarc.constraint import from_tools
 from grammarc.per_record import constraint_for
 from grammarc_runtime.compare import compare
 from grammarc_runtime.losses import EnergyLoss, RepairLoss, RiskLoss, SemanticLoss
@@ -90,7 +89,7 @@ def test_a_reward_reads_each_rows_columns_and_passes_over_a_bad_row():
     "make",
     [
         lambda it: grammarc.from_json_schema({"const": it["input"]}),
-        lambda it: from_tools([{"name": it["input"]}]),
+        lambda it: grammarc.from_tools([{"name": it["input"]}]),
         lambda it: grammarc.from_regex(it["input"]),
         lambda it: grammarc.compile(f'S -> "{it["input"]}"'),
     ],

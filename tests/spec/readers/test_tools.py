@@ -9,7 +9,6 @@ import pytest
 
 import grammarc
 from grammarc import InputError, SpecError
-from grammarc.constraint import from_tools
 
 SIDES = {"type": "object", "properties": {"a": {"type": "integer"}, "b": {"type": "number"}}, "required": ["a"]}
 ADD = {"name": "add", "description": "Adds.", "parameters": SIDES}
@@ -55,7 +54,7 @@ def call(name, **arguments):
     ],
 )
 def test_every_dialect_gives_the_same_language(tool):
-    constraint = from_tools([tool, PING])
+    constraint = grammarc.from_tools([tool, PING])
     language = constraint.bind()
     assert constraint.warnings == ()
     assert [it["function"]["name"] for it in constraint.tools] == ["add", "ping"]
@@ -65,7 +64,7 @@ def test_every_dialect_gives_the_same_language(tool):
 
 
 def test_many_is_an_array_of_one_or_more_calls_and_pickles():
-    constraint = pickle.loads(pickle.dumps(from_tools([add, PING], many=True)))
+    constraint = pickle.loads(pickle.dumps(grammarc.from_tools([add, PING], many=True)))
     assert constraint.many_calls and constraint.tools[0]["function"]["description"] == "Adds."
     texts = [f"[{call('ping')}, {call('add', a=1)}]", "[]", call("ping")]
     assert list(map(constraint.bind().accepts, texts)) == [True, False, False]
@@ -73,7 +72,7 @@ def test_many_is_an_array_of_one_or_more_calls_and_pickles():
 
 def test_names_and_values_are_not_taken_for_keywords():
     properties = {"type": {"enum": [{"type": "dict"}]}, "optional": {"type": "any"}}
-    language = from_tools([{"name": "f", "parameters": {"type": "dict", "properties": properties}}]).bind()
+    language = grammarc.from_tools([{"name": "f", "parameters": {"type": "dict", "properties": properties}}]).bind()
     assert language.accepts(call("f", type={"type": "dict"}, optional=[None]))
     assert not language.accepts(call("f", type={"type": "object"}))
 
@@ -83,7 +82,7 @@ def test_each_tool_keeps_its_own_definitions():
         schema = {"properties": {"x": {"$ref": "#/$defs/X"}}, "$defs": {"X": {"type": kind}}}
         return {"name": name, "parameters": schema}
 
-    language = from_tools([tool("f", "integer"), tool("g", "boolean")]).bind()
+    language = grammarc.from_tools([tool("f", "integer"), tool("g", "boolean")]).bind()
     calls = [call("f", x=1), call("g", x=True), call("f", x=True), call("g", x=1)]
     assert list(map(language.accepts, calls)) == [True, True, False, False]
     assert language.recover(call("f", x="1")).value == {"name": "f", "arguments": {"x": 1}}
@@ -99,7 +98,7 @@ def test_each_tool_keeps_its_own_definitions():
     ],
 )
 def test_an_argument_is_listed_wherever_the_schema_names_it(parameters, takes_others):
-    language = from_tools([{"name": "f", "parameters": parameters}]).bind()
+    language = grammarc.from_tools([{"name": "f", "parameters": parameters}]).bind()
     assert language.accepts(call("f", a=1))
     assert language.accepts(call("f", a=1, other=2)) == takes_others
 
@@ -110,13 +109,13 @@ def test_a_function_may_take_models_choices_and_quotes():
 
     def weather(place: Place, unit: Literal["C", "F"] = "C"): ...
 
-    language = from_tools([weather]).bind_example({"messages": [{"role": "user", "content": "Is Oslo cold?"}]})
+    language = grammarc.from_tools([weather]).bind_example({"messages": [{"role": "user", "content": "Is Oslo cold?"}]})
     assert language.accepts(call("weather", place={"city": "Oslo"}, unit="F"))
     assert not language.accepts(call("weather", place={"city": "Rome"}))
 
 
 def test_calls_are_recovered_explained_and_masked():
-    language = from_tools([ADD, PING]).bind()
+    language = grammarc.from_tools([ADD, PING]).bind()
     found = language.recover("<tool_call>\n{name: 'add', arguments: {a: '2',}}\n</tool_call>")
     assert found.value == {"name": "add", "arguments": {"a": 2}}
     [problem] = language.explain(call("add", a="two"))
@@ -144,12 +143,12 @@ def test_calls_are_recovered_explained_and_masked():
 )
 def test_a_faulty_tool_is_named(tools, message):
     with pytest.raises(InputError, match=message):
-        from_tools(tools)
+        grammarc.from_tools(tools)
 
 
 def test_a_faulty_schema_is_pointed_at():
     with pytest.raises(SpecError, match="anyOf/1/properties/arguments/properties/a: 'type' must be"):
-        from_tools([PING, {"name": "f", "parameters": {"properties": {"a": {"type": "text"}}}}])
+        grammarc.from_tools([PING, {"name": "f", "parameters": {"properties": {"a": {"type": "text"}}}}])
 
 
 def bfcl_values(listed):
@@ -174,7 +173,7 @@ def bfcl_verdicts(record):
         text = text.replace(f'"type": "{old}"', f'"type": {new}')
     text = text.replace('"type": "any"', '"$comment": ""')
     validator = jsonschema.Draft202012Validator(json.loads(text) | {"additionalProperties": False})
-    language = from_tools(record["tools"]).bind_example(record)
+    language = grammarc.from_tools(record["tools"]).bind_example(record)
     return [
         (language.accepts(json.dumps({"name": name, "arguments": arguments})), validator.is_valid(arguments))
         for arguments in bfcl_values(listed)
