@@ -24,7 +24,7 @@ def input_of(record: Mapping[str, Any]) -> Any:
 
 
 def messages_of(record: Mapping[str, Any]) -> list[Message]:
-    """Copies of its messages, each with a text as its `content`."""
+    """Copies of its messages, each with a text as its `content`, and any calls in the form that templates take."""
     messages = parsed_cell(record["messages"])
     if not isinstance(messages, list | tuple):
         raise InputError(f"'messages' must be a list of messages with 'role' and 'content', not {messages!r:.60}")
@@ -33,10 +33,7 @@ def messages_of(record: Mapping[str, Any]) -> list[Message]:
             raise InputError(f"messages[{index}] must have a 'role' and a 'content'; it is {message!r:.60}")
     if not any(message["role"] == "user" for message in messages):
         raise InputError("'messages' has none with the role 'user'")
-    return [
-        {key: value for key, value in message.items() if value is not None} | {"content": _text(message.get("content"))}
-        for message in messages
-    ]
+    return [*map(_message, messages)]
 
 
 def last_said(turns: Any, role: str) -> str:
@@ -65,6 +62,23 @@ def parsed_cell(value: Any) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(value) if isinstance(value, str) else value
     return value
+
+
+def _message(given: Mapping[str, Any]) -> Message:
+    message = {key: value for key, value in given.items() if value is not None and key != "tool_calls"}
+    if calls := given.get("tool_calls"):
+        try:
+            message["tool_calls"] = [*map(_call, calls)]
+        except (AttributeError, KeyError, TypeError):
+            raise InputError(f"'tool_calls' must list calls that have a name, not {calls!r:.60}") from None
+    return message | {"content": _text(given.get("content"))}
+
+
+def _call(call: Mapping[str, Any]) -> dict[str, Any]:
+    """OpenAI's API gives the arguments as JSON text."""
+    function = call.get("function", call)
+    arguments = parsed_cell(function.get("arguments") or {})
+    return {**call, "type": "function", "function": {"name": function["name"], "arguments": arguments}}
 
 
 def _text(content: Any) -> str:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from grammarc import InputError
-from grammarc.chat import Message, parsed_cell
+from grammarc.chat import Message
 
 Tools = Sequence[Mapping[str, Any]]
 
@@ -31,8 +32,8 @@ def with_system(messages: Sequence[Message], system: str | None) -> list[Message
 
 
 def with_tools(messages: Sequence[Message], tools: Tools, many: bool) -> list[Message]:
-    """The tools at the end of the system message, and earlier calls as the text that is asked for."""
-    messages = [_with_calls_as_text(message, many) for message in messages]
+    """The chat for a model that knows nothing of tools, which go at the end of the system message."""
+    messages = _without_tool_turns(messages, many)
     if not tools:
         return messages
     listed = (json.dumps(tool["function"], ensure_ascii=False) for tool in tools)
@@ -55,13 +56,20 @@ def as_plain_text(messages: Sequence[Message]) -> str:
     return "\n\n".join([*(f"{message['role']}: {message['content']}" for message in messages), "assistant:"])
 
 
+def _without_tool_turns(messages: Sequence[Message], many: bool) -> list[Message]:
+    """Calls as the text that is asked for, and their results as one turn of the user's."""
+    plain: list[Message] = []
+    for is_result, run in groupby(messages, lambda message: message["role"] == "tool"):
+        if is_result:
+            plain.append({"role": "user", "content": "\n".join(f"Result: {message['content']}" for message in run)})
+        else:
+            plain += [_with_calls_as_text(message, many) for message in run]
+    return plain
+
+
 def _with_calls_as_text(message: Message, many: bool) -> Message:
-    if not message.get("tool_calls"):
+    calls = [call["function"] for call in message.get("tool_calls", ())]
+    if not calls:
         return message
-    try:
-        functions = [call.get("function", call) for call in message["tool_calls"]]
-        calls = [{"name": it["name"], "arguments": parsed_cell(it.get("arguments", {}))} for it in functions]
-        written = json.dumps(calls if many or len(calls) > 1 else calls[0], ensure_ascii=False)
-    except (AttributeError, KeyError, TypeError):
-        raise InputError(f"'tool_calls' must list calls that have a name, not {message['tool_calls']!r:.60}") from None
+    written = json.dumps(calls if many or len(calls) > 1 else calls[0], ensure_ascii=False)
     return {"role": message["role"], "content": f"{message['content']}\n{written}".lstrip()}

@@ -36,6 +36,10 @@ def with_calls(call):
 TAGGED = with_calls("<think>\n</think>\n<tool_call>\n" + BODY.replace("KEY", "arguments") + "\n</tool_call>")
 RENAMED = with_calls(BODY.replace("KEY", "parameters"))
 LISTED = with_calls("<|endoftext|>[" + BODY.replace("KEY", "arguments") + "]")  # opens with a special token
+ARGUMENTS = (
+    "{% for key, value in c.function.arguments.items() %}<parameter={{ key }}>{{ value }}</parameter>{% endfor %}"
+)
+XML = with_calls("<function={{ c.function.name }}>" + ARGUMENTS + "</function>")
 
 
 class Echo(rt.GeneratesText):
@@ -89,10 +93,11 @@ def test_tools_go_through_a_template_that_takes_them_and_else_in_the_system_mess
     assert "JSON array" in echoed("Hi", grammarc.from_tools([WEATHER], many=True))
 
 
-def test_earlier_calls_are_shown_to_a_model_whose_template_would_drop_them():
+def test_earlier_calls_and_their_results_reach_every_template():
     earlier = {"type": "function", "function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}
     chat = [ASK, {"role": "assistant", "content": None, "tool_calls": [earlier]}, {"role": "tool", "content": "-3"}]
-    assert read_by(PLAIN, {"messages": chat}).endswith(f"<assistant>{CALL}<tool>-3<assistant>")
+    assert read_by(PLAIN, {"messages": chat}).endswith(f"<assistant>{CALL}<user>Result: -3<assistant>")
+    assert f"{CALL}\n</tool_call><tool>-3" in read_by(TAGGED, {"messages": chat, "tools": [WEATHER]})
 
 
 def test_fields_with_other_uses_do_not_reach_the_model():
@@ -160,6 +165,17 @@ def test_a_call_in_the_templates_own_wrapper_is_valid_at_first(template, many, w
         writing(template, written), grammarc.from_tools([WEATHER], many), [{"messages": [ASK]}], "none"
     )
     assert (result.valid, result.output) == (output is not None, output or written)
+
+
+def test_tagged_arguments_are_typed_by_the_schema():
+    properties = {"zip": {"type": "string"}, "days": {"type": "integer"}, "rain": {"type": "boolean"}}
+    constraint = grammarc.from_tools([{"name": "f", "parameters": {"properties": properties}}], many=True)
+    arguments = "<parameter=zip>42</parameter><parameter=days>42</parameter><parameter=rain>True</parameter>"
+    written = f"<function=f>{arguments}</function>\n<function=f></function>"
+    [result] = rt.enforce(writing(XML, written), constraint, ["Hi"], "none")
+    assert [call["arguments"] for call in result.value] == [{"zip": "42", "days": 42, "rain": True}, {}]
+    [cut_off] = rt.enforce(writing(XML, written[:-4]), constraint, ["Hi"], "none")
+    assert (cut_off.valid, cut_off.output) == (False, written[:-4])
 
 
 @pytest.mark.parametrize("whitespace", [0, 1])

@@ -2,47 +2,29 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import TemplateError
 
 from grammarc import InputError
 from grammarc.chat import Message
+from grammarc_runtime.backends.call_formats import PROBE_ARGUMENTS, PROBE_NAME, CallFormat, format_of
 from grammarc_runtime.options import first_line
 from grammarc_runtime.prompting import with_tools, without_system
 from grammarc_runtime.request import Request
 
 _SET_BY_US = ("messages", "tools", "add_generation_prompt")
-_NAME, _ARGUMENTS = "probe_tool", {"probe_key": 1}
-_PARAMETERS = {"type": "object", "properties": {"probe_key": {"type": "integer", "description": "A number."}}}
-_TOOL = {"type": "function", "function": {"name": _NAME, "description": "A tool.", "parameters": _PARAMETERS}}
-_CALL = {"id": "123456789", "type": "function", "function": {"name": _NAME, "arguments": _ARGUMENTS}}
+_PROPERTIES = {
+    "probe_a": {"type": "string", "description": "A text."},
+    "probe_b": {"type": "integer", "description": "A number."},
+}
+_FUNCTION = {"name": PROBE_NAME, "description": "A tool.", "parameters": {"type": "object", "properties": _PROPERTIES}}
+_TOOLS = [{"type": "function", "function": _FUNCTION}]
 _QUESTION: Message = {"role": "user", "content": "Call it."}
-_CALL_START = r'\{\s*"name"\s*:'  # no JSON string can hold this, as its quotes would be escaped
-
-
-class CallFormat(NamedTuple):
-    """How a model writes a call: the text on either side of the JSON, and its key for the arguments."""
-
-    opening: str
-    closing: str
-    arguments_key: str
-
-    def unwrap(self, text: str, many: bool) -> str:
-        """The call in `text`, or with `many` the array of its calls. A text of another form comes back as it is."""
-        opening, closing = re.escape(self.opening), re.escape(self.closing)
-        wrapped = re.fullmatch(rf"\s*{opening}\s*(\{{.*)", text, re.S)
-        if not wrapped:
-            return text
-        body = wrapped[1].rstrip().removesuffix(self.closing).rstrip()
-        calls = re.split(rf"(?<=\}})\s*{closing}\s*{opening}\s*(?={_CALL_START})", body) if self.opening else [body]
-        key = re.compile(rf'\A({_CALL_START}\s*"[^"]*"\s*,\s*)"{re.escape(self.arguments_key)}"')
-        calls = [key.sub(r'\1"arguments"', call) for call in calls]
-        return f"[{', '.join(calls)}]" if many else calls[0] if len(calls) == 1 else text
+_CALL_ID = "123456789"  # Mistral's templates ask for nine characters
 
 
 class ChatTemplate:
@@ -71,32 +53,32 @@ class ChatTemplate:
         except (TemplateError, TypeError, ValueError) as error:
             raise InputError(f"the model's chat template refuses this chat: {first_line(error)}") from None
 
+    def unwrap(self, request: Request, text: str) -> str:
+        """The call in `text` as plain JSON, or the array of its calls. A text of another form comes back as it is."""
+        calls = self._call_format.calls(text, request.tools) if self._call_format else []
+        if calls and request.many_calls:
+            return f"[{', '.join(calls)}]"
+        return calls[0] if len(calls) == 1 else text
+
     @cached_property
-    def call_format(self) -> CallFormat | None:
-        """None where the template takes no tools, or does not write calls as JSON."""
-        answer = {"role": "assistant", "content": "", "tool_calls": [_CALL]}
-        turn = self._probe([_QUESTION, answer], tools=[_TOOL]).rpartition(_QUESTION["content"])[2]
-        prompt = self._probe([_QUESTION], tools=[_TOOL], add_generation_prompt=True)
-        starts = list(re.finditer(rf'{_CALL_START}\s*"{_NAME}"', turn))
-        if not self._takes_tools or not starts:
-            return None
-        start = starts[-1].start()
-        try:
-            call, end = json.JSONDecoder().raw_decode(turn, start)
-        except ValueError:
-            return None
-        before = self._as_decoded(turn[:start].removeprefix(prompt.rpartition(_QUESTION["content"])[2])).split()
-        after = self._as_decoded(turn[end:]).split()
-        key = next((key for key, value in call.items() if value == _ARGUMENTS), "arguments")
-        return CallFormat("".join(before[-1:]), "".join(after[:1]), key)
+    def _call_format(self) -> CallFormat | None:
+        return format_of(self._written(PROBE_ARGUMENTS), self._written({})) if self._takes_tools else None
 
     @cached_property
     def _takes_tools(self) -> bool:
-        return _NAME in self._probe([_QUESTION], tools=[_TOOL])
+        return PROBE_NAME in self._probe([_QUESTION], tools=_TOOLS)
 
     @cached_property
     def _takes_system(self) -> bool:
-        return _NAME in self._probe([{"role": "system", "content": _NAME}, _QUESTION])
+        return PROBE_NAME in self._probe([{"role": "system", "content": PROBE_NAME}, _QUESTION])
+
+    def _written(self, arguments: Mapping[str, Any]) -> str:
+        """What the model would write to call the made-up tool, after any thinking."""
+        call = {"id": _CALL_ID, "type": "function", "function": {"name": PROBE_NAME, "arguments": arguments}}
+        chat = self._probe([_QUESTION, {"role": "assistant", "content": "", "tool_calls": [call]}], tools=_TOOLS)
+        prompt = self._probe([_QUESTION], tools=_TOOLS, add_generation_prompt=True)
+        turn, opening = (text.rpartition(_QUESTION["content"])[2] for text in (chat, prompt))
+        return self._as_decoded(turn.removeprefix(opening).rpartition("</think>")[2]).strip()
 
     def _probe(self, messages: Sequence[Message], **options: Any) -> str:
         """Empty where the template refuses."""

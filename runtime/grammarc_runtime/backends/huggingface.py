@@ -180,10 +180,8 @@ class DecoderOnly(_Transformer):
         (self._template.check_options if self._template else super().check_template_options)(options)
 
     def unwrap(self, request: Request, text: str) -> str:
-        call_format = self._template.call_format if self._template and request.tools else None
-        if call_format is None or not request.language.constraint.is_json or request.language.accepts(text):
-            return text
-        return call_format.unwrap(text, request.many_calls)
+        may_be_call = request.tools and request.language.constraint.is_json and not request.language.accepts(text)
+        return self._template.unwrap(request, text) if self._template and may_be_call else text
 
     def _as_decoded(self, text: str) -> str:
         return self.vocabulary("chars").decode(self._tokenizer.encode(text, add_special_tokens=False))
