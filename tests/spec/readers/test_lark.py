@@ -37,6 +37,7 @@ def saved(tmp_path):
         (r"start: /(?!ab\b)[ab]+/", "ab", 4),
         (r"start: /\bab?\b/", "ab", 3),
         ("start: /^a(?<!b)b?$/", "ab", 3),
+        (r"start: /(?:(?:\B-|.)(?<!\A-)-)*?a/", "a-", 5),
         ("start: /a+?b??/ /b{1,2}?a/", "ab", 5),
         ('start: "a" "b"\n%ignore /#[^\\n]*/\n%ignore "\\n"', "ab#\n", 5),
         ('start: "a" /[ b]b/ " "?\n%ignore / +/', "ab ", 5),

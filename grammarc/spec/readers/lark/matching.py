@@ -37,13 +37,15 @@ class Matcher(Threader):
         return tuple(frozenset(Thread(state, _DOUBT) for state in self._later_states(it)) for it in self.lookbehinds)
 
     def ready(self, seeds: Threads, behind: Behind) -> Threads:
-        """A thread goes on only if no better one ends here."""
-        threads, failures = [], list[Condition]()
+        """A thread goes on only if no better one ends here. The conditions that the two share are left out of that
+        one, or conditions would nest without end."""
+        threads, endings = [], list[frozenset[Condition]]()
         for state, conditions in self.closure(seeds, behind):
+            failures = (Condition(False, frozenset({Thread(MATCHED, it - conditions)})) for it in endings)
             if thread := provided([*conditions, *failures], state):
                 threads.append(thread)
-            if state == END:
-                failures.append(Condition(False, frozenset({Thread(MATCHED, conditions)})))
+                if state == END:
+                    endings.append(conditions)
         return tuple(threads)
 
     def accepts(self, seeds: Threads, threads: Threads, behind: Behind) -> bool:
