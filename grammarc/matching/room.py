@@ -106,9 +106,9 @@ class Finisher:
 
     def _search(self, start: Point, room: int) -> None:
         """Records an ending if it finds one. If it runs out of points, none of those that it met has any."""
-        paths, queue = {start: [start]}, [(0.0, start)]
+        paths, queue = {start: [start]}, [(0.0, 0, start)]
         while self._work_left > 0:
-            path = paths[heapq.heappop(queue)[1]]
+            path = paths[heapq.heappop(queue)[-1]]
             if self.greedy(path[-1]) <= room - (len(path) - 1):
                 return self._record(path)
             points = self._masks.successors(path[-1].position).points
@@ -119,7 +119,7 @@ class Finisher:
                 is_new = after not in paths or len(path) + 1 < len(paths[after])
                 if is_new and not self._is_hopeless(after, room - len(path)):
                     paths[after] = [*path, after]
-                    heapq.heappush(queue, (len(path) + after.distance / _BYTES_PER_TOKEN, after))
+                    heapq.heappush(queue, (len(path) + after.distance / _BYTES_PER_TOKEN, len(paths), after))
             if not queue:
                 for point, way in paths.items():
                     self._too_few[point.position] = max(self._too_few.get(point.position, 0), room - (len(way) - 1))

@@ -80,14 +80,17 @@ class Finder:
         word, start = token[0], token.start()
         if any(word[:length] in self._hopeless for length in _KEYS):
             return False
+        if prose.is_markup(self.text, start):
+            return False
         is_free = not self.quotes or word in OPENERS
         return is_free or prose.is_announced(self.text, start) or prose.is_stated(self.text, start)
 
     def _add(self, found: list[Answer], answer: Answer) -> None:
-        """Two that have only a space between them are one, which cannot be read."""
+        """Two that are side by side are one, which cannot be read."""
         text, start = self.text, answer.start
-        is_next = bool(found) and not text[found[-1].end : start].strip(" ,")
-        if is_next and text[start] not in OPENERS and text[found[-1].end - 1] not in CLOSERS:
+        if not text[start : answer.end].strip(".-+"):  # punctuation, though a number may start so
+            return
+        if found and _are_side_by_side(text, found[-1], answer):
             found.append(Answer(found.pop().start, answer.end, fault=start))
         elif text[start] in OPENERS or not answer.readings or self._stands_out(answer):
             found.append(answer)
@@ -144,7 +147,7 @@ class Finder:
         more = self.text[end:reached]
         if self.text[reached : reached + 1].isalnum():
             more = _LAST_WORD.sub("", more)
-        return bool(more.strip().strip(".*")) and not re.match(r"\s*\n\s*\n", self.text[end - 1 : reached])
+        return bool(more.strip().strip(".*\\")) and not re.match(r"\s*\n\s*\n", self.text[end - 1 : reached])
 
 
 def final(text: str, answers: Sequence[Answer], judge: Callable[[Answer], T]) -> T | None:
@@ -155,6 +158,8 @@ def final(text: str, answers: Sequence[Answer], judge: Callable[[Answer], T]) ->
     for answer, earlier in zip(answers[::-1], longest[-2::-1], strict=True):
         if earlier is not None and _is_scrap(text, answer, earlier):
             continue
+        if earlier is not None and _rivals(text, answer, earlier):
+            answer = Answer(earlier.start, answer.end, fault=answer.start)
         try:
             return judge(answer)
         except RecoveryError:
@@ -162,6 +167,24 @@ def final(text: str, answers: Sequence[Answer], judge: Callable[[Answer], T]) ->
             if not is_small or prose.is_set_off(text, answer.start, answer.end):
                 raise
     return None
+
+
+def _are_side_by_side(text: str, one: Answer, other: Answer) -> bool:
+    """Words with only a space between them, or the members of a list that has lost its brackets."""
+    between = text[one.end : other.start]
+    if text[other.start] not in OPENERS:
+        return text[one.end - 1] not in CLOSERS and not between.strip(" ,")
+    is_alike = text[other.start] == text[one.start] and not _CITATION.fullmatch(text, other.start, other.end)
+    return is_alike and between.strip() == ","
+
+
+def _rivals(text: str, answer: Answer, earlier: Answer) -> bool:
+    """Whether a bare word or figure follows another, and only the earlier is called the answer."""
+    is_bare = (
+        text[answer.start : answer.end].isalnum()
+        and text[answer.start : answer.end] != text[earlier.start : earlier.end]
+    )
+    return is_bare and prose.is_named(text, earlier.start) and not prose.is_named(text, answer.start)
 
 
 def _longer(one: Answer, other: Answer) -> Answer:
@@ -172,7 +195,7 @@ def _is_remark(text: str, answer: Answer) -> bool:
     """Whether it is one of the bracketed remarks that prose has, such as `[sic]`, `{}` or a citation."""
     start, end = answer.start, answer.end
     is_remark = _CITATION.fullmatch(text, start, end) or _ASIDE.fullmatch(text, start, end)
-    return bool(is_remark) and not prose.is_set_off(text, start, end)
+    return bool(is_remark) and (prose.is_cited(text, start) or not prose.is_set_off(text, start, end))
 
 
 def _is_scrap(text: str, answer: Answer, earlier: Answer) -> bool:
@@ -181,6 +204,9 @@ def _is_scrap(text: str, answer: Answer, earlier: Answer) -> bool:
     is_other_kind = opener in OPENERS and text[earlier.end - 1] in CLOSERS and text[start] != opener
     if is_other_kind and _CITATION.fullmatch(text, start, end):
         return True
+    is_fragment = text[start] not in OPENERS and (answer.truncated or not answer.readings)
+    if is_fragment and prose.is_fenced(text, earlier.start) and not prose.is_fenced(text, start):
+        return not (prose.is_named(text, start) or text[:start].rstrip(" ").endswith(("\n", ":")))
     if not earlier.readings or (prose.is_announced(text, start) and prose.is_ended(text, end)):
         return False
     if is_other_kind and text[start] != "{":

@@ -19,7 +19,7 @@ from grammarc.limits import Limits
 from grammarc.matching.prefix import empty_prefix
 from grammarc.recovery.answers import CONTAINERS, TOKENS, Answer, Finder
 from grammarc.recovery.recovering import Invalid, Mended, Recoverer, Subject
-from grammarc.recovery.result import Fix, quoted
+from grammarc.recovery.result import Fix, origin_of, quoted
 from grammarc.recovery.spans import Span, pointer, spans
 from grammarc.spec import readers, tree
 
@@ -142,6 +142,7 @@ class JsonRecoverer(Recoverer):
 
         fixes, violations = fit(self.schema, mended.output, self.subject.accepts)
         fitted = mended.then(self.text, fixes)
+        self._check_new_strings(mended, fixes)
         if self._count > 1 and fitted.output[0] != mended.output[0]:
             raise RecoveryError("a list is due, and the text has several items outside one")
         if any(fix.kind == "drop" for fix in fixes) and _SPARE_BRACKET.match(self.text, mended.answer.end):
@@ -160,6 +161,15 @@ class JsonRecoverer(Recoverer):
         if answer.truncated and any(fix.kind == "default" for fix in mended.fixes):
             raise RecoveryError("the text is cut off before a required key, which may not have had its default")
         return mended
+
+    def _check_new_strings(self, mended: Mended, fixes: list[Fix]) -> None:
+        """A value that was respelled as JSON must not then become a string: `+1` and `True` are not "1" and "true"."""
+        start = mended.answer.start
+        own = [fix._replace(position=fix.position - start) for fix in mended.fixes]
+        for fix in (it for it in fixes if it.kind == "respell" and it.new[:1] == '"' != it.old[:1]):
+            first, end = origin_of(fix.position, own), origin_of(fix.end, own)
+            if any(first <= it.end and it.position < end and it.old.strip(" \t\r\n,:=>[(") for it in own):
+                raise self.error(start + first, "a string is due, and this value has no quotes to say what it is")
 
     def _without_repeats(self, mended: Mended) -> Mended:
         """A key may come twice only with the same value."""

@@ -10,12 +10,18 @@ OPENERS, CLOSERS = "{[(<", "}])>"
 FENCE = "```"
 
 _NEARBY = 400  # characters searched on either side: more than a clause has
-_ANNOUNCED = re.compile(r"""(?:\A|[\n:：>]|```\w*)[ \t"'`*“]*\Z|["`“*]\Z""")
+_ANNOUNCED = re.compile(r"""(?:\A|[\n:：>]|```\w*|\\boxed\{|\\[(\[])[ \t"'`*“]*\Z|["`“*]\Z""")
 _STATED = re.compile(r"""\b(?:is|are|be|was|say)[ \t"'`*“]+\Z""")
-_ENDED = re.compile(r"""["'`*”]|[ \t]*(?:\Z|[\r\n<`。]|[.!;](?!\w))""")
+_ENDED = re.compile(r"""["'`*”]|[ \t]*(?:\Z|[\r\n<`。]|\\[)\]]|\}[$\\]|\}\.?\Z|[.!;](?!\w))""")
 _CLAUSE_END = re.compile(r"[.!?:;,](?:\s|\Z)|[`。：]|\*\*|\n\s*\n|</?[a-z]+>| (?:is|are|be|was) ")
-_JOINED_BEFORE = re.compile(rf"(?:[{LETTER}][-.,/']|[-+/^=|&%\\~(\[{{] ?)\Z")
-_JOINED_AFTER = re.compile(rf"[{LETTER}(\[%]|[-.,:/'*][{LETTER}]| ?[+/^|&\\]")
+_JOINED_BEFORE = re.compile(rf"(?:[{LETTER}][-.,/']|\d:|(?<![.\w])\.|[-+/^=|&%\\~(\[{{√∛∑∫±] ?)\Z")
+_JOINED_AFTER = re.compile(rf"[{LETTER}(\[%²³¹⁰-₟]|[-.,:/'*][{LETTER}]|!? ?[+/^|&\\]|! ?[-*]")
+_TYPESET = re.compile(r"(?:\\boxed\{|\\[(\[]) ?\Z"), re.compile(r" ?(?:\}|\\[)\]])")  # LaTeX, before and after
+_NUMBERED_POINT = re.compile(r"\d+[.)] +\S")
+_DASH = re.compile(r"[^\W\d] [–—] ")
+_CITED = re.compile(r"(?i)\b(?:sources?|references?|refs?|citations?|see)\W{1,3}\Z")
+_NAMED = re.compile(r"(?i)\b(?:answer|result|final|actually|correct(?:ion|ed)?|instead)\b\W{0,4}(?:is|be)?\W{0,4}\Z")
+_NO_CODE = re.compile(r"[\s;]*(?:(?:--|#|//|=).*)?")
 _LIST_MARK = re.compile(r"(?:\A|\n) *- \Z")
 _BRACKET = re.compile(r'"(?:[^"\\\n]|\\.){0,1000}"|[\[\]{}()]')
 _PARAGRAPH_END = re.compile(r"```|\n\s*\n(?=[A-Z])")
@@ -51,14 +57,49 @@ def is_set_off(text: str, start: int, end: int) -> bool:
 def is_joined(text: str, start: int, end: int) -> bool:
     """Whether it is part of a word, a number or a formula."""
     before = _before(text, start)
+    if _TYPESET[0].search(before) and _TYPESET[1].match(text, end):
+        return False
+    if text[start] == "(" and (before[-1:].isalnum() or before.endswith(("√", "∛"))):  # the argument of a call
+        return True
     if text[start] in OPENERS and text[end - 1] in CLOSERS:
-        return text[start] == "(" and before[-1:].isalnum()  # it is the argument of a call
+        return False
     return bool((_JOINED_BEFORE.search(before) and not _LIST_MARK.search(before)) or _JOINED_AFTER.match(text, end))
+
+
+def is_named(text: str, start: int) -> bool:
+    """Whether the words before it call it the answer."""
+    return bool(_NAMED.search(_before(text, start)))
+
+
+def is_cited(text: str, start: int) -> bool:
+    return bool(_CITED.search(_before(text, start)))
+
+
+def is_markup(text: str, start: int) -> bool:
+    """Whether what starts here numbers a point of a list, is a bracket of LaTeX's, or is a dash between words."""
+    before = _before(text, start)
+    if _NUMBERED_POINT.match(text, start):
+        return not before.rpartition("\n")[2].strip()
+    if text[start] in "–—":
+        return bool(_DASH.match(text, max(0, start - 2)))
+    return bool(text[start] != " " and _TYPESET[0].search(before + text[start]))
+
+
+def is_fenced(text: str, start: int) -> bool:
+    return text.count(FENCE, 0, start) % 2 == 1
+
+
+def runs_on_in_its_block(text: str, start: int, end: int) -> bool:
+    """Whether code that is no comment follows it in a fence, before a blank line or the end of a statement."""
+    if not is_fenced(text, start) or text[end - 1] == ";":
+        return False
+    lines = re.split(r"\n\s*\n", text[end:].partition(FENCE)[0])[0].splitlines()
+    return not all(map(_NO_CODE.fullmatch, lines))
 
 
 def neighbours(text: str, start: int, end: int) -> tuple[str, str]:
     """The rest of its code block, or else of its clause, before and after it."""
-    if text.count(FENCE, 0, start) % 2:
+    if is_fenced(text, start):
         return text[:start].rpartition(FENCE)[2].partition("\n")[2], text[end:].partition(FENCE)[0]
     before = _CLAUSE_END.split(text[max(0, start - _NEARBY) : start])[-1]
     after = "" if text[end - 1] == ";" else _CLAUSE_END.split(text[end : end + _NEARBY])[0]

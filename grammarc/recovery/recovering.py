@@ -118,7 +118,7 @@ class Recoverer:
     def check_whole(self, answer: Answer) -> None:
         text, start, end = self.text, answer.start, answer.end
         has_data = self.subject.forms.spec.data and any(map(self._holds_data, prose.neighbours(text, start, end)))
-        if prose.is_joined(text, start, end) or has_data:
+        if prose.is_joined(text, start, end) or prose.runs_on_in_its_block(text, start, end) or has_data:
             raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; the rest does not fit")
 
     def fitted(self, mended: Mended) -> Mended:
@@ -141,7 +141,7 @@ class Recoverer:
         if fix is None or self._holds_data(fix.old) or (has_values and _WORD.search(_CLOSING_TAG.sub("", fix.new))):
             raise self.error(mended.answer.end, "the answer is cut off where it cannot be closed without inventing")
         is_swallowed = mended.output[-1] in "]}" and (fix.old or fix.new[:1] not in prose.CLOSERS)
-        if is_swallowed and mended.fixes:  # it was finished, and a wrong reading has taken its last bracket for text
+        if (is_swallowed and mended.fixes) or _has_ended(mended.output, fix.new):  # its last bracket was taken for text
             raise self.error(mended.answer.end, "the answer ends inside a string; a quote is astray")
         return mended.then(self.text, [fix])
 
@@ -152,6 +152,15 @@ class Recoverer:
         tokens = requiring(forms, seq(ANYTHING, forms.spec.data, ANYTHING), key="data")
         binding = tokens.bind(tokens.exact(), self.subject.scope)
         return search.accepts(binding.language, binding.alphabet.classify(symbols_of(text, forms.spec.output_unit)))
+
+
+def _has_ended(output: str, ending: str) -> bool:
+    """Whether the string that `ending` closes has a line that ends in the next bracket, and does not open it."""
+    if ending[:1] != '"' or ending[1:2] not in ("}", "]"):
+        return False
+    inside, closer = output[output.rfind('"') + 1 :], ending[1]
+    is_unmatched = inside.count(closer) > inside.count(prose.OPENERS[prose.CLOSERS.index(closer)])
+    return is_unmatched and bool(re.search(re.escape(closer) + r"[\]} ]*(?:\Z|\\[nr])", inside))
 
 
 class Invalid(RecoveryError):
