@@ -12,6 +12,7 @@ import grammarc
 from grammarc.chat import parsed_cell
 from grammarc.cli.console import warn
 from grammarc.cli.records import Record, read_records
+from grammarc.compiler.params import AS_JSON
 from grammarc.constraint import Constraint
 from grammarc.errors import InputError, did_you_mean
 from grammarc.per_record import FromField, constraint_for
@@ -127,7 +128,8 @@ def one_example(
     if needed:
         declared = _declared(constraint).get(needed[0])
         is_for_spec = declared or needed[0] not in _prompt_fields(prompt)
-        example = f'\'{needed[0]}=["a", "b"]\'' if declared and declared.kind == "list" else f"{needed[0]}=VALUE"
+        as_json = AS_JSON.get(declared.kind) if declared else None
+        example = f"'{needed[0]}={as_json}'" if as_json else f"{needed[0]}=VALUE"
         raise InputError(
             f"the {'spec' if is_for_spec else 'prompt'} needs {needed[0]!r}; give it with --param {example}"
         )

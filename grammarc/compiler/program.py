@@ -127,6 +127,10 @@ class Program:
             raise SpecError(message, second.at)
         if found:
             return found[0][0]
+        for number, operand in enumerate(self.operands if self.builder.grounded else ()):
+            below = tree.walk(operand.body, *(self.rules.bodies[it] for it in self.rules.reachable([operand.body])))
+            if not set(below).isdisjoint(self.builder.grounded):  # written out, each field would copy the passage
+                return number
 
         written: dict[str, int] = {}
         for group in self.rules.groups:

@@ -61,7 +61,7 @@ class Requirements:
             case tree.Each("all", _, variable, tree.Variable(name)) if isinstance(items := scope[name], tuple):
                 for item in dict.fromkeys(items):
                     if not self._fits(body, name, (item,)):
-                        yield self._whole(f"it fails for {variable} = {quoted(item)} ({line})", item)
+                        yield self._whole(f"it fails for {variable} = {quoted(str(item))} ({line})", str(item))
 
     def _fits(self, body: tree.Expr, name: str, value: tree.Data) -> bool:
         """Whether the output is in `body`, were the variable to have this value."""

@@ -42,7 +42,7 @@ class _Item(NamedTuple):
     """One item of the `all` with this number."""
 
     number: int
-    text: str
+    value: tree.Item
     language: Language
 
 
@@ -59,7 +59,7 @@ class JointLanguage(Language):
     """What it inherits is about the loose language, less the items of long lists."""
 
     def __init__(
-        self, constraint: Constraint, plan: Plan, forms: Forms, scope: Scope, lists: list[tuple[str, ...]]
+        self, constraint: Constraint, plan: Plan, forms: Forms, scope: Scope, lists: list[tuple[tree.Item, ...]]
     ) -> None:
         self._plan, self._unsplit = plan, (forms, scope)
         is_long = sum(map(len, lists)) > MOST_MULTIPLIED
@@ -91,8 +91,8 @@ class JointLanguage(Language):
         for item in self._missing(text):
             body, line = plan.alls[item.number]
             assert isinstance(body, tree.Each)
-            what = f"it fails for {body.variable} = {quoted(item.text)} ({' '.join(line.text.split())})"
-            found.append(problem(text, len(text), what, [item.text]))
+            what = f"it fails for {body.variable} = {quoted(str(item.value))} ({' '.join(line.text.split())})"
+            found.append(problem(text, len(text), what, [str(item.value)]))
         for (_, line), start in zip(plan.distincts, self._stretches, strict=True):
             if repeat := _repeat(start, text):
                 found.append(problem(text, repeat[0], f"{quoted(repeat[1])} comes twice ({line.text})"))
@@ -139,7 +139,7 @@ class JointLanguage(Language):
             taken += missing
             if not missing or len(taken) > _MOST_REFINED:
                 return [self._scripted(symbols, self._mended(text), max(found[0].lower_bound, 1))]
-            lists = [tuple(it.text for it in taken if it.number == number) for number in range(len(self._long_lists))]
+            lists = [tuple(it.value for it in taken if it.number == number) for number in range(len(self._long_lists))]
             language = Language(self.constraint, self._forms, with_lists(self._scope, lists))
 
     def _mended(self, text: str) -> str:
@@ -157,11 +157,11 @@ class JointLanguage(Language):
 
     @cached_property
     def _items(self) -> list[_Item]:
-        def alone(number: int, text: str) -> Language:
-            scope = with_lists(self._scope, [(text,)] * len(self._long_lists))
+        def alone(number: int, item: tree.Item) -> Language:
+            scope = with_lists(self._scope, [(item,)] * len(self._long_lists))
             return Language(self.constraint, self._plan.each_all[number], scope)
 
-        return [_Item(i, text, alone(i, text)) for i, texts in enumerate(self._long_lists) for text in texts]
+        return [_Item(i, item, alone(i, item)) for i, items in enumerate(self._long_lists) for item in items]
 
     @cached_property
     def _stretches(self) -> list[Stretches]:

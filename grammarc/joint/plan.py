@@ -122,7 +122,7 @@ def list_name(number: int) -> str:
     return f"all {number}"
 
 
-def with_lists(scope: Scope, lists: list[tuple[str, ...]]) -> Scope:
+def with_lists(scope: Scope, lists: list[tuple[tree.Item, ...]]) -> Scope:
     return {**scope, **{list_name(number): items for number, items in enumerate(lists)}}
 
 

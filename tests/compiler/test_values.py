@@ -108,3 +108,9 @@ def test_a_mistake_shows_before_any_example(spec, message):
 def test_long_ranges_meet_a_limit(body):
     with pytest.raises(grammarc.LimitError):
         grammarc.compile(f"require {body}", limits=grammarc.Limits(states=5000)).bind().accepts("")
+
+
+def test_a_missing_integer_is_named():
+    language = grammarc.compile("require all(.* copy(i) .* for i in range(15))").bind()
+    [problem] = language.explain(" ".join(map(str, range(14))))
+    assert problem.expected == ("14",)

@@ -71,7 +71,7 @@ def test_independent_faults_of_syntax_are_each_named():
 @pytest.mark.parametrize("name", sorted(shipped()))
 def test_there_are_problems_exactly_where_an_output_is_invalid(name):
     rng, constraint = random.Random(0), grammarc.load(name)
-    lists = {param: ["ab", "c"] for param, it in constraint.params.items() if it.default is None}
+    lists = {param: ["ab", "c"] for param, it in constraint.params.items() if it.kind == "list" and not it.default}
     language = constraint.bind("az bz az", **lists)
     for text in language.sample(8):
         for place in rng.choices(range(len(text) + 1), k=4):

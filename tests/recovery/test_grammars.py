@@ -27,7 +27,7 @@ QUERY = "SELECT name FROM singer WHERE (age > 30 AND name = 'A (b'"
         (
             "sql",
             'The query is SELECT `name`\tFROM singer WHERE name == "Bo".',
-            "SELECT name FROM singer WHERE name = 'Bo'",
+            'SELECT `name` FROM singer WHERE name = "Bo"',
         ),
         (
             "sql",
@@ -54,8 +54,8 @@ def test_the_answer_is_found_and_mended(spec, text, output):
     ("spec", "text"),
     [
         ("sql", "SELECT name FROM singer WHERE salary > 3"),
-        ("sql", "SELECT name FROM singer UNION SELECT age FROM singer"),
-        ("sql", "```sql\nSELECT name FROM singer\n\nEXCEPT\n\nSELECT age FROM singer\n```"),
+        ("sql", "SELECT name FROM singer UNION SELECT pay FROM singer"),
+        ("sql", "```sql\nSELECT name FROM singer\n\nEXCEPT\n\nSELECT pay FROM singer\n```"),
         ("sql", "SELECT pay FROM singer WHERE age IN (SELECT age FROM singer)"),
         ("sql", "SELECT name FROM singer WHERE (age > 1 AND name ="),
         ("sql", "SELECT name FROM"),

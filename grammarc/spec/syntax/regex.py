@@ -191,6 +191,3 @@ def _boundary(word: Ranges, wanted: bool) -> Expr:
     if wanted or re.match(r"\B", ""):
         return either
     return seq(either, Assertion(seq(_START, _END), ahead=True, positive=False))
-
-
-LookaheadReader = RegexReader

@@ -16,7 +16,7 @@ from grammarc.spec.readers.schema.regular import KEPT_LEXEMES, contains
 from grammarc.spec.readers.schema.shape import Shape
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, repeat
-from grammarc.spec.syntax.regex import LookaheadReader
+from grammarc.spec.syntax.regex import RegexReader
 from grammarc.spec.syntax.source import check_nesting
 from grammarc.spec.tree import Chars, Escaped, Expr, Lexeme, Members, Not, Ranges
 
@@ -124,7 +124,7 @@ def _read_pattern(pattern: str, limits: Limits) -> Expr:
     return Lexeme(body)
 
 
-class _PatternReader(LookaheadReader):
+class _PatternReader(RegexReader):
     """JSON Schema's regexes are JavaScript's: `\\d` and `\\w` are ASCII, and `\\s` is not."""
 
     dollar_allows_newline = False
