@@ -65,6 +65,11 @@ def test_what_sqlite_refuses_is_invalid(query):
     assert not LANGUAGE.accepts(query)
 
 
+def test_without_tables_there_is_no_query():
+    with pytest.raises(grammarc.EmptyLanguageError):
+        SQL.bind().repair("SELECT name FROM singer")
+
+
 def test_sqlite_parses_the_samples():
     plain = SQL.bind(table_columns={"singer": ["Name", "Age"], "concert": ["Year"]})
     complaints = {query: complaint(query) for query in plain.sample(100)}
