@@ -72,11 +72,18 @@ _register(_train, "tagger", train_tagger)
 app.add_typer(_train, name="train")
 
 
+def _skip_last_collection() -> None:
+    """Taking Numba's objects apart at exit would be a fifth of a short command's time. A command that has loaded torch
+    is not short, and Triton, which torch may load, would print a report of leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and exits with its status."""
     if arguments is None:  # the process is ours alone
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)  # taking Numba's objects apart at exit would be a fifth of a short command's time
+        atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 wherever they are sent to a file or a pipe
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     app(args=arguments, prog_name="grammarc", help_option_names=["-h", "--help"], max_content_width=110)
