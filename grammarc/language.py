@@ -30,7 +30,7 @@ from grammarc.recovery.result import Recovery, quoted
 from grammarc.recovery.values import value_of
 from grammarc.repair import search
 from grammarc.repair.faults import item_by_item
-from grammarc.repair.refining import loosest, refined
+from grammarc.repair.refining import LOOSEST, refined
 from grammarc.repair.repairing import Found, Prefer, nearest
 from grammarc.repair.result import Repair, Script
 from grammarc.units import join, split, symbols_of
@@ -219,8 +219,7 @@ class Language:
         found = self._searched(symbols, limit, prefer)
         if found[0].cost == found[0].lower_bound or not is_grounded(self._forms):
             return found
-        loose = self._bound(loosest(self._forms))
-        return [item_by_item(found[0], loose, lambda text: self._searched(text)[0], self._accepts)]
+        return [item_by_item(found[0], self._bound(LOOSEST), lambda text: self._searched(text)[0], self._accepts)]
 
     def _searched(self, symbols: Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Found]:
         forms = self._forms

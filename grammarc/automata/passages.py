@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _UNSPACED = (
 # The bits of a character's kind. Shifted by `_JOINS`, they say what it cannot be parted from, if that comes before it.
 _IN_SPACED_WORD, _IN_WORD, _WHITESPACE = 1, 2, 4
 _JOINS = 4
+_KEPT_KINDS = 8192  # more than the distinct characters of a long Chinese text
 
 
 def classes_of(text: str, alphabet: Alphabet) -> Ints:
@@ -79,6 +81,7 @@ def first_place(part: str, text: str, boundaries: Boundaries) -> int | None:
     return start if start >= 0 else None
 
 
+@lru_cache(_KEPT_KINDS)
 def _kind(char: str) -> int:
     """Combining marks are parts of words: they are the vowels of many scripts, and the accents of decomposed text."""
     is_mark = unicodedata.category(char)[0] == "M"
@@ -97,6 +100,5 @@ def _kinds(text: str) -> Ints:
     kinds: Ints = _ASCII_KINDS.take(codes, mode="clip")
     if not text.isascii():
         places = (codes >= len(_ASCII_KINDS)).nonzero()[0]
-        distinct, numbers = np.unique(codes[places], return_inverse=True)
-        kinds[places] = np.take([_kind(chr(code)) for code in distinct.tolist()], numbers)
+        kinds[places] = [_kind(text[place]) for place in places.tolist()]
     return kinds

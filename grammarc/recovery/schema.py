@@ -132,7 +132,7 @@ def _string_keyword(keyword: str, scope: Scope, limits: Limits) -> Any:
     @lru_cache(_KEPT_STRING_RULES)
     def bound(argument: str) -> Binding | None:
         forms = string_forms(keyword, argument, limits)
-        return forms and forms.bind(forms.first, scope)
+        return forms.bind(forms.first, scope) if forms else None
 
     def check(validator: Any, argument: str, value: Any, schema: Any) -> Iterator[ValidationError]:
         allowed = bound(argument) if isinstance(value, str) else None

@@ -19,6 +19,8 @@ from grammarc.spec.sets import SCALAR_TYPES
 
 # The last stage's language is within that of the one before, but its search is likelier to end within the budget.
 _STAGES = (Kind.LOOSE, False), (Kind.COUNTED, True), (Kind.ORDERED, True), (Kind.ORDERED, False)
+LOOSEST = Form(0, arrangement=Arrangement(Kind.LOOSE, bounds_quotes=False))
+"""It holds every valid text, and counts no items."""
 
 
 def refined(
@@ -26,21 +28,11 @@ def refined(
 ) -> list[Found]:
     """Nearest outputs for a text of `length` symbols. `search` finds them in one form, and `accepts` is exact."""
 
-    if _has_bounded_quotes(forms):
+    if forms.spec.counts and any(node.longest is not None for node in forms.program.builder.grounded):
         found = _refined(forms, length, search, accepts, bounds_quotes=False)
         if found := [each for each in found if accepts(each.script.result())]:
             return found
     return _refined(forms, length, search, accepts, bounds_quotes=True)
-
-
-def loosest(forms: Forms) -> Form:
-    """The form that `refined` searches first. It holds every valid text."""
-    kind = Kind.LOOSE if forms.has_large_sets else Kind.ORDERED
-    return forms.unrolled(0, Arrangement(kind, bounds_quotes=not _has_bounded_quotes(forms)))
-
-
-def _has_bounded_quotes(forms: Forms) -> bool:
-    return forms.spec.counts and any(node.longest is not None for node in forms.program.builder.grounded)
 
 
 def _refined(

@@ -229,7 +229,7 @@ class _Search:
             windows = self.best.windows(margin, len(output))
             columns = sum(map(len, windows)) + _FRESH_COLUMNS // 4
             approximation = sharpest(grammar, self.budget // _GUIDE_SHARE * _CELLS_PER_STEP // columns)
-            guide = approximation and windowed(approximation, coarse, windows)
+            guide = windowed(approximation, coarse, windows) if approximation else None
             if approximation is None or guide is None:
                 break
             self.budget -= columns * approximation.size // _CELLS_PER_STEP

@@ -86,7 +86,7 @@ def test_an_inexact_repair_is_no_worse_than_mending_each_item():
     items = [each | {"more": [each["note"]]} for each in records(["name", "note"], 30)]
     items[3]["name"] = items[20]["name"] = "WHOLLY MADE UP"
     items[11]["more"] = [" ".join(WORDS[:3] + WORDS[70:73])]
-    whole = grammarc.from_json_schema({"type": "array", "items": item}, limits=limits).bind(PASSAGE)
+    whole = grammarc.from_json_schema({"type": "array", "items": item, "maxItems": 30}, limits=limits).bind(PASSAGE)
     alone = grammarc.from_json_schema(item, limits=limits).bind(PASSAGE)
     repair = whole.repair(json.dumps(items))
     assert whole.accepts(repair.output) and not repair.exact
