@@ -2,12 +2,9 @@
 
 import csv
 import json
-import subprocess
-import sys
 
 import pytest
 
-from grammarc.cli.methods import METHODS
 from grammarc.cli.records.tally import last_step_label, outcome_of
 from tests.cli.harness import cli, results_in
 
@@ -84,16 +81,6 @@ def test_compare_leaves_out_a_bad_schema(model, data):
     outcome = cli("compare", "field:rule", data, "--model", model, "--method", "mask", "--max-length", 16, "--json")
     assert [(line["examples"], line["valid"]) for line in outcome.lines] == [(3, 0), (3, 1)]
     assert "data.jsonl:2" in outcome.err
-
-
-def test_the_commands_know_the_registrys_methods_without_torch():
-    import grammarc_runtime as rt
-    from grammarc_runtime.methods import REGISTRY
-
-    assert list(METHODS) == list(rt.METHODS) == [method.name for method in REGISTRY.values()]
-    program = "import sys; sys.modules['torch'] = None; from grammarc.cli import main; main(['run', '--help'])"
-    shown = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    assert ", ".join(METHODS) in " ".join(shown.split())
 
 
 def test_a_method_of_a_later_release_is_not_taken_for_another():

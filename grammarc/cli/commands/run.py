@@ -28,7 +28,6 @@ from grammarc.cli.loading import (
     template_options,
 )
 from grammarc.cli.marks import marked
-from grammarc.cli.methods import METHODS
 from grammarc.cli.records import Record
 from grammarc.cli.records.tally import OUTCOMES, Tally, last_step_label, outcome_of
 from grammarc.errors import InputError
@@ -39,7 +38,7 @@ if TYPE_CHECKING:
 
 _FAILURES_SHOWN = 20  # a screenful; the result file has the rest
 
-_Method = Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")]
+_Method = Annotated[str, Option(metavar="NAME", help="A method of the runtime, such as nudge, mask, recover or repair.")]
 _Weights = Annotated[
     list[str] | None,
     Option(metavar="GROUP", help="What to nudge: all, encoder, decoder, attention, output, or a pattern. Repeatable."),

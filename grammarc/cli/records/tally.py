@@ -8,14 +8,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import grammarc
-from grammarc.cli.methods import METHODS
 from grammarc.spec.tree import Unit
 
-_MADE_VALID = {word: word for word in METHODS.values() if word} | {"nudged": "converted by nudging"}
+_OUTCOME_BY_METHOD = {
+    "paper": "nudged",
+    "nudge": "nudged",
+    "repair": "repaired",
+    "mask": "masked",
+    "recover": "recovered",
+}
 OUTCOMES = {
     "first": "valid at first",
-    **_MADE_VALID,
-    "other": "made valid by another method",  # in the results of a later release
+    "nudged": "converted by nudging",
+    "repaired": "repaired",
+    "masked": "masked",
+    "recovered": "recovered",
+    "other": "made valid by another method",
     "invalid": "still invalid",
     "failed": "failed",
 }
@@ -27,7 +35,7 @@ def outcome_of(line: Mapping[str, Any]) -> str:
         return "failed"
     if not line["valid"]:
         return "invalid"
-    return "first" if line["initial_g"] == 0 else METHODS.get(line["method"]) or "other"
+    return "first" if line["initial_g"] == 0 else _OUTCOME_BY_METHOD.get(line["method"], "other")
 
 
 def last_step_label(line: Mapping[str, Any]) -> str | None:

@@ -1,21 +1,15 @@
-"""The methods of `enforce`. Each is one file, which defines `METHOD`, and one entry in `registry.json`.
-
-An entry is the file's name, and the word that summaries use for an output that the method made valid: null if it
-makes none under its own name. The entries are data so that the commands can read them without importing torch.
-"""
+"""The methods of `enforce`. Each is one file, which defines `METHOD`, and one entry in `REGISTRY`."""
 
 from __future__ import annotations
 
-import json
-from importlib import import_module
-from pathlib import Path
-
 from grammarc import InputError
 from grammarc_runtime.backends.capabilities import Backend
+from grammarc_runtime.methods import auto, mask, none, nudge, paper, recover, repair
 from grammarc_runtime.methods.method import Method
 
-_ENTRIES = json.loads(Path(__file__).with_name("registry.json").read_bytes())
-REGISTRY: dict[str, Method] = {name: import_module(f"{__name__}.{name}").METHOD for name in _ENTRIES}
+REGISTRY: dict[str, Method] = {
+    file.METHOD.name: file.METHOD for file in (none, paper, nudge, repair, mask, auto, recover)
+}
 
 
 def find_method(name: str, backend: Backend) -> Method:
