@@ -38,7 +38,9 @@ if TYPE_CHECKING:
 
 _FAILURES_SHOWN = 20  # a screenful; the result file has the rest
 
-_Method = Annotated[str, Option(metavar="NAME", help="A method of the runtime, such as nudge, mask, recover or repair.")]
+_Method = Annotated[
+    str, Option(metavar="NAME", help="A method of the runtime, such as nudge, mask, recover or repair.")
+]
 _Weights = Annotated[
     list[str] | None,
     Option(metavar="GROUP", help="What to nudge: all, encoder, decoder, attention, output, or a pattern. Repeatable."),
