@@ -32,6 +32,9 @@ def problem(text: str, position: int, what: str, expected: Sequence[str] = (), p
 
 
 def found_and_expected(found: str, expected: Sequence[str]) -> str:
-    *others, last = [*expected[:_MOST_LISTED], "…"] if len(expected) > _MOST_LISTED else expected or ["nothing"]
-    wanted = f"{', '.join(others)} or {last}" if others else last
-    return f"found {quoted(found) if found else 'the end'}, expected {wanted}"
+    return f"found {quoted(found) if found else 'the end'}, expected {alternatives(expected)}"
+
+
+def alternatives(names: Sequence[str]) -> str:
+    *others, last = [*names[:_MOST_LISTED], "…"] if len(names) > _MOST_LISTED else names or ["nothing"]
+    return f"{', '.join(others)} or {last}" if others else last

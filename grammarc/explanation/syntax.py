@@ -10,9 +10,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grammarc.explanation.expecting import options
-from grammarc.explanation.problem import found_and_expected
+from grammarc.explanation.expecting import Option, options
+from grammarc.explanation.problem import alternatives, found_and_expected
 from grammarc.matching.prefix import Prefix
+from grammarc.recovery.result import quoted
 
 _MOST_FAULTS = 50
 _LOOKAHEAD = 8  # characters over which changes are compared; over more, opening a string would always win
@@ -36,13 +37,15 @@ def faults(prefix: Prefix, text: str, unit: str) -> Iterator[Fault]:
         start, end = _word_at(text, position, stop, unit)
         before = _read(prefix, text, position, start)[1]
         found = options(before, unit)
-        if found is None or (
-            unit == "chars" and start < stop and not any(it.name[0] == "'" and it.text.isalpha() for it in found)
-        ):
-            start, end, before = stop, min(stop + 1, len(text)), last
-            found = options(last, "chars", whole_words=False) or []
-        expected = [option.name for option in found] + ["the end"] * before.valid
-        yield Fault(start, found_and_expected(text[start:end], expected), expected)
+        if found is None and text[start:end].isidentifier() and start < stop:
+            yield _unknown_word(text, start, stop, end, last)
+            found = _stand_ins(before)
+        else:
+            if found is None or (unit == "chars" and start < stop and not any(map(_is_word, found))):
+                start, end, before = stop, min(stop + 1, len(text)), last
+                found = options(last, "chars", whole_words=False) or []
+            expected = [option.name for option in found] + ["the end"] * before.valid
+            yield Fault(start, found_and_expected(text[start:end], expected), expected)
         changes = [(before, end)] if start < end else []
         changes += [(after, to) for it in found if (after := before.extend(it.text + gap)) for to in (end, start)]
         if end == len(text) or not changes:
@@ -50,6 +53,23 @@ def faults(prefix: Prefix, text: str, unit: str) -> Iterator[Fault]:
         prefix, position = max(changes, key=lambda change: _progress(change[0], text, change[1], end))
         if _progress(prefix, text, position, end) < min(_LEAST_PROGRESS, len(text) - end):
             return
+
+
+def _is_word(option: Option) -> bool:
+    return option.name[0] == "'" and option.text.isalpha()
+
+
+def _unknown_word(text: str, start: int, stop: int, end: int, last: Prefix) -> Fault:
+    """Too many words could stand here to list them, so this tells how far the one that does was right."""
+    following = [option.name for option in options(last, "chars", whole_words=False) or []]
+    reason = f"{quoted(text[start:stop])} can only go on with {alternatives(following)}"
+    return Fault(start, f"{found_and_expected(text[start:end], ['another word'])}: {reason}", ["another word"])
+
+
+def _stand_ins(before: Prefix) -> list[Option]:
+    """Letters and digits to read on with in place of a word. Digits come first, as a number commits to the least."""
+    found = [option for option in options(before, "chars", whole_words=False) or [] if option.text.isalnum()]
+    return sorted(found, key=lambda option: option.text.isalpha())
 
 
 def _read(prefix: Prefix, text: str, position: int, limit: int) -> tuple[int, Prefix]:

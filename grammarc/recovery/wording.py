@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -68,8 +68,22 @@ def _nearest(violation: ValidationError) -> Iterator[ValidationError]:
     if not fitting or (len(fitting) > 1 and all(choices(it) and not it.path for branch in fitting for it in branch)):
         yield violation
         return
+    if unknown := _unknown_tag(fitting):
+        yield unknown
+        return
     for inner in min(fitting, key=lambda branch: (any(len(choices(it)) == 1 for it in branch), len(branch))):
         yield from _nearest(inner)
+
+
+def _unknown_tag(alternatives: Sequence[Sequence[ValidationError]]) -> ValidationError | None:
+    """If one value, such as a tool's name, rules out every alternative: a violation that lists all that it could be."""
+    tags = [tag for branch in alternatives if (tag := next((it for it in branch if len(choices(it)) == 1), None))]
+    if not 1 < len(tags) == len(alternatives) or any(tag.path != tags[0].path for tag in tags):
+        return None
+    known = [choices(tag)[0] for tag in tags]
+    return ValidationError(
+        "", validator="enum", validator_value=known, instance=tags[0].instance, path=tags[0].absolute_path
+    )
 
 
 def _complaint(violation: ValidationError) -> Complaint:

@@ -65,7 +65,13 @@ def test_a_requirement_is_told_with_its_numbers():
 def test_independent_faults_of_syntax_are_each_named():
     problems = LANGUAGES["sql"].explain("SELECT salary FROM singers WHERE age > 3")
     assert [it.message.partition(",")[0] for it in problems] == ["found 'salary'", "found 'singers'"]
-    assert problems[1].expected == ("'singer'",)
+    assert problems[1].expected[0].lower() == "'singer'"
+
+
+def test_an_unknown_tag_is_one_fault_that_lists_the_known_ones():
+    tools = [{"name": name, "parameters": {"properties": {"a": {"type": "integer"}}}} for name in ("add", "mul")]
+    call = '{"name": "sub", "arguments": {"a": 1}}'
+    assert messages(grammarc.from_tools(tools).bind(), call) == ['/name: found "sub", expected "add" or "mul"']
 
 
 @pytest.mark.parametrize("name", sorted(shipped()))

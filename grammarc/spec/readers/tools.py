@@ -79,8 +79,7 @@ def for_prompt(tools: Sequence[Json]) -> tuple[Json, ...]:
 def schema_of(tools: Sequence[Json], many: bool) -> Json:
     """The schema of one call of `tools`, which come from `definitions`; or of an array of one or more calls."""
     calls = [_call(index, tool["function"]) for index, tool in enumerate(tools)]
-    names = {"name": {"enum": [tool["function"]["name"] for tool in tools]}}  # so that an explanation lists them all
-    call = calls[0] if len(calls) == 1 else {"properties": names, "anyOf": calls}
+    call = calls[0] if len(calls) == 1 else {"anyOf": calls}
     return {"type": "array", "items": call, "minItems": 1} if many else call
 
 

@@ -66,6 +66,8 @@ class Array:
             if distinct := self._distinct():
                 return distinct
             reason = "unless every item comes from one list of scalars, or from a short range of integers"
+            if self.fixed or self.tallies:
+                reason = "where items are told apart by their place, or counted as by `contains`"
             self.document.refuse(unique[0], "uniqueItems", reason)
         return self._tallied() if self.tallies else self._plain()
 
