@@ -12,6 +12,7 @@ _IN_WORDS = string.ascii_letters + string.digits + "_"
 _CHARACTERS = _IN_WORDS + string.punctuation.replace("_", "")
 _MOST_STARTS = 400  # of words, that are followed to their ends
 _NEARLY_ALL = 0.9
+LONGEST_WORD = 60
 
 
 class Option(NamedTuple):
@@ -64,6 +65,6 @@ def _words(starts: dict[str, Prefix], inside: str) -> list[str] | None:
         if here.valid or any(map(here.extend, ends)):
             words.append(word)
         waiting += [(word + character, after) for character, after in _following(here, inside).items()]
-        if len(waiting) > _MOST_STARTS:
+        if len(waiting) > _MOST_STARTS or len(word) > LONGEST_WORD:
             return None
     return list({word.lower(): word for word in words}.values())

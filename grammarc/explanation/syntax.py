@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grammarc.explanation.expecting import Option, options
+from grammarc.explanation.expecting import LONGEST_WORD, Option, options
 from grammarc.explanation.problem import alternatives, found_and_expected
 from grammarc.matching.prefix import Prefix
 from grammarc.recovery.result import quoted
@@ -18,7 +18,6 @@ from grammarc.recovery.result import quoted
 _MOST_FAULTS = 50
 _LOOKAHEAD = 8  # characters over which changes are compared; over more, opening a string would always win
 _LEAST_PROGRESS = 4  # characters, without which the next fault is taken to be the same one
-_LONGEST_WORD = 60
 _WORD = {"chars": re.compile(r"\w+"), "words": re.compile(r"\S+")}
 
 
@@ -86,7 +85,7 @@ def _progress(prefix: Prefix, text: str, position: int, origin: int) -> int:
 
 def _word_at(text: str, first: int, stop: int, unit: str) -> tuple[int, int]:
     """The word that reading stopped in, or else the one character."""
-    for word in _WORD[unit].finditer(text, max(first, stop - _LONGEST_WORD), stop + _LONGEST_WORD):
+    for word in _WORD[unit].finditer(text, max(first, stop - LONGEST_WORD), stop + LONGEST_WORD):
         if word.start() <= stop < word.end() + (unit == "words"):
             return word.span()
     return stop, min(stop + 1, len(text))

@@ -6,6 +6,7 @@ Each case has its own seed, so `--first N --cases 1` repeats case N.
 """
 
 import argparse
+import contextlib
 import random
 import re
 import sys
@@ -15,12 +16,20 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 import grammarc
 from grammarc.spec.readers import shipped
 from tests.fuzz.generators import GENERATORS, OUTPUTS, PIECES
 
 LIMITS = grammarc.Limits(spec_size=200_000, states=20_000, work=200_000, output_length=5_000)
-VALUES = {"text": OUTPUTS, "int": [-1, 0, 2, 10**9], "list": [[], ["a"], ["", "a b", "b"]]}
+VALUES = {
+    "text": OUTPUTS,
+    "int": [-1, 0, 2, 10**9],
+    "list": [[], ["a"], ["", "a b", "b"], [1, 2]],
+    "map": [{}, {"a": ["b", ""]}, {"a": "b", "": 1}],
+}
+BYTES = [bytes([byte]) for byte in range(256)]
 SLOW = 5  # seconds; within LIMITS no case should come near
 LIBRARY = [path.read_text(encoding="utf-8") for path in shipped().values()]
 
@@ -44,6 +53,21 @@ def make_case(seed):
     return rng, suffix, mutate(rng, text) if rng.random() < 0.4 else text
 
 
+def walk_masks(rng, language, most_tokens=40):
+    """Any walk through the masks ends in time, in a valid output."""
+    stop, bitmask, written = len(BYTES), np.zeros(len(BYTES) // 32 + 1, np.int32), b""
+    matcher = language.matcher([*BYTES, None], stops=[stop], max_tokens=most_tokens)
+    while True:
+        matcher.fill(bitmask)
+        allowed = np.flatnonzero(np.unpackbits(bitmask.view(np.uint8), bitorder="little")).tolist()
+        assert allowed, f"a dead end after {written!r}"
+        if (token := rng.choice(allowed)) == stop:
+            break
+        assert matcher.advance(token)
+        written += BYTES[token]
+    assert len(written) <= most_tokens and language.accepts(written.decode()), repr(written)
+
+
 def run_case(seed, folder):
     """How far the case got: "refused", "compiled" or "repaired"."""
     rng, suffix, text = make_case(seed)
@@ -63,6 +87,10 @@ def run_case(seed, folder):
             assert language.accepts(fix.output), f"the repair of {output!r} is invalid: {fix.output!r}"
             assert language.accepts(output) == (fix.cost == 0) == (not language.broken(output)), repr(output)
             assert fix.lower_bound <= fix.cost
+            assert bool(language.explain(output)) == (fix.cost > 0), repr(output)
+            with contextlib.suppress(grammarc.RecoveryError):
+                assert language.accepts(language.recover(output).output), repr(output)
+        walk_masks(rng, language)
     except grammarc.GrammarcError:
         return stage
     return "repaired"

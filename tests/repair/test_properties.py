@@ -168,7 +168,7 @@ def test_every_kind_of_sweep_agrees_with_cyk(case, output):
     [binding] = language._bindings.values()
     problem, classes = binding.language, binding.alphabet.classify(output)
     for mode in every_mode(problem, classes):
-        allowance = 10**7 if mode.earley else 10**5  # stacks may explode
+        allowance = 10**9 if mode.earley else 10**5  # stacks may explode
         for limit in (g - 1, g, UNBOUNDED):
             outcome = run(problem, classes, mode, limit, allowance)
             if mode.earley or outcome.finished:

@@ -88,6 +88,7 @@ def test_many_optional_items_are_not_multiplied_out(saved):
         ("start: A\nA: start", "cannot hold the rule"),
         ("start: %json {}", "%json"),
         ("start: A\n%import nowhere.A", "no library 'nowhere'"),
+        pytest.param(f"start: A\n%import {'long' * 99}.A", "no library 'longlong", id="too long for a file"),
         ("start: A\n%import .nowhere.A", "no such spec file"),
     ],
 )

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,11 @@ class Definition:
     params: tuple[str, ...]
     bodies: tuple[Body, ...]  # alternatives; none after `%declare`
     at: Position
+
+
+def _libraries() -> dict[str, Traversable]:
+    """The grammars that come with Lark, by file name."""
+    return {file.name: file for file in (resources.files("lark") / "grammars").iterdir()}
 
 
 def _explain(text: str, offset: int) -> str:
@@ -112,7 +118,7 @@ class Definitions:
                 origin = self.imports[name] = self.fetch(name)
             except SpecError as error:
                 raise SpecError(error.message, at) from None
-        elif (library := resources.files("lark") / "grammars" / f"{path}.lark").is_file():
+        elif library := _libraries().get(f"{path}.lark"):
             name = f"{path}.lark"
             origin = Origin(name, "lark", library.read_text(encoding="utf-8"))
         else:
