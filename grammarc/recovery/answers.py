@@ -125,7 +125,8 @@ class Finder:
         if (cut := prose.cut_point(text, start, reached)) is not None and cut > start:
             prefix = self._read(start, cut, prefix=True)
             if prefix.reached == cut:
-                return Answer(start, cut, prefix.readings[:1], truncated=True)
+                fixes = self.scan.read_to_respelling(start, cut) or prefix.readings[0]
+                return Answer(start, cut, [fixes], truncated=True)
         if text[start] in OPENERS and _HAS_BEGUN.search(text, start, reached):
             return self._broken(start, reached)
         has_begun = end is not None or _TWO_WORDS.search(text, start, reached)

@@ -78,6 +78,22 @@ class Scan:
         readings = [self._fixes(way, start) for path in paths for way in self._marked(path)]
         return Attempt(end, self._after(first + last) if last else start, readings, outcome.work)
 
+    def read_to_respelling(self, start: int, limit: int) -> list[Fix] | None:
+        """The fixes of a prefix whose last characters are respelled, as a closing `'` or `None` is; else None.
+
+        A mistake is paid for after its last character, so a prefix is cheapest with it unpaid. A space settles it.
+        """
+        if self._words is not None or not self.reader.markers:
+            return None
+        text = self.text[start:limit] + " "
+        spaced = Scan(self.reader, text)
+        if spaced.read(0, len(text), prefix=True, mending=False).reached == len(text):
+            return None
+        attempt = spaced.read(0, len(text), prefix=True)
+        fixes = [fix._replace(position=start + fix.position) for fix in attempt.readings[0]]
+        is_settled = attempt.reached == len(text) and fixes and (fixes[-1].kind, fixes[-1].end) == ("respell", limit)
+        return fixes if is_settled else None
+
     def _index(self, position: int) -> int:
         return position if self._words is None else bisect_left(self._words, (position, 0))
 

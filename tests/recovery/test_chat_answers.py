@@ -1,5 +1,7 @@
 """Answers as chat models set them out, where a piece of one is valid by itself. The cases are model-written."""
 
+import json
+
 import pytest
 
 import grammarc
@@ -56,3 +58,19 @@ def test_the_answer_is_told_from_its_setting(name, text, value):
 def test_a_piece_of_the_answer_is_not_taken_for_it(name, text):
     with pytest.raises(grammarc.RecoveryError):
         LANGUAGES[name]().recover(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("{'a': 'x', 'b': ['y'", {"a": "x", "b": ["y"]}),
+        ("{'a': 'it", {"a": "it"}),
+        ("{“a”: “x”", {"a": "x"}),
+        ("{a: `x`", {"a": "x"}),
+        ("""{"a": "the dogs'""", {"a": "the dogs'"}),
+        ('{"a": 1, "b": None', {"a": 1, "b": None}),
+        ("{'a': 1, 'b': nul", {"a": 1, "b": None}),
+    ],
+)
+def test_a_cut_just_after_another_languages_token(text, value):
+    assert json.loads(LANGUAGES["json"]().recover(text).output) == value
