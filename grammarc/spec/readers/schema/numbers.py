@@ -114,8 +114,13 @@ def _within(bounds: tuple[tuple[_Comparison, Decimal], ...], whole: bool, is_bar
 
 @cache
 def _finite() -> Expr:
-    too_large = both(_NATURAL, _compared(operator.ge, Decimal(sys.float_info.max_10_exp)))
-    return Lexeme(Not(seq(ANYTHING, _E, optional("+"), repeat("0"), too_large)))
+    """A long whole part would add to a large exponent, so from 100 on there is just one digit before the point."""
+
+    def exponent_from(least: int) -> Expr:
+        return seq(ANYTHING, _E, optional("+"), repeat("0"), both(_NATURAL, _compared(operator.ge, Decimal(least))))
+
+    carried = seq(optional("-"), _DIGIT, _DIGIT, exponent_from(100))
+    return Lexeme(Not(alt(exponent_from(sys.float_info.max_10_exp), carried)))
 
 
 def _multiples(step: Fraction, rules: Rules) -> Expr | None:
