@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.jit import Ints, OutOfSpace
+from grammarc.jit import Ints, OutOfSpace, unchecked
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import HUGE
 from grammarc.repair import sweep
@@ -22,6 +22,7 @@ from grammarc.repair.chart import (
     RETURN,
     TIES,
     WORK,
+    Chart,
     X,
     new_chart,
     trace,
@@ -89,6 +90,13 @@ class _Scratch(threading.local):
     def __init__(self) -> None:
         self.chart = new_chart(_KEPT_ITEMS)
         self.ties = np.empty_like(self.chart.items)
+        self.sweep = self._first_sweep
+
+    def _first_sweep(self, task: sweep.Task, chart: Chart) -> tuple[int, int]:
+        """Every task has the same types, so Numba need check only one."""
+        result = sweep.sweep(task, chart)
+        self.sweep = unchecked(sweep.sweep)
+        return result
 
 
 _scratch = _Scratch()
@@ -107,7 +115,7 @@ def run(
                 ties=_scratch.ties if len(chart.items) == _KEPT_ITEMS else np.empty_like(chart.items)
             )
         try:
-            status, value = sweep.sweep(task, chart)
+            status, value = _scratch.sweep(task, chart)
         except OutOfSpace:
             if len(chart.items) < room:
                 chart = new_chart(min(_GROWTH * len(chart.items), room))
