@@ -42,11 +42,6 @@ def options(prefix: Prefix, unit: str, *, whole_words: bool = True) -> list[Opti
     return [Option(repr(text), text) for text in texts] + found
 
 
-def expected_after(prefix: Prefix, unit: str) -> list[str]:
-    found = options(prefix, unit) or options(prefix, "chars", whole_words=False) or []
-    return [option.name for option in found] + ["the end"] * prefix.valid
-
-
 def _following(prefix: Prefix, characters: str) -> dict[str, Prefix]:
     """A letter that may come in either case is listed once."""
     following = {character: after for character in characters if (after := prefix.extend(character))}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grammarc.recovery.result import line_and_column, quoted
+from grammarc.recovery.result import either, line_and_column, quoted
 
 _MOST_LISTED = 8
 
@@ -36,5 +36,4 @@ def found_and_expected(found: str, expected: Sequence[str]) -> str:
 
 
 def alternatives(names: Sequence[str]) -> str:
-    *others, last = [*names[:_MOST_LISTED], "…"] if len(names) > _MOST_LISTED else names or ["nothing"]
-    return f"{', '.join(others)} or {last}" if others else last
+    return either([*names[:_MOST_LISTED], "…"] if len(names) > _MOST_LISTED else names)

@@ -17,7 +17,7 @@ from jsonschema import ValidationError
 
 from grammarc.errors import RecoveryError
 from grammarc.recovery.result import Fix, composed, fixed, quoted
-from grammarc.recovery.schema import Schema, branches, choices, exact, folded
+from grammarc.recovery.schema import Schema, branches, choices, exact, folded, wanted_types
 from grammarc.recovery.spans import Span, pointer, spans
 
 _ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do
@@ -84,7 +84,7 @@ class _Remedies:
         written = self.text[span.start : span.end]
         if (new := _respelled(violation, written)) is not None:
             return [Fix("respell", span.start, written, new)]
-        if "array" in _types(violation) and _may_be_an_item(violation.instance):
+        if "array" in wanted_types(violation) and _may_be_an_item(violation.instance):
             return [Fix("insert", span.start, "", "["), Fix("insert", span.end, "", "]")]
         return None
 
@@ -153,11 +153,6 @@ def _listed(violation: ValidationError) -> dict[str, Any]:
     return dict(schema.get("properties", {}))
 
 
-def _types(violation: ValidationError) -> list[str]:
-    kinds: Any = violation.validator_value
-    return [] if violation.validator != "type" else [kinds] if isinstance(kinds, str) else kinds
-
-
 def _may_be_an_item(value: Any) -> bool:
     """Not nothing, nor a string that itself spells a list or the lack of one."""
     is_no_item = isinstance(value, str) and re.fullmatch(r"\s*(\[.*\]|null|none|)\s*", value, re.I | re.S)
@@ -166,7 +161,7 @@ def _may_be_an_item(value: Any) -> bool:
 
 def _respelled(violation: ValidationError, written: str) -> str | None:
     """The same value as one of the types or the choices that are asked for, if there is just one such."""
-    value, kinds = violation.instance, _types(violation)
+    value, kinds = violation.instance, wanted_types(violation)
     spellings = dict(_spellings(value, written))
     found = {spellings[kind] for kind in kinds if kind in spellings}
     for choice in choices(violation):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -89,6 +89,12 @@ def line_and_column(text: str, position: int) -> tuple[int, int]:
 
 def shortened(text: str) -> str:
     return text if len(text) <= _SHOWN else text[: _SHOWN - 1] + "…"
+
+
+def either(names: Sequence[str]) -> str:
+    """As in "a, b or c"."""
+    *others, last = names or ["nothing"]
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def quoted(text: str) -> str:

@@ -96,6 +96,12 @@ def choices(violation: ValidationError) -> list[Any]:
     return list(listed) if violation.validator == "enum" else [listed] if violation.validator == "const" else []
 
 
+def wanted_types(violation: ValidationError) -> list[str]:
+    """The types that a `type` lists."""
+    kinds: Any = violation.validator_value
+    return [] if violation.validator != "type" else [kinds] if isinstance(kinds, str) else kinds
+
+
 def is_of_wrong_type(violation: ValidationError) -> bool:
     """Whether it rules out every value of this type, at its own place."""
     if violation.relative_path:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from jsonschema import ValidationError
 
 from grammarc.errors import did_you_mean
-from grammarc.recovery.result import shortened
-from grammarc.recovery.schema import branches, choices, is_of_wrong_type
+from grammarc.recovery.result import either, shortened
+from grammarc.recovery.schema import branches, choices, is_of_wrong_type, wanted_types
 from grammarc.recovery.spans import Path, pointer
 from grammarc.spec.readers.schema.document import MATCHING
 
@@ -56,10 +56,10 @@ def complaints(violations: Iterable[ValidationError]) -> list[Complaint]:
 
 
 def listing(options: Iterable[str]) -> str:
-    *others, last = list(options) or ["nothing"]
-    if len(others) >= _MOST_LISTED:
-        return f"{', '.join(others[:_MOST_LISTED])} or one of {len(others) + 1 - _MOST_LISTED} more"
-    return f"{', '.join(others)} or {last}" if others else last
+    names = list(options)
+    if len(names) > _MOST_LISTED:
+        names[_MOST_LISTED:] = [f"one of {len(names) - _MOST_LISTED} more"]
+    return either(names)
 
 
 def _nearest(violation: ValidationError) -> Iterator[ValidationError]:
@@ -108,10 +108,9 @@ def _complaint(violation: ValidationError) -> Complaint:
 
 def _options(violation: ValidationError) -> Iterator[str]:
     """The types or the values that it asks for."""
-    kinds: Any = violation.validator_value
     if violation.validator == "type":
         schema: Any = violation.schema
-        kinds = [kinds] if isinstance(kinds, str) else kinds
+        kinds = wanted_types(violation)
         yield from map(_shown, schema["enum"]) if "enum" in schema else (_NOUNS.get(it, f"a {it}") for it in kinds)
     yield from map(_shown, choices(violation))
     for inner in violation.context:
