@@ -65,6 +65,10 @@ class StepsTokens(Backend, ABC):
     def start(self, sources: Sequence[Any]) -> Any:
         """The state before any output token, with one row for each source."""
 
+    def start_together(self, sources: Sequence[Any]) -> Any:
+        """`start`, where every row has the same weights, so that rows may share work."""
+        return self.start(sources)
+
     @abstractmethod
     def advance(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
         """Read `tokens` [B, T]; return the logits [B, T, V] after each, and the new state. May overwrite `state`."""
@@ -96,6 +100,8 @@ class GivesGradients(StepsTokens):
     """`start` and `advance` are differentiable in the weights of `module`."""
 
     module: nn.Module
+    nudges_start = True
+    """Whether a nudge also changes how the source is read. If not, that is done once, whatever the number of steps."""
 
     @abstractmethod
     def groups(self) -> Mapping[str, Sequence[str]]:

@@ -43,7 +43,7 @@ class Runner:
         self.vocabulary = vocabulary
         self.batch_size = batch_size
         self.device = backend.device
-        self._start = start or backend.start
+        self._start = start or backend.start_together
         self._sources: WeakKeyDictionary[Example, Source] = WeakKeyDictionary()
         self._started_rows: dict[Example, int] = {}
         self._started_state: Any = None

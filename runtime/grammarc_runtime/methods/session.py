@@ -44,7 +44,9 @@ def open_session(
         with borrowed(backend.module):
             slots, share_batch = select_weights(backend, weights)
             deltas = LayerDeltas(slots) if share_batch else SwappedDeltas(slots)
-            runner = Runner(backend, backend.vocabulary(unit), batch_size, partial(deltas.watch_start, backend.start))
+            runner = Runner(
+                backend, backend.vocabulary(unit), batch_size, partial(deltas.watch_start, backend.start_together)
+            )
             with deltas.installed():
                 yield Session(TokenDecoder(runner, beams), runner, Nudger(runner, deltas))
     elif isinstance(backend, StepsTokens):

@@ -1,0 +1,169 @@
+"""A decoder-only model whose rows share their prompts' keys and values, after Hydragen (Juravsky et al., 2024).
+
+An ordinary cache holds a copy of the prompt for each beam, and copies it again at each step. Here a prompt is stored
+once and never written, and a row owns only what it has generated. Attention is over both, with one softmax. It goes
+through transformers' attention interface, so it serves every model that has plain full attention in each layer.
+
+Shapes: G prompts of up to L tokens; B rows, with S generated tokens and T new ones; H key heads of width D, each read
+by Q query heads.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+
+from grammarc_runtime.backends.huggingface import DecoderOnly
+
+_ATTENTION = "grammarc_shared_prompts"
+_OTHER_ATTENTION = ("sliding_window", "softcap", "s_aux", "position_bias", "alibi")
+"""The arguments by which a layer asks for more than plain attention."""
+_LEAST_PREFIX = 8
+"""A common prefix of fewer tokens saves less than its own pass costs."""
+_IDLE_SHARE = 0.25
+"""Dropping prompts copies the others, so it waits until this share of them has no row."""
+
+Layer = tuple[Tensor, Tensor]
+"""Keys and values."""
+
+
+@dataclass(frozen=True)
+class _Rows:
+    prompts: Sequence[Layer]  # each [G, H, L, D]
+    present: Tensor  # [G, L], False on padding
+    owners: Tensor  # [B]: each row's prompt
+    unread: Tensor | None  # [B, 1]: the prompt's last token, until it stands in for bos
+    generated: Sequence[Layer] = ()  # each [B, H, S, D]
+
+    @property
+    def length(self) -> int:
+        return self.generated[0][0].shape[2] if self.generated else 0
+
+    def without_idle_prompts(self) -> _Rows:
+        used, owners = self.owners.unique(return_inverse=True)
+        if len(used) > (1 - _IDLE_SHARE) * len(self.present):
+            return self
+        return replace(self, prompts=_take(self.prompts, used), present=self.present[used], owners=owners)
+
+
+def _take(layers: Sequence[Layer], rows: Tensor) -> list[Layer]:
+    return [(keys.index_select(0, rows), values.index_select(0, rows)) for keys, values in layers]
+
+
+class _Pass:
+    """One forward pass over `count` new tokens of each row. The layers call `attend` in order."""
+
+    def __init__(self, rows: _Rows, count: int) -> None:
+        self._rows, self._count = rows, count
+        self.generated: list[Layer] = []
+        is_owner = nn.functional.one_hot(rows.owners, len(rows.present))
+        self._ranks = (is_owner.cumsum(0) * is_owner).sum(1) - 1  # of each row, among those of its prompt
+        self._most_rows = int(self._ranks.max()) + 1
+
+    def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+        """From the new tokens' queries [B, H·Q, T, D], keys and values [B, H, T, D], to the output [B, T, H·Q, D]."""
+        layer, (size, heads, count, width) = len(self.generated), keys.shape
+        if self._rows.generated:
+            earlier_keys, earlier_values = self._rows.generated[layer]
+            keys, values = torch.cat([earlier_keys, keys], 2), torch.cat([earlier_values, values], 2)
+        self.generated.append((keys, values))
+        prompt_keys, prompt_values = self._rows.prompts[layer]
+
+        query = (query * scale).reshape(size, heads, -1, width)
+        own = (query @ keys.mT).unflatten(2, (-1, count)).masked_fill(self._is_later, -torch.inf).flatten(2, 3)
+        scores = torch.cat([self._times(query, prompt_keys.mT), own], 3)
+        weights = scores.masked_fill_(self._is_padding, -torch.inf).softmax(3, torch.float32).to(query.dtype)
+        on_prompt, on_own = weights.split([prompt_keys.shape[2], keys.shape[2]], 3)
+        output = self._times(on_prompt, prompt_values) + on_own @ values
+        return output.view(size, -1, count, output.shape[3]).transpose(1, 2).contiguous()
+
+    def _times(self, own: Tensor, shared: Tensor) -> Tensor:
+        """Each row of `own` [B, H, M, X] times its prompt's matrix in `shared` [G, H, X, Y], which is not copied."""
+        owners, (_, heads, height, width) = self._rows.owners, own.shape
+        grid = own.new_zeros(len(shared), heads, self._most_rows, height, width)
+        grid[owners, :, self._ranks] = own
+        return (grid.flatten(2, 3) @ shared).unflatten(2, (-1, height))[owners, :, self._ranks]
+
+    @cached_property
+    def _is_later(self) -> Tensor:
+        """[T, S + T]"""
+        earlier = self._rows.length
+        return self._rows.present.new_ones(self._count, earlier + self._count).triu(earlier + 1)
+
+    @cached_property
+    def _is_padding(self) -> Tensor:
+        """[B, 1, 1, L + S + T]"""
+        rows = self._rows
+        return nn.functional.pad(~rows.present[rows.owners], (0, rows.length + self._count))[:, None, None]
+
+
+def _attention(
+    layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, *, shared: _Pass, **more: Any
+) -> tuple[Tensor, None]:
+    if asked := [name for name in _OTHER_ATTENTION if more.get(name) is not None]:
+        raise NotImplementedError(f"attention with {asked[0]}")
+    return shared.attend(query, key, value, more.get("scaling") or query.shape[3] ** -0.5), None
+
+
+AttentionInterface.register(_ATTENTION, _attention)
+
+
+class SharedPrompts(DecoderOnly):
+    """Prompts are read with the model's own cache, and what follows them with the attention above."""
+
+    def start(self, sources: Sequence[list[int]]) -> Any:
+        return self._after(None, 0, sources)
+
+    def start_together(self, sources: Sequence[list[int]]) -> Any:
+        """What all the prompts begin with, such as a system message or worked examples, is read once."""
+        prefix = os.path.commonprefix([source[:-2] for source in sources])  # leaves each some tokens of its own
+        if len(sources) == 1 or len(prefix) < _LEAST_PREFIX:
+            return self.start(sources)
+        tokens, mask = self._padded([list(prefix)])
+        _, cache = self._read(tokens, mask, None, logits_to_keep=1)
+        cache.batch_repeat_interleave(len(sources))
+        return self._after(cache, len(prefix), sources)
+
+    def _after(self, cache: Any, read: int, sources: Sequence[list[int]]) -> _Rows:
+        """`cache` holds the first `read` tokens of each source."""
+        tokens, mask = (part.flip(1) for part in self._padded([source[read:][::-1] for source in sources]))
+        present = nn.functional.pad(mask[:, :-1], (read, 0), value=1)
+        if tokens.shape[1] == 1:  # no cache can be empty, so it is given a token of padding
+            tokens, present = tokens.repeat(1, 2), 0 * mask
+        _, cache = self._read(tokens[:, :-1], present, cache, logits_to_keep=1)
+        prompts = [(layer.keys.contiguous(), layer.values.contiguous()) for layer in cache.layers]
+        return _Rows(prompts, present.bool(), torch.arange(len(sources), device=self.device), tokens[:, -1:])
+
+    def advance(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
+        if state.unread is not None:
+            tokens = torch.cat([state.unread, tokens[:, 1:]], dim=1)
+        first = state.present.sum(1)[state.owners, None] + state.length
+        positions = first + torch.arange(tokens.shape[1], device=tokens.device)
+        # Rows that have ended keep step with the others, and may run past the position table.
+        positions = positions.clamp(0, self._positions and self._positions - 1)
+        shared = _Pass(state, tokens.shape[1])
+        with self._sharing():
+            logits = self._net(input_ids=tokens, position_ids=positions, use_cache=False, shared=shared).logits
+        return logits, replace(state, unread=None, generated=shared.generated)
+
+    def select(self, state: Any, rows: Tensor) -> Any:
+        unread = None if state.unread is None else state.unread[rows]
+        chosen = replace(state, owners=state.owners[rows], unread=unread, generated=_take(state.generated, rows))
+        return chosen.without_idle_prompts()
+
+    @contextmanager
+    def _sharing(self) -> Iterator[None]:
+        config = self._net.config
+        own, config._attn_implementation = config._attn_implementation, _ATTENTION
+        try:
+            yield
+        finally:
+            config._attn_implementation = own
