@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from grammarc.automata.escapes import plainly_spelled
 from grammarc.compiler.binding import Binding
+from grammarc.compiler.expressions import Style
 from grammarc.compiler.forms import Form, Forms
 from grammarc.compiler.values import Scope
-from grammarc.errors import InexactWarning, InputError, RecoveryError
+from grammarc.errors import InexactWarning, InputError, LimitError, RecoveryError
 from grammarc.explanation.citations import Citation, citations
 from grammarc.explanation.explaining import explain
 from grammarc.explanation.problem import Problem
+from grammarc.export import exporting
+from grammarc.export.productions import Productions
 from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
 from grammarc.matching.masks import Masks, MaskSource
@@ -33,7 +36,7 @@ from grammarc.repair.faults import item_by_item
 from grammarc.repair.refining import LOOSEST, refined
 from grammarc.repair.repairing import Found, Prefer, nearest
 from grammarc.repair.result import Repair, Script
-from grammarc.units import join, split, symbols_of
+from grammarc.units import Ranges, join, split, symbols_of
 
 if TYPE_CHECKING:
     from grammarc.constraint import Constraint
@@ -164,6 +167,25 @@ class Language:
         if not isinstance(count, int) or count < 0:
             raise InputError(f"count must be a whole number, not {count!r}")
         return sample(self._bound(self._forms.exact()), count, seed)
+
+    def export(self, to: str = "gbnf", *, exact: bool = True, whitespace: int | None = None) -> str:
+        """The valid outputs as a grammar in "gbnf" or "lark", for another engine. `whitespace` is `matcher`'s.
+
+        Unless it is `exact`, the grammar is one to decode under, whose outputs you then check. It has only plain
+        spellings, and if it is still too large it fixes the order of keys, and leaves out what makes it so.
+        """
+        notation, limits = exporting.notation_named(to), self._forms.limits
+        style = Style(not exact, None if whitespace is None else _whole_number("whitespace", whitespace))
+        try:
+            return exporting.text_of(self._productions(style), notation, limits)
+        except LimitError:
+            if exact:
+                raise
+        binding = self._bound(self._forms.styled(self._forms.unrolled(0), style))
+        return exporting.text_of(exporting.productions(binding, style, may_loosen=True), notation, limits)
+
+    def _productions(self, style: Style) -> Productions[Ranges]:
+        return exporting.productions(self._bound(self._forms.styled(self._forms.exact(), style)), style)
 
     def _masks(self, vocabulary: Vocabulary, whitespace: int | None, only_written: bool) -> MaskSource:
         return Masks.of(self._bound(self._forms.offered(whitespace)), vocabulary, only_written)

@@ -26,6 +26,9 @@ class Limits:
     work: int = 60_000_000
     """Search steps for one exact repair. The default is a few seconds and some hundreds of MB."""
 
+    productions: int = 100_000
+    """Alternatives in an exported grammar, before it is tidied. The default is a second or two, and about 2 MB."""
+
     def __post_init__(self) -> None:
         for limit in fields(self):
             value = getattr(self, limit.name)

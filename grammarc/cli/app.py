@@ -15,6 +15,7 @@ import typer
 from grammarc.cli.commands.check import check
 from grammarc.cli.commands.compare import compare
 from grammarc.cli.commands.compile import compile_spec
+from grammarc.cli.commands.export import export
 from grammarc.cli.commands.recover import recover
 from grammarc.cli.commands.report import report
 from grammarc.cli.commands.run import run
@@ -63,6 +64,7 @@ _register(app, "recover", recover)
 _register(app, "test", test)
 _register(app, "compile", compile_spec)
 _register(app, "sample", sample)
+_register(app, "export", export)
 _register(app, "compare", compare)
 _register(app, "report", report)
 

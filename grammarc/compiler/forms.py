@@ -65,11 +65,10 @@ class Forms:
 
     def offered(self, whitespace: int | None) -> Form:
         """What masks allow."""
-        return (
-            self.exact()
-            if self._has_one_form
-            else self.exact()._replace(style=Style(plain=True, whitespace=whitespace))
-        )
+        return self.styled(self.exact(), Style(plain=True, whitespace=whitespace))
+
+    def styled(self, form: Form, style: Style) -> Form:
+        return form if self._has_one_form else form._replace(style=style)
 
     def unrolled(self, length: int, arrangement: Arrangement = _IN_SCHEMA_ORDER) -> Form:
         """A finite machine that is right about every text of at most `length` symbols, large sets aside."""

@@ -27,7 +27,7 @@ _ENDLESS = sys.maxsize >> 8
 
 
 @cache
-def _whitespace() -> tree.Ranges:
+def whitespace() -> tree.Ranges:
     return tuple((code, code) for code in range(0x3001) if chr(code).isspace())  # none lies higher
 
 
@@ -35,7 +35,7 @@ class WordPatterns:
     """Tells which of several patterns match a text. State 0 is the start, and every state has every move."""
 
     def __init__(self, patterns: Sequence[tree.Expr], limits: Limits) -> None:
-        self.chars = char_alphabet((node for it in patterns for node in tree.walk(it)), limits, [_whitespace()])
+        self.chars = char_alphabet((node for it in patterns for node in tree.walk(it)), limits, [whitespace()])
         builder = Expressions[None](self.chars, limits)
         labels = self.chars.labels
         parts = [reduce(builder.build(pattern, None), labels) for pattern in patterns]
@@ -51,7 +51,7 @@ class WordPatterns:
                 for number in range(labels.classes):
                     if atom_mask(atom) >> number & 1:
                         row[number] = target
-        solid = labels.mask(ANY) & ~self.chars.mask(_whitespace())
+        solid = labels.mask(ANY) & ~self.chars.mask(whitespace())
         self.solid = [number for number in range(labels.classes) if solid >> number & 1]
 
     def state_after(self, text: str, state: int = 0) -> int:

@@ -10,13 +10,15 @@ from grammarc.matching.prefix import Prefix
 class Stretches(NamedTuple):
     """A text in which no stretch has come twice yet. A stretch may start in its last part, `pending`.
 
-    `pattern` is P's empty prefix. Under words, `gap` is a space, and stands for each run of whitespace.
+    `pattern` is P's empty prefix. Under words, `gap` is a space, and stands for each run of whitespace. A word
+    that can be no part of a stretch is not kept: the text `is_in_other_word` until the next gap.
     """
 
     pattern: Prefix
     gap: str
     seen: frozenset[str] = frozenset()
     pending: str = ""
+    is_in_other_word: bool = False
 
     def extend(self, text: str) -> Stretches | None:
         stretches: Stretches | None = self
@@ -42,14 +44,13 @@ class Stretches(NamedTuple):
         return ""
 
     def _after(self, char: str) -> Stretches | None:
+        if self.is_in_other_word:
+            return self._replace(is_in_other_word=not char.isspace())
         stretches, repeat = self._settled(self._with(char), to_the_end=False)
         return stretches if repeat is None else None
 
     def _with(self, char: str) -> str:
-        """Once a word can be no part of a stretch, the rest of it is not kept."""
-        if self.gap and char.isspace():
-            return self._closed()
-        return self.pending + char if self.pattern.extend(self.pending) else self.pending
+        return self._closed() if self.gap and char.isspace() else self.pending + char
 
     def _closed(self) -> str:
         return self.pending if not self.pending or self.pending.endswith(self.gap) else self.pending + self.gap
@@ -60,7 +61,7 @@ class Stretches(NamedTuple):
         while pending and (to_the_end or self.pattern.extend(pending) is None):
             ends = [end for end in range(1, len(pending) + 1) if pending.endswith(self.gap, 0, end)]
             if not ends:
-                break
+                return self._replace(seen=seen, pending="", is_in_other_word=True), None
             longest = max((end for end in ends if (it := self.pattern.extend(pending[:end])) and it.valid), default=0)
             if longest and pending[:longest] in seen:
                 return self, pending[:longest].removesuffix(self.gap)

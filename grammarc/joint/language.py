@@ -9,12 +9,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from grammarc.compiler.expressions import Style
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
-from grammarc.errors import EmptyLanguageError, InputError
+from grammarc.errors import EmptyLanguageError, InputError, LimitError
 from grammarc.explanation.problem import Problem, problem
 from grammarc.explanation.syntax import Fault, faults
+from grammarc.export.productions import Productions
 from grammarc.joint.distinct import Stretches
+from grammarc.joint.exporting import productions
 from grammarc.joint.masks import JointMasks
 from grammarc.joint.mending import mended
 from grammarc.joint.plan import MOST_MULTIPLIED, Plan, with_lists
@@ -30,7 +33,7 @@ from grammarc.repair.repairing import Found, Prefer
 from grammarc.repair.result import Script
 from grammarc.spec import tree
 from grammarc.spec.builtins import items_of
-from grammarc.units import join, symbols_of
+from grammarc.units import Ranges, join, symbols_of
 
 if TYPE_CHECKING:
     from grammarc.constraint import Constraint
@@ -112,6 +115,17 @@ class JointLanguage(Language):
         if self._only_order:
             return self._only_order.sample(count, seed=seed)
         return [self._mended(text) for text in self._loose.sample(count, seed=seed)]
+
+    def _productions(self, style: Style) -> Productions[Ranges]:
+        if self._only_order:
+            return self._only_order._productions(style)
+        if not (self._plan.distincts or self._plan.orders):
+            try:
+                return Language(self.constraint, self._plan.exportable, self._unsplit[1])._productions(style)
+            except LimitError:
+                raise self._forms.limits.exceeded("productions", "the exported grammar") from None
+        assert isinstance(self._start, JointPrefix)
+        return productions(self._start, self._forms.limits)
 
     def _masks(self, vocabulary: Vocabulary, whitespace: int | None, only_written: bool) -> MaskSource:
         if self._only_order:

@@ -61,6 +61,12 @@ class Plan:
         params = (tree.Param(list_name(number), "list") for number in range(len(self.alls)))
         return self._forms(replace(spec, params=(*spec.params, *params)))
 
+    @cached_property
+    def exportable(self) -> Forms:
+        """The loose spec, which gives up on multiplying a list out as soon as that is too large to export."""
+        limits = replace(self.limits, states=min(self.limits.states, self.limits.productions))
+        return Forms(self.loose, limits, lambda _: None)
+
     def _alone(self, body: tree.Expr) -> Forms:
         """The forms of an expression that may use the spec's rules and values, or one of the lists of `listed`."""
         return self._forms(replace(self.listed.spec, requires=(tree.Require(body, ""),), lenient=None))

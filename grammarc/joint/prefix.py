@@ -19,7 +19,8 @@ from grammarc.joint.distinct import Stretches
 from grammarc.limits import Limits
 from grammarc.matching.prefix import Prefix
 from grammarc.matching.spelling import FIRST_SURROGATE, LAST_SURROGATE
-from grammarc.units import MAX_CODE_POINT
+from grammarc.spec.syntax import charsets
+from grammarc.units import MAX_CODE_POINT, Ranges
 
 Parts = tuple[Prefix | Stretches, ...]
 
@@ -66,8 +67,8 @@ class Family:
 
     def characters(self, prefix: JointPrefix, low: int = 0, high: int = MAX_CODE_POINT) -> Iterator[str]:
         """From `low` to `high`, enough to stand for all: of each kind, up to one that no stretch has used yet."""
-        used = set("".join(text for it in prefix.parts if isinstance(it, Stretches) for text in (*it.seen, it.pending)))
-        for ranges in self._kinds:
+        used = prefix.used
+        for ranges in self.kinds:
             codes = itertools.chain.from_iterable(range(max(first, low), min(last, high) + 1) for first, last in ranges)
             for char in map(chr, codes):
                 yield char
@@ -75,7 +76,7 @@ class Family:
                     break
 
     @cached_property
-    def _kinds(self) -> list[list[tuple[int, int]]]:
+    def kinds(self) -> list[list[tuple[int, int]]]:
         """The ranges of the characters that no part tells apart, plainest kind first."""
         tables = [(it.pattern if isinstance(it, Stretches) else it).intervals() for it in self._first]
         starts = np.unique(np.concatenate([[FIRST_SURROGATE, LAST_SURROGATE + 1], *(starts for starts, _ in tables)]))
@@ -124,6 +125,26 @@ class JointPrefix(Prefix):
 
     def first_in(self, low: int, high: int) -> str | None:
         return next(filter(self.extend, self._family.characters(self, low, high)), None)
+
+    @property
+    def used(self) -> set[str]:
+        """The characters that some stretch has, which are thus unlike the others of their kind."""
+        return set("".join(text for it in self.parts if isinstance(it, Stretches) for text in (*it.seen, it.pending)))
+
+    def moves(self) -> Iterator[tuple[Ranges, JointPrefix | None]]:
+        """Every character's `step`, a whole kind at once where no stretch tells its characters apart."""
+        used = self.used
+        for kind in self._family.kinds:
+            left = charsets.merged(kind)
+            for code in itertools.chain.from_iterable(range(first, last + 1) for first, last in kind):
+                after = self.step(chr(code))
+                if chr(code) not in used and (after is None or chr(code) not in after.used):
+                    others = charsets.without(left, charsets.of(used))
+                    yield others, after
+                    yield from ((charsets.of(it), self.step(it)) for it in sorted(used) if charsets.has(left, ord(it)))
+                    break
+                yield ((code, code),), after
+                left = charsets.without(left, ((code, code),))
 
     @property
     def shortfall(self) -> tuple[int, int]:

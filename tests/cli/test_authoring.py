@@ -1,4 +1,4 @@
-"""`compile` and `sample`."""
+"""`compile`, `sample` and `export`."""
 
 import runpy
 
@@ -45,6 +45,16 @@ def test_samples_as_records_keep_line_breaks_and_params(tmp_path):
     assert "--json" in plain.err
 
 
+def test_export_prints_the_examples_grammar(tmp_path):
+    exported = cli("export", "slots", "--input", "to Oslo", "--param", 'slots=["city"]')
+    (tmp_path / "it.gbnf").write_text(exported.out)
+    assert [cli("check", tmp_path / "it.gbnf", "--output", it).status for it in ("city=Oslo", "city=Rome")] == [0, 1]
+    small = ["export", "ranking", "--param", "ids=[1,2,3,4,5,6]", "--max", "productions=50"]
+    assert (cli(*small).status, cli(*small, "--for-decoding").status) == (2, 0)
+    assert "--max productions=N" in cli(*small).err
+    assert "'gbnf' or 'lark'" in cli("export", "json", "--to", "ebnf").err
+
+
 def test_compile_writes_a_module_and_replaces_only_its_own(tmp_path):
     module = tmp_path / "rule.py"
     assert cli("compile", "json", "-o", module).status == cli("compile", "azbz", "-o", module).status == 0
@@ -57,7 +67,9 @@ def test_compile_writes_a_module_and_replaces_only_its_own(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine = 1\n"]
 
 
-@pytest.mark.parametrize("command", ["run", "check", "compile", "sample", "compare", "report", "train tagger"])
+@pytest.mark.parametrize(
+    "command", ["run", "check", "compile", "sample", "export", "compare", "report", "train tagger"]
+)
 def test_every_command_has_help(command):
     status, out, _ = cli(*command.split(), "--help")
     assert status == 0

@@ -44,6 +44,7 @@ MODEL = ["--model", AZBZ_MODEL, "--method", "repair"]
         ["compile", "spec.cfg", TERMINAL_CODES],
         ["check", f"--{TERMINAL_CODES}"],
         ["sample", "spec.cfg"],
+        ["export", "spec.cfg"],
         ["sample", "spec.cfg", "--json"],
         ["run", "spec.cfg", "--input", "az", *MODEL],
         ["run", "spec.cfg", "data.jsonl", *MODEL],

@@ -1,0 +1,1 @@
+"""One example's language as a plain context-free grammar, written for another engine."""
