@@ -14,6 +14,8 @@ from grammarc import InputError
 from grammarc_runtime import energy, seq2seq, storage
 from grammarc_runtime.backends.devices import usable_device
 from grammarc_runtime.backends.model import Model
+from grammarc_runtime.backends.self_check import disagreement
+from grammarc_runtime.nudging.deltas import borrowed
 from grammarc_runtime.options import first_line
 
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
@@ -26,6 +28,7 @@ _LOADERS: dict[str, Callable[[Path, torch.device], Model]] = {"seq2seq": seq2seq
 def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None) -> Model:
     """Adapt a Hugging Face model. A decoder-only one reads through its chat template, if any, unless `chat=False`."""
     from grammarc_runtime.backends.huggingface import DecoderOnly, EncoderDecoder
+    from grammarc_runtime.backends.shared_prompts import SharedPrompts
     from grammarc_runtime.backends.token_classifier import TokenClassifier
 
     if not hasattr(tokenizer, "convert_ids_to_tokens"):
@@ -40,7 +43,16 @@ def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None) -
         raise InputError("chat=True, but the tokenizer has no chat template")
     if model.config.is_encoder_decoder:
         return EncoderDecoder(model, tokenizer)
-    return DecoderOnly(model, tokenizer, bool(tokenizer.chat_template) if chat is None else chat)
+    chat = bool(tokenizer.chat_template) if chat is None else chat
+    if SharedPrompts.may_serve(model) and _passes_self_check(shared := SharedPrompts(model, tokenizer, chat)):
+        return shared
+    return DecoderOnly(model, tokenizer, chat)
+
+
+def _passes_self_check(adapter: Model) -> bool:
+    with borrowed(adapter.module):
+        tokens = torch.arange(10, 18, device=adapter.device).view(2, 4)
+        return disagreement(adapter, [list(range(20, 31)), list(range(20, 34))], tokens) is None
 
 
 def from_pretrained(

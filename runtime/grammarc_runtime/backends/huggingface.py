@@ -161,6 +161,8 @@ class _Prompted:
 
 
 class DecoderOnly(_Transformer):
+    nudges_start = False
+
     def __init__(self, model: Any, tokenizer: Any, chat: bool) -> None:
         super().__init__(model, tokenizer)
         self._template = ChatTemplate(tokenizer, self._as_decoded) if chat else None
@@ -191,6 +193,12 @@ class DecoderOnly(_Transformer):
 
     def groups(self) -> Mapping[str, Sequence[str]]:
         return {**super().groups(), "encoder": [], "decoder": ["*"]}
+
+    def logits(self, sources: Sequence[list[int]], prefix: Tensor) -> Tensor:
+        rows = [torch.cat([row.new_tensor(source), row[1:]]) for source, row in zip(sources, prefix, strict=True)]
+        return torch.cat(
+            [self._net(input_ids=row[None], use_cache=False).logits[:, -prefix.shape[1] :] for row in rows]
+        )
 
     def start(self, sources: Sequence[list[int]]) -> _Prompted:
         tokens, mask = (part.flip(1) for part in self._padded([source[::-1] for source in sources]))

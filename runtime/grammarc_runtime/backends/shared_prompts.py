@@ -10,22 +10,22 @@ by Q query heads.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface
+from transformers import AttentionInterface, DynamicCache, DynamicLayer
 
 from grammarc_runtime.backends.huggingface import DecoderOnly
 
 _ATTENTION = "grammarc_shared_prompts"
-_OTHER_ATTENTION = ("sliding_window", "softcap", "s_aux", "position_bias", "alibi")
-"""The arguments by which a layer asks for more than plain attention."""
+_PLAIN_ARGUMENTS = {"scaling", "dropout", "position_ids", "use_cache", "is_causal", "return_dict"}
+"""By any other, such as `sliding_window` or `softcap`, a layer asks for more than plain attention."""
 _LEAST_PREFIX = 8
 """A common prefix of fewer tokens saves less than its own pass costs."""
 _IDLE_SHARE = 0.25
@@ -108,8 +108,11 @@ class _Pass:
 def _attention(
     layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, *, shared: _Pass, **more: Any
 ) -> tuple[Tensor, None]:
-    if asked := [name for name in _OTHER_ATTENTION if more.get(name) is not None]:
-        raise NotImplementedError(f"attention with {asked[0]}")
+    given = {
+        name for name, value in {**more, "mask": attention_mask}.items() if value is not None and value is not False
+    }
+    if asked := given - _PLAIN_ARGUMENTS:
+        raise NotImplementedError(f"attention with {min(asked)}")
     return shared.attend(query, key, value, more.get("scaling") or query.shape[3] ** -0.5), None
 
 
@@ -119,15 +122,25 @@ AttentionInterface.register(_ATTENTION, _attention)
 class SharedPrompts(DecoderOnly):
     """Prompts are read with the model's own cache, and what follows them with the attention above."""
 
+    @staticmethod
+    def may_serve(net: Any) -> bool:
+        """False where a short probe could not show a difference.
+
+        Windows and chunks matter only in long texts. In half precision, rounding would hide a small fault.
+        """
+        layers = DynamicCache(config=net.config).layers
+        return net.dtype == torch.float32 and all(type(layer) is DynamicLayer for layer in layers)
+
     def start(self, sources: Sequence[list[int]]) -> Any:
         return self._after(None, 0, sources)
 
     def start_together(self, sources: Sequence[list[int]]) -> Any:
         """What all the prompts begin with, such as a system message or worked examples, is read once."""
-        prefix = os.path.commonprefix([source[:-2] for source in sources])  # leaves each some tokens of its own
+        columns = zip(*(source[:-2] for source in sources), strict=False)  # leaves each some tokens of its own
+        prefix = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
         if len(sources) == 1 or len(prefix) < _LEAST_PREFIX:
             return self.start(sources)
-        tokens, mask = self._padded([list(prefix)])
+        tokens, mask = self._padded([prefix])
         _, cache = self._read(tokens, mask, None, logits_to_keep=1)
         cache.batch_repeat_interleave(len(sources))
         return self._after(cache, len(prefix), sources)
