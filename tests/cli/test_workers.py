@@ -9,6 +9,8 @@ import subprocess
 
 import pytest
 
+import grammarc
+from grammarc_runtime.jobs import Cluster, Job
 from grammarc_runtime.jobs.ray_session import ray_session
 from tests.cli.harness import AZBZ_MODEL, COMMAND, azbz_data, cli
 
@@ -59,7 +61,7 @@ def test_workers_give_the_results_of_one_process_though_one_is_killed(tmp_path):
     assert 2 <= len(loads) < 11  # the killed worker and at least one other, for eleven chunks
 
 
-def test_a_private_instance_stays_on_loopback_and_takes_jobs_by_address(tmp_path):
+def test_a_private_instance_stays_on_loopback_and_takes_jobs_by_address(tmp_path, monkeypatch):
     job = ["run", "azbz", str(azbz_data(tmp_path / "data.jsonl", 6)), "--model", str(AZBZ_MODEL), "--method", "repair"]
     with ray_session(None, cpus=1):
         address = ray.get_runtime_context().gcs_address
@@ -81,6 +83,12 @@ def test_a_private_instance_stays_on_loopback_and_takes_jobs_by_address(tmp_path
                 hosts |= {end.ip for link in process.net_connections() for end in (link.laddr, link.raddr) if end}
         assert hosts
         assert all(ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback for host in hosts), hosts
+
+        # Ray checks a job's arguments as the dataset is laid out, which needs no real GPU.
+        monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 1, "GPU": 1})
+        on_gpus = Job(constraint=grammarc.load("azbz"), model=str(AZBZ_MODEL), options={}, device="cuda")
+        dataset = Cluster(on_gpus, None, None)._dataset(tmp_path / "chunks", [{"start": 0, "size": 1}])
+        assert "MapBatches" in dataset._logical_plan.dag.name
 
 
 def test_an_address_without_a_cluster_fails_at_once(tmp_path):

@@ -70,7 +70,7 @@ class Cluster:
         return ray.data.from_items(extents, override_num_blocks=len(extents)).map_batches(
             _Actor,
             fn_constructor_args=(self.job, _serve(str(spool))),
-            batch_size=None,
+            batch_size=1,  # one chunk; with GPUs, Ray asks for a number
             compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
             **needs,
         )
