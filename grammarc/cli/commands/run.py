@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from grammarc_runtime.jobs import Cluster, Worker
 
 _FAILURES_SHOWN = 20  # a screenful; the result file has the rest
+_ALWAYS_COUNTED = ("first", "nudged", "repaired", "masked", "recovered")  # in a summary, even where there is none
 
 _Method = Annotated[
     str, Option(metavar="NAME", help="A method of the runtime, such as nudge, mask, recover or repair.")
@@ -203,7 +204,7 @@ def _summarise(tally: Tally, seconds: float) -> None:
     say(f"{tally.valid:,} of {counted(tally.total, 'record')} valid, in {seconds:.1f} s")
     width = len(f"{tally.total:,}")
     for outcome, label in OUTCOMES.items():
-        if tally.outcomes[outcome] or outcome not in ("other", "invalid", "failed"):
+        if tally.outcomes[outcome] or outcome in _ALWAYS_COUNTED:
             say(f"  {tally.outcomes[outcome]:>{width},} {label}")
     if tally.outcomes["failed"] > _FAILURES_SHOWN:
         say("each failed record's cause is in the `error` of its result")

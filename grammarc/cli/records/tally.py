@@ -15,14 +15,18 @@ _OUTCOME_BY_METHOD = {
     "nudge": "nudged",
     "repair": "repaired",
     "mask": "masked",
+    "guided": "guided",
     "recover": "recovered",
+    "retry": "retried",
 }
 OUTCOMES = {
     "first": "valid at first",
     "nudged": "converted by nudging",
     "repaired": "repaired",
     "masked": "masked",
+    "guided": "found by guided search",
     "recovered": "recovered",
+    "retried": "corrected on a retry",
     "other": "made valid by another method",
     "invalid": "still invalid",
     "failed": "failed",
