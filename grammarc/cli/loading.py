@@ -12,6 +12,7 @@ import grammarc
 from grammarc.chat import parsed_cell
 from grammarc.cli.console import warn
 from grammarc.cli.records import Record, read_records
+from grammarc.cli.records.record import IN_PLACE_OF_INPUT
 from grammarc.compiler.params import AS_JSON
 from grammarc.constraint import Constraint
 from grammarc.errors import InputError, did_you_mean
@@ -20,7 +21,8 @@ from grammarc.per_record import FromField, constraint_for
 Spec = Constraint | FromField
 
 _FIELD_PREFIX = "field:"
-CHAT_FIELDS = ("messages", "tools")
+MODEL_FIELDS = (*IN_PLACE_OF_INPUT, "tools")
+"""What a model may read of a record, besides `input`."""
 
 
 def pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:

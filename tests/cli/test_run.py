@@ -6,6 +6,8 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
+from grammarc.cli.loading import MODEL_FIELDS, load_records
+from grammarc.cli.records.record import input_to_show
 from tests.cli.harness import AZBZ_MODEL, ROOT, azbz_data, cli, results_in
 
 
@@ -139,3 +141,12 @@ def test_the_result_format_is_still_the_fixture_s(data):
 def test_results_can_be_run_again_and_checked():
     again = run("-", stdin=run("-", "--field", "input=x", stdin='{"x": "azbz"}').out)
     assert cli("check", "azbz", "-", "--json", stdin=again.out).lines[0]["valid"]
+
+
+def test_a_column_of_paths_stands_in_for_the_input(tmp_path):
+    (tmp_path / "clips.csv").write_text("Audio\na.wav\nb.wav\n")
+    (tmp_path / "scans.jsonl").write_text('{"path": "a.png"}\n{"path": null}\n')
+    clips = load_records(str(tmp_path / "clips.csv"), optional=MODEL_FIELDS)
+    assert [(it.fields["audio"], input_to_show(it.fields)) for it in clips] == [("a.wav",) * 2, ("b.wav",) * 2]
+    good, bad = load_records(str(tmp_path / "scans.jsonl"), optional=MODEL_FIELDS, field=["image=path"])
+    assert (good.fields["image"], good.error, bool(bad.error)) == ("a.png", None, True)

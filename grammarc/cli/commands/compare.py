@@ -12,7 +12,7 @@ from grammarc.cli import options
 from grammarc.cli.console import counted, progress, say, warn
 from grammarc.cli.escaping import json_line, visible_lines
 from grammarc.cli.failure import SOME_INVALID
-from grammarc.cli.loading import CHAT_FIELDS, load_records, load_spec_or_field, template_options
+from grammarc.cli.loading import MODEL_FIELDS, load_records, load_spec_or_field, template_options
 
 FORMAT = 1
 
@@ -45,7 +45,7 @@ def compare(
     constraint = load_spec_or_field(spec, maxima)
     for_template = template_options(template_option)
     reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
-    records = list(load_records(data, constraint, optional=CHAT_FIELDS, **reading))
+    records = list(load_records(data, constraint, optional=MODEL_FIELDS, **reading))
     good = [record for record in records if record.error is None]
 
     import grammarc_runtime as rt

@@ -19,7 +19,7 @@ from grammarc.cli.escaping import visible_lines
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.job_output import Output, describe_job, is_file
 from grammarc.cli.loading import (
-    CHAT_FIELDS,
+    MODEL_FIELDS,
     limits_given,
     load_records,
     load_spec_or_field,
@@ -102,7 +102,7 @@ def run(
         raise InputError(f"--timeout must be a positive number of seconds, not {timeout}")
     constraint = load_spec_or_field(spec, maxima)
     reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
-    reading["optional"] = CHAT_FIELDS
+    reading["optional"] = MODEL_FIELDS
     for_template = template_options(template_option)
     if data is None:
         example = one_example(constraint, input, param, prompt)

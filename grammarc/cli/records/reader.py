@@ -9,14 +9,14 @@ from itertools import islice
 from typing import Any
 
 from grammarc.cli.records import formats
-from grammarc.cli.records.record import Record, Row, Wanted
+from grammarc.cli.records.record import IN_PLACE_OF_INPUT, Record, Row, Wanted
 from grammarc.cli.records.results import check_version, is_result, is_whole
 from grammarc.cli.records.verdicts import as_result
 from grammarc.errors import InputError
 from grammarc.textfile import open_lines
 
 _BAD_RECORDS_AT_START = 1000  # when this many records are bad before any is good, the file or the command is at fault
-_EXAMPLE = Wanted(("input",), ("messages",), {})
+_EXAMPLE = Wanted(("input",), IN_PLACE_OF_INPUT, {})
 
 
 def read_records(

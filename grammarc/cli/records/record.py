@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 from grammarc.chat import input_of
 from grammarc.errors import InputError, did_you_mean
 
+MEDIA = ("audio", "image")
+IN_PLACE_OF_INPUT = ("messages", *MEDIA)
+
 _NAMES_SHOWN, _NAME_WIDTH = 12, 40  # keep a message short where a line of prose was taken for a header
 
 
@@ -40,9 +43,9 @@ class Record:
 
 
 def input_to_show(fields: Mapping[str, Any]) -> str:
-    """Empty where the record has none, or its messages are faulty."""
+    """Or else its file's path. Empty where the record has neither, or its messages are faulty."""
     with suppress(InputError):
-        return str(input_of(fields) or "")
+        return str(input_of(fields) or next((fields[it] for it in MEDIA if isinstance(fields.get(it), str)), ""))
     return ""
 
 
@@ -87,7 +90,7 @@ class Wanted:
             value = _look_up(raw, self.source(name))
             if value is not None and not (name == "target" and value == "" and name not in self.required):
                 fields[name] = _as_text(name, value, name in self.required)
-            elif name not in self.required or (name == "input" and self._has_messages(raw)):
+            elif name not in self.required or (name == "input" and self._has_other_input(raw)):
                 fields.pop(name, None)
             elif self.source(name) in raw:
                 raise InputError(f"the field {self.source(name)!r} is null")
@@ -95,10 +98,10 @@ class Wanted:
                 raise InputError(self.missing(name, raw))
         return fields
 
-    def _has_messages(self, raw: Mapping[str, Any]) -> bool:
-        """Whether the caller takes them in place of `input`, and the record has them."""
-        may_stand_in = "messages" in self.optional and "input" not in self.renamed
-        return may_stand_in and _look_up(raw, self.source("messages")) is not None
+    def _has_other_input(self, raw: Mapping[str, Any]) -> bool:
+        """Whether the record has a field that the caller takes in place of `input`."""
+        taken = () if "input" in self.renamed else (name for name in IN_PLACE_OF_INPUT if name in self.optional)
+        return any(_look_up(raw, self.source(name)) is not None for name in taken)
 
 
 def _look_up(raw: Mapping[str, Any], name: str) -> Any:

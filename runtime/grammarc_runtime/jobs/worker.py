@@ -24,7 +24,9 @@ class Worker:
         self.enforce([])  # a bad option fails the job now, not each record later
 
     def enforce(self, examples: Sequence[Fields], **more: Any) -> list[Any]:
-        job = self.job
+        """For a model that reads a file, a lone `input` is its path."""
+        job, field = self.job, self.model.input_field
+        examples = [example if field == "input" else {field: example.get("input"), **example} for example in examples]
         return enforce(self.model, job.constraint, examples, batch_size=job.batch_size, **self.options, **more)
 
     def run(self, chunks: Iterable[Chunk[T]], emit: Emit[T]) -> None:
