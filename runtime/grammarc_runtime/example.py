@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import math
+import time
+from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from grammarc import Recovery
 from grammarc_runtime.request import Request
@@ -17,21 +22,59 @@ class Output(NamedTuple):
     method: str = "none"
     decoded: bool = True
     """Whether the model chose the tokens. If not, they are the tokenizer's spelling of the text."""
+    log_probability: float | None = None
+    """Under the original weights, once it is known."""
+
+    @property
+    def score(self) -> float:
+        """To choose by. An output that was never scored comes last."""
+        return -math.inf if self.log_probability is None else self.log_probability
+
+
+class Clock:
+    """Shared by the examples of one call. `on_lap` is called whenever some work ends."""
+
+    def __init__(self, on_lap: Callable[[], object] = lambda: None) -> None:
+        self._on_lap, self._last = on_lap, time.perf_counter()
+
+    def lap(self) -> float:
+        """The seconds since the last lap."""
+        before, self._last = self._last, time.perf_counter()
+        self._on_lap()
+        return self._last - before
 
 
 class Example:
-    def __init__(self, request: Request, timeout: float = math.inf) -> None:
+    def __init__(self, request: Request, timeout: float = math.inf, clock: Clock | None = None) -> None:
         self.request = request
-        self.seconds_left = timeout
+        self.clock = clock or Clock()
+        self.timeout, self.seconds = timeout, 0.0
+        self.timed_out = False  # whether some work was cut short, or left out, for lack of time
         self.steps = 0  # weight steps taken
         self.initial = self.output = Output("")  # plain decoding's output, and the answer so far
         self.trace: list[Step] = []
+        self.alternatives: list[Output] | None = None  # valid outputs, best first, once a search has been made
         self.recovery: Recovery | None = None  # of plain decoding's output
         self.refusal: str | None = None  # why there is none
 
     @property
     def valid(self) -> bool:
         return self.request.g(self.output.text) == 0
+
+    @property
+    def seconds_left(self) -> float:
+        return self.timeout - self.seconds
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """Its own, so that its samples do not depend on the batch."""
+        return np.random.default_rng(self.request.sampling and self.request.sampling.seed)
+
+    def may_go_on(self, at_least: float = 0.0) -> bool:
+        """Ask before further work. Whatever its timeout, an example may take `at_least` so many seconds."""
+        has_time = self.seconds < max(self.timeout, at_least)
+        self.timed_out |= not has_time
+        return has_time
 
     def move_to(self, output: Output) -> None:
         """Make `output` the answer so far."""
@@ -40,3 +83,11 @@ class Example:
         if not self.trace or output.text != self.output.text:
             self.trace.append(Step(self.steps, output.text, self.request.g(output.text)))
         self.output = output
+
+
+def charge(examples: Collection[Example]) -> None:
+    """These examples share the time since the last charge, as it was spent on them."""
+    if examples:
+        share = next(iter(examples)).clock.lap() / len(examples)
+        for example in examples:
+            example.seconds += share

@@ -30,6 +30,9 @@ class Outcomes:
     def __contains__(self, index: int) -> bool:
         return index in self._reported
 
+    def __len__(self) -> int:
+        return len(self._reported)
+
     def report(self, index: int, outcome: Outcome) -> None:
         if self._raises and isinstance(outcome, GrammarcError):
             outcome.add_note(f"while enforcing inputs[{index}]")

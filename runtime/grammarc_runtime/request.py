@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from grammarc import InputError, Language
 from grammarc.chat import Message, is_chat, messages_of, tools_to_show
@@ -15,6 +15,14 @@ from grammarc_runtime.prompting import Tools, as_plain_text, with_prompt, with_s
 
 Scorer = Callable[[str, str], float]
 """A function of (input, output)."""
+
+
+class Sampling(NamedTuple):
+    temperature: float
+    """Above 0."""
+    top_p: float
+    seed: int
+    """This example's own, below 2³¹."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +44,8 @@ class Request:
     """The most model tokens in the output."""
     whitespace: int | None = None
     """The longest run of it that a mask offers under a schema."""
+    sampling: Sampling | None = None
+    """None asks for the likeliest output."""
     own_g: Scorer | None = None
     """The user's replacement for the compiled count."""
     _counts: dict[str, float] = field(default_factory=dict, init=False, repr=False)
@@ -77,7 +87,7 @@ class RequestReader:
     template_options: Mapping[str, Any] = field(default_factory=dict)
     whitespace: int | None = None
 
-    def read(self, record: Record) -> Request:
+    def read(self, record: Record, sampling: Sampling | None = None) -> Request:
         reads_text = self.input_field == "input"
         text, prompt = fill_prompt(self.prompt, record, needs_input=reads_text)
         fields = {"input": record} if isinstance(record, str) else record
@@ -98,5 +108,6 @@ class RequestReader:
             language=constraint.bind_example(record),
             max_length=self.max_length,
             whitespace=self.whitespace,
+            sampling=sampling,
             own_g=self.own_g,
         )

@@ -19,6 +19,15 @@ class Step(NamedTuple):
     g: float
 
 
+@dataclass(frozen=True)
+class Alternative:
+    """A further valid output."""
+
+    output: str
+    log_probability: float | None = field(compare=False)
+    value: Any = field(default=None, compare=False)
+
+
 def _finite_or_text(number: str) -> float | str:
     """A float cannot hold 1e999, and JSON cannot hold the infinity that it would become."""
     return float(number) if math.isfinite(float(number)) else number
@@ -55,6 +64,12 @@ class Result:
     """A valid output as an instance of the Pydantic model, or else as parsed JSON, or else as its text."""
     citations: tuple[grammarc.Citation, ...] = ()
     """Where each quoted string of a valid output stands in the input."""
+    log_probability: float | None = field(default=None, compare=False)
+    """Of the output's tokens, under the original weights. None if the back end cannot say, or time ran out."""
+    alternatives: tuple[Alternative, ...] = ()
+    """Up to n − 1 further valid outputs: the likeliest first, or under sampling in the order drawn."""
+    timed_out: bool = False
+    """Whether `timeout` cut some work short."""
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, in the types that JSON has. `value` is left out where it is only the output's text."""
@@ -66,6 +81,9 @@ class Result:
         elif self.value is not None:
             plain["value"] = json.loads(self.output, parse_float=_finite_or_text)
         plain["citations"] = [asdict(citation) for citation in self.citations]
+        plain["alternatives"] = [
+            {"output": other.output, "log_probability": other.log_probability} for other in self.alternatives
+        ]
         plain["fixes"] = [fix._asdict() for fix in self.fixes]
         return plain | {"initial_broken": list(self.initial_broken), "trace": [step._asdict() for step in self.trace]}
 

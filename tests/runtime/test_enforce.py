@@ -263,13 +263,7 @@ def test_a_result_as_json_and_as_html():
 
 def test_auto_takes_no_steps_where_the_search_leaves_no_rival():
     result = one(table(BUS), VEHICLES)
-    assert (result.output, result.method, result.steps) == ("bus", "mask", 0)
-
-
-def test_auto_nudges_where_valid_outputs_are_close():
-    result = one(table({"car": 0.5, "bus": 0.26, "van": 0.24}), 'require "bus" | "van"')
-    assert (result.output, result.method) == ("bus", "nudge")
-    assert result.steps > 0
+    assert (result.output, result.method, result.steps) == ("bus", "guided", 0)
 
 
 def test_auto_supplies_a_character_that_the_model_cannot_write():

@@ -21,6 +21,8 @@ from grammarc_runtime.request import Request
 class Backend:
     input_field = "input"
     """The field that every record must have. Under another, such as "audio", the text in `input` is optional."""
+    samples = False
+    """Whether it honours `Request.sampling`. The decoders do that for whatever steps token by token."""
 
     def check_template_options(self, options: Mapping[str, Any]) -> None:
         """Raises unless it honours these, which reach it as `Request.template_options`."""
@@ -41,6 +43,7 @@ class ScoresText(Backend, ABC):
 
 
 class StepsTokens(Backend, ABC):
+    samples = True
     forces_stop = False
     """Whether the model's own `generate` makes the last of its new tokens a stop."""
 

@@ -18,7 +18,9 @@ IMPOSSIBLE = -1e4
 
 
 class Cursor:
-    """A back end's state, under its original weights. Each example owns an equal, consecutive share of the rows."""
+    """A back end's state, under its original weights. Each example owns a consecutive share of the rows."""
+
+    needs_equal_shares = False
 
     def __init__(self, backend: StepsTokens, vocabulary_size: int, state: Any) -> None:
         self.backend = backend
@@ -32,6 +34,12 @@ class Cursor:
 
     def advance(self, tokens: Tensor) -> Tensor:
         """Read `tokens` [B, T] and return the logits [B, T, V]."""
+        logits = self._logits(tokens)
+        if logits.amax().isnan():
+            raise InputError("the model's scores are NaN; its weights are broken, or it overflows in this precision")
+        return logits
+
+    def _logits(self, tokens: Tensor) -> Tensor:
         logits, self.state = self.backend.advance(self.state, tokens)
         if logits.shape[-1] != self.vocabulary_size:
             raise InputError(f"the model gives {logits.shape[-1]} logits, but has {self.vocabulary_size} output tokens")

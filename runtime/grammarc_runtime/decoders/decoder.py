@@ -7,17 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from grammarc import InputError
 from grammarc_runtime.backends.capabilities import GeneratesText, ScoresText
-from grammarc_runtime.decoders.beam import beam_search
-from grammarc_runtime.decoders.greedy import greedy
+from grammarc_runtime.decoders.plain import decode_plainly
 from grammarc_runtime.decoders.runner import Runner, run_batches
 from grammarc_runtime.decoders.scoring import Suggest, log_probabilities, suggestions
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.options import returned_number
 
+LONG_SOURCE = 64
+"""From about this many tokens, reading a source again takes longer than decoding in a thin batch."""
+
 
 class Decoder(ABC):
     unit: str
     """What the outputs' symbols are: "chars" or "words"."""
+    gives_scores: bool
+    """Whether the back end can say how likely an output is."""
 
     @abstractmethod
     def prepare(self, example: Example) -> None:
@@ -25,6 +29,10 @@ class Decoder(ABC):
 
     @abstractmethod
     def batches(self, examples: Iterable[Example]) -> list[list[Example]]: ...
+
+    def is_slow_to_read(self, example: Example) -> bool:
+        """Whether to use the example's state while it is at hand, rather than wait for a fuller batch."""
+        return False
 
     @abstractmethod
     def generate(self, batch: list[Example]) -> list[Output]:
@@ -50,6 +58,7 @@ class Decoder(ABC):
 class TextDecoder(Decoder):
     def __init__(self, backend: GeneratesText, unit: str, batch_size: int) -> None:
         self._backend, self.unit, self._batch_size = backend, unit, batch_size
+        self.gives_scores = isinstance(backend, ScoresText)
 
     def prepare(self, example: Example) -> None:
         """The back end is given the request as it is."""
@@ -86,6 +95,8 @@ class TextDecoder(Decoder):
 
 
 class TokenDecoder(Decoder):
+    gives_scores = True
+
     def __init__(self, runner: Runner, beams: int) -> None:
         self._runner, self._vocabulary, self._beams = runner, runner.vocabulary, beams
         self.unit = runner.vocabulary.unit
@@ -96,13 +107,13 @@ class TokenDecoder(Decoder):
     def batches(self, examples: Iterable[Example]) -> list[list[Example]]:
         return self._runner.batches(examples)
 
+    def is_slow_to_read(self, example: Example) -> bool:
+        return self._runner.length(example) >= LONG_SOURCE
+
     def generate(self, batch: list[Example]) -> list[Output]:
         runner = self._runner
-        if self._beams == 1:
-            rows: Sequence[Sequence[int]] = greedy(runner, batch, runner.open(batch))
-        else:
-            rows = [search.best.tokens for search in beam_search(runner, batch, runner.open(batch), self._beams)]
-        return [runner.answer(example, tokens, "none") for example, tokens in zip(batch, rows, strict=True)]
+        found = zip(batch, decode_plainly(runner, batch, runner.open(batch), self._beams), strict=True)
+        return [runner.answer(example, tokens, "none", score) for example, (tokens, score) in found]
 
     def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
         return run_batches(self.batches(outputs), lambda batch: log_probabilities(self._runner, batch, outputs))

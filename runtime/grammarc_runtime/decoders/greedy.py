@@ -7,12 +7,13 @@ The result is that of plain greedy decoding, whatever the draft.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 
 import torch
 
-from grammarc_runtime.decoders.cursor import Cursor
+from grammarc_runtime.decoders.cursor import Cursor, finite
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.example import Example
+from grammarc_runtime.example import Example, charge
 
 DRAFT_TOKENS = 48
 """A pass over this many tokens, in all rows together, takes a transformer little longer than one token does."""
@@ -27,13 +28,15 @@ Tokens = Sequence[int]
 class _Row:
     """One example's tokens so far."""
 
-    def __init__(self, room: int, stops: Tokens, earlier: Sequence[Tokens]) -> None:
-        self.room, self._stops, self._earlier = room, stops, earlier
+    def __init__(self, example: Example, room: int, stops: Tokens, earlier: Sequence[Tokens]) -> None:
+        self.example, self.room, self._stops, self._earlier = example, room, stops, earlier
         self.tokens: list[int] = []
+        self.log_probability = 0.0
         self.ended = room <= 0
 
-    def add(self, token: int) -> None:
+    def add(self, token: int, log_probability: float) -> None:
         self.tokens.append(token)
+        self.log_probability += log_probability
         self.ended = token in self._stops or len(self.tokens) >= self.room
 
     def draft(self, length: int) -> Tokens:
@@ -55,15 +58,19 @@ class _Row:
 
 
 def greedy(
-    runner: Runner, examples: Sequence[Example], cursor: Cursor, earlier: Sequence[Sequence[Tokens]] | None = None
-) -> list[list[int]]:
-    """Each example's tokens, from its row of `cursor`.
+    runner: Runner,
+    examples: Sequence[Example],
+    cursor: Cursor,
+    earlier: Sequence[Sequence[Tokens]] | None = None,
+    at_least: float = 0.0,
+) -> list[tuple[Tokens, float]]:
+    """Each example's tokens and their log-probability, from its row of `cursor`, until they end or its time does.
 
     `earlier` has each example's earlier outputs, of which the last is the first draft. One that still holds is not
     decoded at all, and another only from its first change. Where few rows are left, the rest supply further drafts.
     """
     rows = every_row = [
-        _Row(runner.room(example), runner.vocabulary.stops, earlier[index] if earlier else ())
+        _Row(example, runner.room(example), runner.vocabulary.stops, earlier[index] if earlier else ())
         for index, example in enumerate(examples)
     ]
     read = 0  # the tokens that the cursor has read, bos included
@@ -74,22 +81,25 @@ def greedy(
             cursor, rows = cursor.select(going, going), [rows[index] for index in going]
         shortest = _extend_shortest(runner, cursor, read, rows)
         read = shortest + 1
+        charge([row.example for row in rows])
+        for row in rows:
+            row.ended = row.ended or not row.example.may_go_on(at_least)
         ahead = DRAFT_TOKENS // len(rows)
         if earlier and runner.backend.reads_in_parallel and ahead >= SHORTEST_DRAFT:
             drafts = [row.draft(shortest + ahead) for row in rows]
             if any(len(draft) > len(row.tokens) for draft, row in zip(drafts, rows, strict=True)):
                 _follow_drafts(runner, cursor, read, rows, drafts)
-    return [row.tokens for row in every_row]
+    return [(tuple(row.tokens), row.log_probability) for row in every_row]
 
 
 def _extend_shortest(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row]) -> int:
     """Move the cursor to the end of the shortest unfinished rows, and add a token to those. Gives their old length."""
     shortest = min(len(row.tokens) for row in rows if not row.ended)
     for _, logits in cursor.blocks(_columns(runner, [row.tokens for row in rows], read, shortest + 1)):
-        choices = logits[:, -1].argmax(-1).tolist()
-    for row, choice in zip(rows, choices, strict=True):
+        choices = _likeliest(logits[:, -1:])
+    for row, [choice] in zip(rows, choices, strict=True):
         if not row.ended and len(row.tokens) == shortest:
-            row.add(choice)
+            row.add(*choice)
     return shortest
 
 
@@ -97,14 +107,22 @@ def _follow_drafts(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Ro
     """Extend each row as far as the model agrees with its draft, and by one token more. `cursor` stays where it is."""
     drafts = [draft[: max(row.room - 1, 0)] for draft, row in zip(drafts, rows, strict=True)]
     blocks = cursor.select(range(len(rows))).blocks(_columns(runner, drafts, read, max(map(len, drafts)) + 1))
-    choices = torch.cat([logits.argmax(-1) for _, logits in blocks], dim=1).tolist()
+    choices = [list(chain(*parts)) for parts in zip(*(_likeliest(logits) for _, logits in blocks), strict=True)]
     for row, draft, chosen in zip(rows, drafts, choices, strict=True):
         for position in range(len(row.tokens), len(draft) + 1):
             if row.ended:
                 break
-            row.add(chosen[position - read])
+            row.add(*chosen[position - read])
             if position < len(draft) and row.tokens[-1] != draft[position]:
                 break
+
+
+def _likeliest(logits: torch.Tensor) -> list[list[tuple[int, float]]]:
+    """From logits [B, T, V], the best token at each place, with its log-probability."""
+    logits = finite(logits)
+    tokens = logits.argmax(-1, keepdim=True)
+    scores = logits.log_softmax(-1).gather(-1, tokens)
+    return [list(zip(*row, strict=True)) for row in zip(tokens[..., 0].tolist(), scores[..., 0].tolist(), strict=True)]
 
 
 def _columns(runner: Runner, rows: Sequence[Tokens], start: int, end: int) -> torch.Tensor:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from grammarc_runtime.decoders.decoder import Decoder
@@ -14,28 +13,29 @@ TIES = 16
 """Least-cost repairs that the model chooses among. Each costs a teacher-forced pass."""
 
 
-class Scored(NamedTuple):
-    log_probability: float
-    output: Output
-
-
 class Repairs:
     """Remembers what it finds, as nudging comes back to the same outputs."""
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
-        self._found: WeakKeyDictionary[Example, dict[str, Scored]] = WeakKeyDictionary()
+        self._found: WeakKeyDictionary[Example, dict[str, Output]] = WeakKeyDictionary()
 
-    def best(self, examples: Sequence[Example]) -> list[Scored]:
+    def best(self, examples: Sequence[Example]) -> list[Output]:
         """For each example's present output, the likeliest of its least-cost repairs, from those that fit if any do."""
         new = [example for example in examples if example.output.text not in self.found(example)]
+        for example in new:
+            if not example.may_go_on():  # any repair will have to do
+                text = example.request.language.repair(example.output.text).output
+                self.found(example)[example.output.text] = self._decoder.spell(example, text, "repair")
+        new = [example for example in new if example.output.text not in self.found(example)]
         ties = run_batches(self._decoder.batches(new), self._ties)
         for example, scores in self._decoder.score(ties).items():
-            scored = map(Scored, scores, ties[example])
-            self.found(example)[example.output.text] = max(scored, key=lambda repair: repair.log_probability)
+            score, best = max(zip(scores, ties[example], strict=True), key=lambda pair: pair[0])
+            known = score if self._decoder.gives_scores else None
+            self.found(example)[example.output.text] = best._replace(log_probability=known)
         return [self.found(example)[example.output.text] for example in examples]
 
-    def found(self, example: Example) -> dict[str, Scored]:
+    def found(self, example: Example) -> dict[str, Output]:
         """The best repair of each of this example's outputs so far, by the output's text."""
         return self._found.setdefault(example, {})
 

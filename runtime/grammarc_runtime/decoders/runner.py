@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Sequence, Sized
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -14,7 +14,7 @@ from grammarc_runtime.backends.capabilities import StepsTokens
 from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.decoders.cursor import Cursor
-from grammarc_runtime.example import Example, Output
+from grammarc_runtime.example import Example, Output, charge
 
 PADDING_TOKENS = 32
 PADDING_SHARE = 0.25
@@ -27,6 +27,11 @@ class Source(NamedTuple):
     encoded: Any  # in the back end's own form
     length: int  # to batch by
     room: int  # the most output tokens
+
+
+class _Start(NamedTuple):
+    rows: dict[Example, int]
+    state: Any
 
 
 class Runner:
@@ -45,8 +50,12 @@ class Runner:
         self.device = backend.device
         self._start = start or backend.start_together
         self._sources: WeakKeyDictionary[Example, Source] = WeakKeyDictionary()
-        self._started_rows: dict[Example, int] = {}
-        self._started_state: Any = None
+        self._starts: list[_Start] = []  # the latest, with up to a batch of rows in all
+
+    @cached_property
+    def token_lengths(self) -> Tensor:
+        """In bytes, [V]."""
+        return torch.tensor([len(piece) for piece in self.vocabulary.pieces], dtype=torch.float32, device=self.device)
 
     def source(self, example: Example) -> Source:
         """Each example is encoded once."""
@@ -64,9 +73,9 @@ class Runner:
     def length(self, example: Example) -> int:
         return self.source(example).length
 
-    def batches(self, examples: Iterable[Example]) -> list[list[Example]]:
+    def batches(self, examples: Iterable[Example], size: int | None = None) -> list[list[Example]]:
         """Batches of sources of similar length."""
-        return self.cut(sorted(examples, key=self.length), lambda example: self.batch_size)
+        return self.cut(sorted(examples, key=self.length), lambda example: size or self.batch_size)
 
     def cut(self, examples: Iterable[Example], size: Callable[[Example], int]) -> list[list[Example]]:
         """Batches in the order given. An example joins none that has `size(example)` members already."""
@@ -87,22 +96,25 @@ class Runner:
         return [results[example] for example in examples]
 
     def open(self, examples: Sequence[Example]) -> Cursor:
-        """A cursor with one row for each example, before its first token. The latest start is reused if it has them."""
-        if not all(example in self._started_rows for example in examples):
-            self._started_rows, self._started_state = {}, None  # frees the old state before the new one is made
-            self._started_state = self._start([self.source(example).encoded for example in examples])
-            self._started_rows = {example: row for row, example in enumerate(examples)}
-        return self.cursor(self._started_state).select([self._started_rows[example] for example in examples])
+        """A cursor with one row for each example, before its first token. A recent start is reused if it has them."""
+        start = next((start for start in self._starts if all(example in start.rows for example in examples)), None)
+        if start is None:
+            while self._starts and sum(len(old.rows) for old in self._starts) + len(examples) > self.batch_size:
+                del self._starts[0]  # before the new state takes its memory
+            state = self._start([self.source(example).encoded for example in examples])
+            self._starts.append(start := _Start({example: row for row, example in enumerate(examples)}, state))
+        return self.cursor(start.state).select([start.rows[example] for example in examples])
 
     def cursor(self, state: Any) -> Cursor:
         return Cursor(self.backend, len(self.vocabulary.pieces), state)
 
-    def output(self, tokens: Sequence[int], method: str) -> Output:
-        return Output(self.vocabulary.decode(tokens), tuple(tokens), method)
+    def output(self, tokens: Sequence[int], method: str, log_probability: float | None = None) -> Output:
+        return Output(self.vocabulary.decode(tokens), tuple(tokens), method, log_probability=log_probability)
 
-    def answer(self, example: Example, tokens: Sequence[int], method: str) -> Output:
+    def answer(self, example: Example, tokens: Sequence[int], method: str, log_probability: float | None) -> Output:
         """What the model wrote with no mask, and so perhaps inside markup of its own."""
-        return Output(self.backend.unwrap(example.request, self.vocabulary.decode(tokens)), tuple(tokens), method)
+        output = self.output(tokens, method, log_probability)
+        return output._replace(text=self.backend.unwrap(example.request, output.text))
 
     def forced(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor, Tensor]:
         """For teacher forcing, each [B, T]: the tokens to read, the tokens to predict, and which of them are real."""
@@ -119,9 +131,6 @@ def run_batches(batches: Iterable[list[Example]], work: Callable[[list[Example]]
     """Do `work` on each batch, and charge each example its share of the time."""
     results: dict[Example, T] = {}
     for batch in batches:
-        began = time.perf_counter()
         results.update(zip(batch, work(batch), strict=True))
-        share = (time.perf_counter() - began) / len(batch)
-        for example in batch:
-            example.seconds_left -= share
+        charge(batch)
     return results

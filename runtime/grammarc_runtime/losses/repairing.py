@@ -59,9 +59,8 @@ class RepairLoss(ConstraintLoss):
                 f"from_transformers or from_module; it is a {type(model).__name__}"
             )
         records = as_inputs(inputs)
-        results = enforce(
-            model, self.constraint, records, self.method, self.prompt, max_length=self.max_length, **self._chat
-        )
+        options = {"max_length": self.max_length, "progress": False, **self._chat}
+        results = enforce(model, self.constraint, records, self.method, self.prompt, **options)
         rows = [row for row, result in enumerate(results) if result.initial_g or not self.only_invalid]
         weights = [parameter for parameter in model.module.parameters() if parameter.is_floating_point()]
         like = weights[0] if weights else torch.zeros(0, device=model.device)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from grammarc import InputError
 from grammarc_runtime.backends.capabilities import Backend
-from grammarc_runtime.methods import auto, mask, none, nudge, paper, recover, repair
+from grammarc_runtime.methods import auto, guided, mask, none, nudge, paper, recover, repair
 from grammarc_runtime.methods.method import Method
 
 REGISTRY: dict[str, Method] = {
-    file.METHOD.name: file.METHOD for file in (none, paper, nudge, repair, mask, auto, recover)
+    file.METHOD.name: file.METHOD for file in (none, paper, nudge, repair, mask, auto, recover, guided)
 }
 
 

@@ -1,9 +1,4 @@
-"""`auto`: the nudged output, unless masked search or repair finds one that the model likes clearly better.
-
-A JSON answer that needs only to be recovered is taken as it is, and the model is not asked again.
-
-It uses what the back end has: without gradients it does not nudge, and without tokens it only repairs.
-"""
+"""`auto`: the cheapest means that is likely to give the right answer, from those that the back end has."""
 
 from __future__ import annotations
 
@@ -11,45 +6,46 @@ import math
 from collections.abc import Mapping, Sequence
 
 from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can
-from grammarc_runtime.decoders.beam import Search
-from grammarc_runtime.decoders.repairs import Scored
 from grammarc_runtime.decoders.spacing import respaced
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.methods.context import Context
-from grammarc_runtime.methods.mask import build_masks, search_masked, settle_tags
+from grammarc_runtime.methods.finishing import score_answers
+from grammarc_runtime.methods.guided import guided_beam
 from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.recover import recovered_whole
 from grammarc_runtime.methods.repair import repair
+from grammarc_runtime.methods.searching import build_masks, search_masked, settle_tags
 from grammarc_runtime.methods.session import Session
 from grammarc_runtime.nudging.loop import nudge
 from grammarc_runtime.nudging.rules import NudgeRule
 
-LEAST_BEAMS = 5
-"""The usual width in sequence generation, and that of the masked baseline, which `auto` thus includes."""
 MOST_STEPS = 15
 """A valid output is in hand already, so nudging gets its free steps and a few steered ones."""
 MARGIN = 1.0
-"""The nats by which another output must be likelier than the nudged one, for `auto` to prefer it."""
+"""The nats by which the search's output must be likelier than the nudged one, for `auto` to prefer it."""
 
 
 def auto(context: Context, examples: Sequence[Example]) -> None:
     session = context.session
     examples = settle_tags(context, examples)
-    examples = context.settle(examples, [recovered_whole(context, example) for example in examples])
-    examples = context.settle(examples, [_respaced(session, example) for example in examples])
+    examples = context.settle(examples, (recovered_whole(context, example) for example in examples))
+    examples = context.settle(examples, (_respaced(session, example) for example in examples))
     if not can(context.backend, StepsTokens):
         repair(context, examples)
         return
     masks, unmaskable = build_masks(session.runner, examples)
     repair(context, list(unmaskable))
-    searches = search_masked(session.runner, masks, max(context.beams, LEAST_BEAMS), MARGIN)
-    likeliest = _likeliest(session, searches)
-    if not can(context.backend, GivesGradients):
-        for example, best in likeliest.items():
-            example.move_to(best.output)
-        return
-    certain = [_if_certain(likeliest[example], search) for example, search in searches.items()]
-    _nudge_or_keep(context, context.settle(list(searches), certain), likeliest)
+    found = search_masked(session, masks, guided_beam(context), "guided")
+    unwritable = [example for example in found if _lacks_a_character(session, example)]
+    for example, repaired in zip(unwritable, session.repairs.best(unwritable), strict=True):
+        if not session.decoder.too_long(example, repaired):
+            found[example] = max(found[example], repaired, key=lambda output: output.score)
+    if can(context.backend, GivesGradients):
+        doubtful = [example for example, output in found.items() if not example.request.accepts(output.text)]
+        _nudge_or_keep(context, {example: found.pop(example) for example in doubtful})
+    for example, output in found.items():
+        example.move_to(output)
+    context.finish(list(found))
 
 
 def _respaced(session: Session, example: Example) -> Output | None:
@@ -59,47 +55,27 @@ def _respaced(session: Session, example: Example) -> Output | None:
     return None if text is None else session.decoder.spell(example, language.repair(text).output, "repair")
 
 
-def _likeliest(session: Session, searches: Mapping[Example, Search]) -> dict[Example, Scored]:
-    """Each example's best output, from its search or from repair."""
-    likeliest = {
-        example: Scored(-search.best.cost, session.runner.output(search.best.tokens, "mask"))
-        for example, search in searches.items()
-    }
-    repaired = [example for example, search in searches.items() if _repair_may_win(session, example, search)]
-    for example, found in zip(repaired, session.repairs.best(repaired), strict=True):
-        is_likelier = found.log_probability > likeliest[example].log_probability
-        if is_likelier and not session.decoder.too_long(example, found.output):
-            likeliest[example] = found
-    return likeliest
-
-
-def _repair_may_win(session: Session, example: Example, search: Search) -> bool:
-    """A search can miss the likeliest output, and never writes a character that the tokenizer lacks."""
-    if not search.exhaustive:
-        return True
+def _lacks_a_character(session: Session, example: Example) -> bool:
+    """Whether the repair has a character that no token writes, so that no search can find it."""
     vocabulary, repaired = session.runner.vocabulary, example.request.language.repair(example.output.text).output
     return vocabulary.fewest_tokens(vocabulary.written(repaired)) == math.inf
 
 
-def _if_certain(best: Scored, search: Search) -> Output | None:
-    """Where the search has ruled out any other output within the margin, nudging cannot change the answer."""
-    return None if search.may_have_runner_up(MARGIN - best.log_probability) else best.output
-
-
-def _nudge_or_keep(context: Context, examples: Sequence[Example], likeliest: Mapping[Example, Scored]) -> None:
-    """Nudge, and go back to the likeliest output where the nudged one is invalid or clearly worse."""
+def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
+    """Nudge, and go back to what the search found where the nudged output is invalid or clearly less likely."""
     session = context.session
 
     def choose(ended: Sequence[Example]) -> None:
-        scores = session.decoder.score({example: [example.output] for example in ended if example.valid})
+        score_answers(context, [example for example in ended if example.valid])
         for example in ended:
-            score, output = likeliest[example]
-            if not example.valid or (scores[example][0] < score - MARGIN and example.request.accepts(output.text)):
-                example.move_to(output)
+            other = found[example]
+            is_worse = example.output.score < other.score - MARGIN and example.request.accepts(other.text)
+            if is_worse or not example.valid:
+                example.move_to(other)
         context.finish(ended)
 
     rule = NudgeRule(session.runner, session.repairs)
-    nudge(session.nudger, examples, rule, context.beams, min(context.max_steps, MOST_STEPS), choose)
+    nudge(session.nudger, list(found), rule, context.beams, min(context.max_steps, MOST_STEPS), choose)
 
 
 METHOD = Method("auto", auto, always_valid=True, takes_soft=True)

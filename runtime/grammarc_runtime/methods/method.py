@@ -21,6 +21,8 @@ class Method:
     """Whether it ends in a valid output or an error. Only such a method can supply a training target."""
     takes_soft: bool = False
     """Whether `soft=` may go on from its answers."""
+    nudges_all: bool = False
+    """Whether its steps change how the source is read, even where the back end would rather read it once."""
 
     def lacking_in(self, backend: Backend) -> list[str]:
         """What it needs and `backend` cannot do, in words."""

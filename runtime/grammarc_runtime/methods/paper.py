@@ -16,4 +16,4 @@ def nudge_as_published(context: Context, examples: Sequence[Example]) -> None:
     nudge(context.session.nudger, examples, PaperRule(), context.beams, context.max_steps, context.finish)
 
 
-METHOD = Method("paper", nudge_as_published, needs=(GivesGradients,))
+METHOD = Method("paper", nudge_as_published, needs=(GivesGradients,), nudges_all=True)

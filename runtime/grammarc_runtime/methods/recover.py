@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from grammarc import Recovery, RecoveryError
-from grammarc_runtime.example import Example, Output
+from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.method import Method
 
@@ -18,6 +18,7 @@ def recover(context: Context, examples: Sequence[Example]) -> None:
             example.refusal = str(error)
         else:
             example.move_to(_as_output(context, example, found))
+        charge([example])
     context.finish(examples)
 
 

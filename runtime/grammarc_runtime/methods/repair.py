@@ -11,7 +11,7 @@ from grammarc_runtime.methods.method import Method
 
 def repair(context: Context, examples: Sequence[Example]) -> None:
     for example, best in zip(examples, context.session.repairs.best(examples), strict=True):
-        example.move_to(best.output)
+        example.move_to(best)
     context.finish(examples)
 
 

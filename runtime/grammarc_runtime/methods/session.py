@@ -12,6 +12,7 @@ from grammarc_runtime.decoders.repairs import Repairs
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.layer_deltas import LayerDeltas
+from grammarc_runtime.nudging.memory import budget_for
 from grammarc_runtime.nudging.nudger import Nudger
 from grammarc_runtime.nudging.weights import select_weights
 
@@ -37,18 +38,19 @@ class Session:
 
 @contextmanager
 def open_session(
-    backend: Backend, unit: str, weights: str | Sequence[str], beams: int, batch_size: int
+    backend: Backend, unit: str, weights: str | Sequence[str], beams: int, batch_size: int, nudges_all: bool
 ) -> Iterator[Session]:
     """`unit` is the spec's `%output`. A back end with weights is handed back as it was."""
     if isinstance(backend, GivesGradients):
         with borrowed(backend.module):
             slots, share_batch = select_weights(backend, weights)
             deltas = LayerDeltas(slots) if share_batch else SwappedDeltas(slots)
-            runner = Runner(
-                backend, backend.vocabulary(unit), batch_size, partial(deltas.watch_start, backend.start_together)
-            )
+            start = partial(deltas.watch_start, backend.start_together)
+            runner = Runner(backend, backend.vocabulary(unit), batch_size, start)
+            nudges_start = nudges_all or backend.nudges_start or weights != "all"
+            nudger = Nudger(runner, deltas, budget_for(backend.module, deltas.size, batch_size), nudges_start)
             with deltas.installed():
-                yield Session(TokenDecoder(runner, beams), runner, Nudger(runner, deltas))
+                yield Session(TokenDecoder(runner, beams), runner, nudger)
     elif isinstance(backend, StepsTokens):
         runner = Runner(backend, backend.vocabulary(unit), batch_size)
         yield Session(TokenDecoder(runner, beams), runner)

@@ -14,6 +14,7 @@ from grammarc_runtime.decoders.cursor import Cursor
 from grammarc_runtime.decoders.runner import Runner, run_batches
 from grammarc_runtime.example import Example
 from grammarc_runtime.nudging.deltas import Deltas
+from grammarc_runtime.nudging.memory import Budget
 
 T = TypeVar("T")
 
@@ -30,10 +31,23 @@ class NudgeState:
 class Nudger:
     """Has the `open` and `each` of `runner`, under the examples' own weights."""
 
-    def __init__(self, runner: Runner, deltas: Deltas) -> None:
+    def __init__(self, runner: Runner, deltas: Deltas, budget: Budget, nudges_start: bool) -> None:
+        """Without `nudges_start`, sources are read under the original weights."""
         self.runner = runner
         self.deltas = deltas
+        self.budget = budget
+        self.nudges_start = nudges_start
         self._states: WeakKeyDictionary[Example, NudgeState] = WeakKeyDictionary()
+
+    @property
+    def reads_again(self) -> bool:
+        """Whether each step must read the source anew."""
+        return self.nudges_start and self.deltas.changes_start
+
+    def prepare(self, examples: Sequence[Example]) -> None:
+        """Read these sources in whole batches, if steps will share the result. Backward passes take fewer at once."""
+        if not self.reads_again:
+            self.runner.each(examples, lambda batch: [self.runner.open(batch)] * len(batch))
 
     def state(self, example: Example) -> NudgeState:
         if example not in self._states:
@@ -68,7 +82,7 @@ class Nudger:
     def open_at(self, examples: Sequence[Example], delta: Tensor) -> Cursor:
         """A cursor under `delta` [N, P]. Encoder states are reused where no delta can change them."""
         runner, parts = self.runner, self.deltas.split(delta)
-        if self.deltas.changes_start:
+        if self.reads_again:
             sources = [runner.source(example).encoded for example in examples]
             start = runner.cursor(self.deltas.call(parts, runner.backend.start, sources))
         else:
@@ -77,6 +91,8 @@ class Nudger:
 
 
 class _NudgedCursor(Cursor):
+    needs_equal_shares = True
+
     def __init__(self, plain: Cursor, deltas: Deltas, delta: Tensor, parts: list[Tensor]) -> None:
         super().__init__(plain.backend, plain.vocabulary_size, plain.state)
         self._deltas, self._delta, self._parts = deltas, delta, parts
@@ -89,4 +105,4 @@ class _NudgedCursor(Cursor):
         return _NudgedCursor(super().select(rows), self._deltas, delta, parts)
 
     def advance(self, tokens: Tensor) -> Tensor:
-        return self._deltas.call(self._parts, super().advance, tokens)
+        return self._deltas.call(self._parts, self._logits, tokens)

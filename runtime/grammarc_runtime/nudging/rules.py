@@ -44,6 +44,9 @@ class Rule(Protocol):
     def rate(self, example: Example, slope: Slope) -> float:
         """The multiple of the objective's gradient to take from the weights."""
 
+    def is_hopeless(self, example: Example) -> bool:
+        """Whether no step can lead to a valid output."""
+
 
 def rate_for(nats: float, slope: Slope) -> float:
     """The rate at which a step lowers its objective by `nats`, to first order; less where the slope has gone flat."""
@@ -64,6 +67,9 @@ class PaperRule:
             g /= max(1, sum(map(len, symbols)))
         return PAPER_RATE * g * math.exp(slope.value)  # ∇Ψ = Ψ ∇ log Ψ
 
+    def is_hopeless(self, example: Example) -> bool:
+        return False
+
 
 class NudgeRule:
     method = "nudge"
@@ -73,19 +79,35 @@ class NudgeRule:
 
     def objectives(self, examples: Sequence[Example]) -> list[Objective]:
         steered = [example for example in examples if FREE_STEPS <= example.steps < STEERED_STEPS]
-        repairs = {example: best.output for example, best in zip(steered, self._repairs.best(steered), strict=True)}
+        repairs = dict(zip(steered, self._repairs.best(steered), strict=True))
         return [self._objective(example, repairs.get(example)) for example in examples]
 
     def rate(self, example: Example, slope: Slope) -> float:
         excess = min(max(slope.value, 0.0), MOST_EXCESS)
         return rate_for(LEAST_NATS + EXCESS_SHARE * excess, slope)
 
+    def is_hopeless(self, example: Example) -> bool:
+        """Asked before the first step, and again when the model has had its way and the goal is to be fixed."""
+        request = example.request
+        if request.own_g or example.steps not in (0, STEERED_STEPS):
+            return False
+        if example.steps:
+            return not any(self._can_write(example, goal) for goal in self._repairs.found(example).values())
+        return not (request.tools or self._any_output_fits(example))  # a model may spell a call in its own way
+
+    def _any_output_fits(self, example: Example) -> bool:
+        try:
+            self._runner.vocabulary.matcher(example.request.language, self._runner.room(example))
+        except grammarc.InputError:
+            return False
+        return True
+
     def _objective(self, example: Example, repair: Output | None) -> Objective:
         tokens = example.output.tokens
         if repair is not None and self._can_write(example, repair):
             return Objective([tokens, repair.tokens], [1.0, -1.0])
         if example.steps >= STEERED_STEPS:
-            for _, goal in sorted(self._repairs.found(example).values(), reverse=True):
+            for goal in sorted(self._repairs.found(example).values(), key=lambda repair: -repair.score):
                 if self._can_write(example, goal):
                     return Objective([goal.tokens], [-1.0], odds=True)
         return Objective([tokens], [1.0], odds=True)

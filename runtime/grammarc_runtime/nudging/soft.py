@@ -12,9 +12,9 @@ from collections.abc import Mapping
 from grammarc import Matcher
 from grammarc_runtime.backends.model import Model
 from grammarc_runtime.decoders.beam import beam_search
-from grammarc_runtime.decoders.cursor import IMPOSSIBLE
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoders.scoring import forced_scores
+from grammarc_runtime.decoders.search import Beam
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.nudging.deltas import borrowed
 from grammarc_runtime.nudging.gradient import Objective
@@ -30,8 +30,6 @@ PATIENCE = 6
 """Steps without a lower energy, after which an example is done."""
 STEP_NATS = 3.0
 """How far a step moves the worse candidates from the better. A longer step than `nudge`'s, to bring in new ones."""
-ANY_POSSIBLE = -IMPOSSIBLE / 2
-"""A margin, in nats, that takes in every output but those that the model rules out."""
 
 
 class _Descent:
@@ -77,7 +75,7 @@ def soften(nudger: Nudger, masks: Mapping[Example, Matcher], energy: Scorer, bea
 
     def next_objectives(batch: list[Example]) -> list[Objective | None]:
         own_masks = [masks[example] for example in batch]
-        searches = beam_search(runner, batch, nudger.open(batch), width, own_masks, ANY_POSSIBLE)
+        searches = beam_search(runner, batch, nudger.open(batch), Beam(width, wanted=width), own_masks)
         objectives = []
         for example, search in zip(batch, searches, strict=True):
             method = "nudge" if nudger.has_moved(example) else "mask"
@@ -86,9 +84,9 @@ def soften(nudger: Nudger, masks: Mapping[Example, Matcher], energy: Scorer, bea
         return objectives
 
     examples = list(masks)
-    for first in range(0, len(examples), runner.batch_size):
-        pool = going = examples[first : first + runner.batch_size]
-        while going := [example for example in going if example.seconds_left > 0]:
+    for first in range(0, len(examples), nudger.budget.examples):
+        pool = going = examples[first : first + nudger.budget.examples]
+        while going := list(filter(Example.may_go_on, going)):
             objectives = {
                 example: objective
                 for example, objective in zip(going, nudger.each(going, next_objectives), strict=True)

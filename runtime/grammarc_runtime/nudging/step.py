@@ -12,10 +12,6 @@ from grammarc_runtime.example import Example
 from grammarc_runtime.nudging.gradient import Objective, gradients
 from grammarc_runtime.nudging.nudger import Nudger
 
-KEPT_TOKENS = 32
-"""A backward pass keeps the activations of this many tokens times the batch size, or of one example. Fewer would
-save memory, at the cost of more passes."""
-
 
 class Slope(NamedTuple):
     """An objective at an example's present weights."""
@@ -55,11 +51,11 @@ def _backward_batches(nudger: Nudger, objectives: Mapping[Example, Objective]) -
 
     def tokens(example: Example) -> int:
         outputs = objectives[example].outputs
-        return runner.length(example) + len(outputs) * max(1, *map(len, outputs))
+        return runner.length(example) * nudger.reads_again + len(outputs) * max(1, *map(len, outputs))
 
     def size(example: Example) -> int:
         most = runner.batch_size if nudger.deltas.shares_batch else 1
-        return min(most, KEPT_TOKENS * runner.batch_size // tokens(example))
+        return min(most, nudger.budget.tokens // tokens(example))
 
     batches = []
     for count in sorted({len(objective.outputs) for objective in objectives.values()}):

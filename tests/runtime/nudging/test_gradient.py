@@ -10,6 +10,7 @@ from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.gradient import Objective, gradients
 from grammarc_runtime.nudging.layer_deltas import LayerDeltas
+from grammarc_runtime.nudging.memory import Budget
 from grammarc_runtime.nudging.nudger import Nudger
 from grammarc_runtime.nudging.weights import select_weights
 from tests.runtime.small_models import AZBZ_MODEL, example_of, gru, tiny_transformer
@@ -52,7 +53,7 @@ def test_each_example_gets_the_gradient_at_its_own_weights(kind, weights):
         slots, shared = select_weights(model, weights)
         assert shared == (kind != "gru")
         deltas = LayerDeltas(slots) if shared else SwappedDeltas(slots)
-        nudger = Nudger(Runner(model, model.vocabulary("chars"), 4), deltas)
+        nudger = Nudger(Runner(model, model.vocabulary("chars"), 4), deltas, Budget(4, 100), nudges_start=True)
         for example in examples:
             nudger.state(example).delta = 0.02 * torch.randn(deltas.size, generator=generator)
         with deltas.installed():

@@ -1,0 +1,46 @@
+"""From the sampling arguments of one call to each record's own `Sampling`."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import secrets
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from numbers import Real
+
+from grammarc import InputError
+from grammarc_runtime.options import Record, whole_number
+from grammarc_runtime.request import Sampling
+
+_SEEDS = 2**31  # servers take no more
+
+
+def sampling_of(temperature: float | None, top_p: float | None, seed: int | None) -> Sampling | None:
+    """None where decoding is greedy. `top_p` alone samples at temperature 1."""
+    if top_p is not None and not (_is_number(top_p) and 0 < top_p <= 1):
+        raise InputError(f"top_p must be a number above 0 and at most 1, not {top_p!r}")
+    if temperature is not None and not (_is_number(temperature) and 0 <= temperature < math.inf):
+        raise InputError(f"temperature must be a number, at least 0, not {temperature!r}")
+    seed = secrets.randbelow(_SEEDS) if seed is None else whole_number("seed", seed, least=0)
+    if temperature == 0 or (temperature is None and top_p in (None, 1)):
+        return None
+    return Sampling(float(temperature or 1), float(top_p or 1), seed)
+
+
+def for_each(sampling: Sampling | None, records: Sequence[Record]) -> list[Sampling | None]:
+    """A record's seed comes from its text and the number of like records before it, so other records do not matter."""
+    if sampling is None:
+        return [None] * len(records)
+    seen: Counter[str] = Counter()
+    samplings: list[Sampling | None] = []
+    for record in records:
+        text = ascii((record.get("input"), record.get("messages")) if isinstance(record, Mapping) else (record, None))
+        seen[text] += 1
+        digest = hashlib.sha256(f"{sampling.seed} {seen[text]} {text}".encode()).digest()
+        samplings.append(sampling._replace(seed=int.from_bytes(digest) % _SEEDS))
+    return samplings
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
