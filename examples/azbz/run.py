@@ -3,6 +3,7 @@
 import itertools
 import random
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
@@ -15,14 +16,14 @@ DEV_SIZE = 2000  # of the 6,144 strings of 22 or 24 characters; the rest are the
 
 
 def generate(_: Path) -> Splits:
-    short, long = _strings(range(1, 11)), _strings(range(11, 13))
+    short, long = strings(range(1, 11)), strings(range(11, 13))
     rng = random.Random(0)
     rng.shuffle(short)
     rng.shuffle(long)
     return {"train": short[:TRAIN_SIZE], "dev": long[:DEV_SIZE], "test": long[DEV_SIZE:]}
 
 
-def _strings(pair_counts: range) -> list[Record]:
+def strings(pair_counts: Iterable[int]) -> list[Record]:
     return [
         {"input": "".join(pairs), "target": "".join(REWRITES[pair] for pair in pairs)}
         for count in pair_counts

@@ -14,6 +14,8 @@ from typing import Any
 
 import grammarc
 import grammarc_runtime as rt
+from grammarc.chat import input_of
+from grammarc.per_record import Constraints
 from grammarc_runtime.compare import DEFAULT_METHODS, compare
 
 Record = dict[str, Any]
@@ -26,7 +28,8 @@ SHOWN = 3
 @dataclass(frozen=True, kw_only=True)
 class Task:
     name: str
-    spec: str
+    spec: str | Callable[[Record], grammarc.Constraint]
+    """A spec's name or path, or a function that gives each record its constraint."""
     read: Callable[[Path], Splits]
     """From the data's folder to the records of train, dev and test."""
     source: str | None
@@ -35,10 +38,12 @@ class Task:
     """Makes `model` from `path("train")`. None for a pretrained model."""
     model: str | None = None
     """A hub name or a folder. By default, `model` beside the prepared data."""
+    dtype: str | None = None
     metric: str | Callable[[str, str], float]
     max_length: int
     max_steps: int = 100
     prompt: str | None = None
+    whitespace: int | None = None
 
     @property
     def model_name(self) -> str:
@@ -47,7 +52,13 @@ class Task:
     @property
     def options(self) -> dict[str, Any]:
         """The task's arguments to `enforce`."""
-        return {"prompt": self.prompt, "max_length": self.max_length, "max_steps": self.max_steps}
+        return {name: getattr(self, name) for name in ("prompt", "max_length", "max_steps", "whitespace")}
+
+    def constraint(self) -> Constraints:
+        return grammarc.load(self.spec) if isinstance(self.spec, str) else self.spec
+
+    def load_model(self) -> rt.Model:
+        return rt.from_pretrained(self.model_name, dtype=self.dtype)
 
     def path(self, split: str) -> Path:
         return RUNS / self.name / f"{split}.jsonl"
@@ -101,7 +112,7 @@ def main(task: Task, arguments: Sequence[str] | None = None) -> None:
         task.prepare(getattr(given, "data", Path()))
         if task.train is not None and (given.retrain or not Path(task.model_name, "model.safetensors").exists()):
             task.train(task)
-        model, constraint = rt.from_pretrained(task.model_name), grammarc.load(task.spec)
+        model, constraint = task.load_model(), task.constraint()
         records = task.records(given.split)[: given.limit]
         _show_some(task, model, constraint, records)
         methods = given.method or DEFAULT_METHODS
@@ -110,7 +121,7 @@ def main(task: Task, arguments: Sequence[str] | None = None) -> None:
         parser.exit(2, f"error: {error}\n")
 
 
-def _show_some(task: Task, model: rt.Model, constraint: grammarc.Constraint, records: list[Record]) -> None:
+def _show_some(task: Task, model: rt.Model, constraint: Constraints, records: list[Record]) -> None:
     """Print how the first few invalid outputs become valid."""
     invalid: list[Record] = []
     for start in range(0, len(records), 32):
@@ -121,7 +132,7 @@ def _show_some(task: Task, model: rt.Model, constraint: grammarc.Constraint, rec
             break
     invalid = invalid[:SHOWN]
     for record, result in zip(invalid, rt.enforce(model, constraint, invalid, **task.options), strict=True):
-        print(f"input    {record.get('question', record['input'])}")
+        print(f"input    {record.get('question') or record.get('input') or input_of(record)}")
         print(f"decoded  {result.initial_output}   (invalid: g = {result.initial_g})")
         print(f"auto     {result.output}   (g = {result.g}, by {result.method})")
         print(f"target   {record['target']}\n", flush=True)

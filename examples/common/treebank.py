@@ -29,19 +29,24 @@ class Parse:
 
 def read_programs(data: Path, *, typed: bool) -> dict[str, list[dict[str, str]]]:
     """The sentences of up to MAX_WORDS words in train.ptb, dev.ptb and test.ptb, each with its program."""
-    parses = {split: list(_parses(data / f"{split}.ptb")) for split in ("train", "dev", "test")}
-    counts = Counter(word for parse in parses["train"] for word, _ in parse.words)
-    return {
-        split: [
-            {
-                "input": " ".join(word if counts[word] >= COMMON else tag for word, tag in parse.words),
-                "target": " ".join(parse.program) if typed else "".join(action[0] for action in parse.program),
-            }
-            for parse in found
-            if len(parse.words) <= MAX_WORDS[split]
-        ]
-        for split, found in parses.items()
-    }
+    known = common_words(data / "train.ptb")
+    return {split: programs(data / f"{split}.ptb", known, most, typed=typed) for split, most in MAX_WORDS.items()}
+
+
+def common_words(path: Path) -> set[str]:
+    counts = Counter(word for parse in _parses(path) for word, _ in parse.words)
+    return {word for word, count in counts.items() if count >= COMMON}
+
+
+def programs(path: Path, known: set[str], max_words: int, *, typed: bool) -> list[dict[str, str]]:
+    return [
+        {
+            "input": " ".join(word if word in known else tag for word, tag in parse.words),
+            "target": " ".join(parse.program) if typed else "".join(action[0] for action in parse.program),
+        }
+        for parse in _parses(path)
+        if len(parse.words) <= max_words
+    ]
 
 
 def _parses(path: Path) -> Iterator[Parse]:
@@ -51,20 +56,24 @@ def _parses(path: Path) -> Iterator[Parse]:
 
 
 def parse_tree(text: str) -> Parse:
-    """Read `(ROOT ...)`. Tags, function labels and a root above a single phrase are not part of the program."""
+    """Read `(ROOT ...)`. Tags, function labels, empty elements and a root above one phrase are not in the program."""
     parse = Parse([], [])
     labels: list[str] = []
     children = [0]
     for tag, word, label in re.findall(r"\(([^\s()]+) ([^\s()]+)\)|\(([^\s()]+)|\)", text):
         if label:
-            labels.append(label.split("-")[0])
+            labels.append(re.split("[-=]", label)[0])
             children.append(0)
+            continue
+        if tag == "-NONE-":
             continue
         if word:
             parse.words.append((word.lower(), tag))
             parse.program.append("s")
         else:
             label, count = labels.pop(), children.pop()
+            if not count:  # it held only empty elements
+                continue
             if labels or count > 1 or parse.program[-1] == "s":
                 parse.program += ["r"] * count + [f"!{label}"]
         children[-1] += 1

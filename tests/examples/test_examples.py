@@ -1,12 +1,10 @@
 import importlib
-import random
 from pathlib import Path
 
 import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from benchmarks.accuracy_xgrammar import ebnf
 from examples.azbz import run as azbz
 from examples.common import task as tasks
 from examples.common.treebank import bracket_f1, parse_tree
@@ -85,28 +83,3 @@ def test_a_tree_becomes_the_papers_program():
 )
 def test_task_metrics(metric, output, target, score):
     assert metric(output, target) == pytest.approx(score)
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("span_qa", 'Mia\'s  "two" owls_1, café\n3.5'),
-        ("snips", 'play "x\\y" by Sigur Rós'),
-        ("geoquery", "rivers of west virginia ?"),
-        ("geoquery", "how long is the red ?"),
-    ],
-)
-def test_the_xgrammar_baseline_gets_the_same_language(name, text):
-    xgrammar = pytest.importorskip("xgrammar")
-    task = task_named(name)
-    language = grammarc.load(task.spec).bind(text)
-    compiler = xgrammar.GrammarCompiler(xgrammar.TokenizerInfo([]), max_threads=1)
-    compiled = compiler.compile_grammar(ebnf(name, task.spec, text))
-    rng = random.Random(0)
-    samples = [text for text in language.sample(100) if "\\u" not in text]  # it has only the shortest JSON escapes
-    assert len(samples) > 30
-    for valid in samples:
-        cut = rng.randrange(len(valid))
-        for output in (valid, (valid[:cut] + valid[cut + 1 :]).lstrip()):
-            matcher = xgrammar.GrammarMatcher(compiled, terminate_without_stop_token=True)
-            assert (matcher.accept_string(output) and matcher.is_terminated()) == language.accepts(output), output

@@ -1,0 +1,1 @@
+"""Accuracy against time: every method, and the baselines, on six tasks."""
