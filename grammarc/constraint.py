@@ -81,6 +81,11 @@ class Constraint:
         """A digest of the spec's text and imports, wherever they were read from."""
         return hashlib.sha256(_content(self._program.spec.origin).encode()).hexdigest()
 
+    @property
+    def json_schema(self) -> Any:
+        """The JSON Schema that it was made from, or that its tools amount to; else None."""
+        return json.loads(self.source) if self._program.spec.origin.syntax == "json-schema" else None
+
     def bind(self, /, input: str = "", **params: object) -> Language:
         """The language of one example."""
         return language_of(self, self._plan, self._forms, self._program.values.scope(input, params))

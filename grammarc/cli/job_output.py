@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -30,11 +30,13 @@ def is_file(data: str) -> bool:
 def describe_job(job: Job, data: str | None, **given: Mapping[str, Any]) -> dict[str, Any]:
     from grammarc_runtime.jobs import model_digest
 
-    digests = {"spec": job.constraint.fingerprint, "model": model_digest(job.model)}
+    digests = {"spec": job.constraint.fingerprint, "model": None if job.server else model_digest(job.model)}
     if data is not None and is_file(data):
         with open(data, "rb") as file:
             digests["data"] = hashlib.file_digest(file, "sha256").hexdigest()
-    chosen = {name: value for name, value in {**job.options, "dtype": job.dtype}.items() if value is not None}
+    server = job.server or {}
+    options = {**job.options, "dtype": job.dtype, "model_name": server.get("model"), "dialect": server.get("dialect")}
+    chosen = {name: value for name, value in options.items() if value is not None}
     return {
         "spec": job.constraint.name,
         "model": job.model,
@@ -82,6 +84,17 @@ class Output:
             self.stream.flush()
         self.saved = record.index + 1
         return line
+
+    @contextmanager
+    def amending(self) -> Iterator[Callable[[Record, Mapping[str, Any] | None], dict[str, Any]]]:
+        """Yields a `write` for records that have a line already. Theirs are replaced at the end, come what may."""
+        assert self.file is not None
+        lines: dict[int, dict[str, Any]] = {}
+        try:
+            yield lambda record, result: lines.setdefault(record.index, result_line(record, result, self.job))
+        finally:
+            if lines:
+                self.file.replace(lines)
 
     def __enter__(self) -> Self:
         return self

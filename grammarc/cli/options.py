@@ -45,7 +45,10 @@ DataFormat = Annotated[
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The seed of every random choice.")]
 
 Model = Annotated[
-    str, Option("--model", "-m", metavar="NAME", help="A Hugging Face name or folder, or a folder from `train`.")
+    str,
+    Option(
+        "--model", "-m", metavar="NAME", help="A Hugging Face name or folder, a folder from `train`, or a server's URL."
+    ),
 ]
 Device = Annotated[str, Option("--device", metavar="DEVICE", help="cpu, cuda or cuda:N.")]
 Prompt = Annotated[

@@ -23,6 +23,8 @@ from grammarc.spec import tree
 from grammarc.spec.grounded import Grounded
 from grammarc.spec.syntax.build import EMPTY
 
+_LONGEST_SPACE_IN_PLACE = 4  # a higher bound on whitespace is one rule, or its copies would be most of the grammar
+
 
 class _Rule:
     """An automaton that is being written. State 0 is its start."""
@@ -158,7 +160,7 @@ class CountingGrammar:
             case tree.Alt(items):
                 ends = [self._write(item, rule, state) for item in items]
                 return ends[0] if len(ends) == 1 else rule.join(ends)
-            case tree.Space(character):
+            case tree.Space(character) if (builder.style.whitespace or 0) <= _LONGEST_SPACE_IN_PLACE:
                 return self._repeat(character, 0, builder.style.whitespace, rule, state)
             case tree.Repeat(body, int(low), int() | None as high):
                 return self._repeat(body, low, high, rule, state)

@@ -44,6 +44,12 @@ class Outcomes:
         except Exception as error:
             raise _Abort from error
 
+    def fail(self, index: int, error: Exception) -> None:
+        """`report`, for an exception of any kind whose input is known."""
+        if isinstance(error, _Abort) or (self._raises and not isinstance(error, GrammarcError)):
+            raise error
+        self.report(index, _as_grammarc_error(error))
+
     def collect(
         self, records: Sequence[Record], group_size: int, run: Callable[[Mapping[int, Record]], None]
     ) -> list[Outcome]:

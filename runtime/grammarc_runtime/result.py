@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 import grammarc
+from grammarc_runtime.replies import Reply
 
 
 class Step(NamedTuple):
@@ -41,7 +42,7 @@ class Result:
     steps: int
     """Weight steps taken, whether or not the output came from them."""
     method: str
-    """What produced the output: one of `METHODS`, where "none" is plain decoding."""
+    """What produced the output: one of `METHODS`, where "none" is plain decoding; or for a served model, "retry"."""
     initial_output: str
     initial_g: float
     initial_broken: tuple[str, ...]
@@ -57,7 +58,7 @@ class Result:
     fixes: tuple[grammarc.Fix, ...] = ()
     """What recovery did to the initial output, if the output came from it."""
     truncated: bool = False
-    """Whether recovery closed a text that was cut off, so that its last value may be incomplete."""
+    """Whether the output comes from a text that was cut off, so that its last value may be incomplete."""
     refusal: str | None = None
     """Why the method "recover" left the output invalid, or why a Pydantic model's own validators refuse it."""
     value: Any = field(default=None, compare=False)
@@ -70,6 +71,8 @@ class Result:
     """Up to n − 1 further valid outputs: the likeliest first, or under sampling in the order drawn."""
     timed_out: bool = False
     """Whether `timeout` cut some work short."""
+    replies: tuple[Reply, ...] = field(default=(), repr=False)
+    """What came of each request to a served model, in order."""
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, in the types that JSON has. `value` is left out where it is only the output's text."""
@@ -84,6 +87,7 @@ class Result:
         plain["alternatives"] = [
             {"output": other.output, "log_probability": other.log_probability} for other in self.alternatives
         ]
+        plain["replies"] = [reply._asdict() for reply in self.replies]
         plain["fixes"] = [fix._asdict() for fix in self.fixes]
         return plain | {"initial_broken": list(self.initial_broken), "trace": [step._asdict() for step in self.trace]}
 

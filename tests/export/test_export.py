@@ -269,6 +269,8 @@ def test_for_decoding_there_is_one_spelling():
     texts = ['{"a":"b"}', '{"a": "b"}', '{"a":  "b"}', '{"a":"\\u0062"}']
     check(language, texts, texts)
     check(language, texts[:2], texts, exact=False, whitespace=1)
+    indented = ["{" + "\n" * count + '"a":"b"}' for count in range(12)]
+    check(language, indented[:10], indented, whitespace=9)
     check(grammarc.load("bio").bind("a b"), ["O O"], ["O O", "O  O", " O O"], exact=False)
 
 

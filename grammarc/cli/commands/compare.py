@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from grammarc.cli import options
+from grammarc.cli import options, served
 from grammarc.cli.console import counted, progress, say, warn
 from grammarc.cli.escaping import json_line, visible_lines
 from grammarc.cli.failure import SOME_INVALID
@@ -16,6 +16,7 @@ from grammarc.cli.loading import MODEL_FIELDS, load_records, load_spec_or_field,
 
 FORMAT = 1
 
+_SERVED_METHODS = ("recover", "repair", "mask", "auto")
 _METHOD_HELP = "A method, with :N for a beam width of its own. Repeatable. Default: mask, mask:5, repair, nudge, auto."
 
 
@@ -35,6 +36,9 @@ def compare(
     max_steps: options.MaxSteps = 100,
     max_length: options.MaxLength = 256,
     device: options.Device = "cpu",
+    model_name: served.ModelName = None,
+    dialect: served.Dialect = None,
+    concurrency: served.Concurrency = None,
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
@@ -51,7 +55,9 @@ def compare(
     import grammarc_runtime as rt
     from grammarc_runtime import compare as comparing
 
-    loaded = rt.from_pretrained(model, device=device)
+    server = served.server_options(model, model_name, dialect, concurrency, {"--device": device != "cpu"})
+    loaded = rt.from_pretrained(model, device=device) if server is None else rt.from_server(model, **server)
+    usual = comparing.DEFAULT_METHODS if server is None else _SERVED_METHODS
     with ExitStack() as bar:
         advances = {}
 
@@ -65,7 +71,7 @@ def compare(
             loaded,
             constraint,
             [record.fields for record in good],
-            [name.strip() for names in method for name in names.split(",")] if method else comparing.DEFAULT_METHODS,
+            [name.strip() for names in method for name in names.split(",")] if method else usual,
             metric,
             beams=beams,
             progress=follow,

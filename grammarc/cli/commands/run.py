@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import sys
-import time
-from collections.abc import Iterator
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,8 +11,8 @@ import typer
 from rich.text import Text
 from typer import Option
 
-from grammarc.cli import options
-from grammarc.cli.console import counted, err, progress, say
+from grammarc.cli import options, served
+from grammarc.cli.console import counted, err, say, warn
 from grammarc.cli.escaping import visible_lines
 from grammarc.cli.failure import SOME_INVALID
 from grammarc.cli.job_output import Output, describe_job, is_file
@@ -28,20 +26,16 @@ from grammarc.cli.loading import (
     template_options,
 )
 from grammarc.cli.marks import marked
+from grammarc.cli.record_run import run_records
 from grammarc.cli.records import Record
-from grammarc.cli.records.tally import OUTCOMES, Tally, last_step_label, outcome_of
+from grammarc.cli.records.tally import OUTCOMES, last_step_label, outcome_of
 from grammarc.errors import InputError
 from grammarc.per_record import constraint_for
 
 if TYPE_CHECKING:
-    from grammarc_runtime.jobs import Cluster, Worker
+    from grammarc_runtime.jobs import Worker
 
-_FAILURES_SHOWN = 20  # a screenful; the result file has the rest
-_ALWAYS_COUNTED = ("first", "nudged", "repaired", "masked", "recovered")  # in a summary, even where there is none
-
-_Method = Annotated[
-    str, Option(metavar="NAME", help="A method of the runtime, such as nudge, mask, recover or repair.")
-]
+_Method = Annotated[str, Option(metavar="NAME", help="A method of the runtime, such as guided, mask, nudge or repair.")]
 _Weights = Annotated[
     list[str] | None,
     Option(metavar="GROUP", help="What to nudge: all, encoder, decoder, attention, output, or a pattern. Repeatable."),
@@ -52,6 +46,13 @@ _G = Annotated[
 ]
 _Soft = Annotated[
     str | None, Option(metavar="ENERGY", help="An energy to lower among valid outputs: a model, or FILE.py:NAME.")
+]
+_Count = Annotated[
+    int | None, Option("-n", min=1, metavar="N", help="Find up to N valid outputs: the answer, and its alternatives.")
+]
+_Timeout = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="After this much time of its own, an example ends with its best output so far."),
 ]
 _Out = Annotated[
     Path | None, Option("--output", "-o", metavar="OUT.jsonl", help="Write results here, not to standard output.")
@@ -77,10 +78,17 @@ def run(
     max_length: options.MaxLength = 256,
     g: _G = None,
     soft: _Soft = None,
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="The most time to spend on one example.")] = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="Sample, at this temperature.")] = None,
+    top_p: Annotated[float | None, Option(metavar="P", help="Sample from the likeliest tokens that sum to P.")] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Makes sampling repeatable.")] = None,
+    n: _Count = None,
+    timeout: _Timeout = None,
     batch_size: Annotated[int | None, Option(min=1, metavar="N", help="How many examples to take at once.")] = None,
     device: options.Device = "cpu",
     dtype: Annotated[str | None, Option(metavar="NAME", help="float32, bfloat16 or float16.")] = None,
+    model_name: served.ModelName = None,
+    dialect: served.Dialect = None,
+    concurrency: served.Concurrency = None,
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
@@ -115,20 +123,28 @@ def run(
         settings: dict[str, Any] = {"method": method, "prompt": prompt, "weights": weights or "all", "beams": beams}
         settings |= {"max_steps": max_steps, "max_length": max_length, "g": g, "soft": soft, "timeout": timeout}
         settings |= {"system": system, "template_options": for_template, "whitespace": whitespace}
+        sampling = {"temperature": temperature, "top_p": top_p, "seed": seed, "n": None if n == 1 else n}
+        settings |= {name: value for name, value in sampling.items() if value is not None}
+        local_only = {"--device": device != "cpu", "--dtype": dtype, "--workers": workers, "--ray": ray}
         job = Job(
-            constraint=constraint, model=model, options=settings, device=device, dtype=dtype, batch_size=batch_size
+            constraint=constraint,
+            model=model,
+            options=settings,
+            device=device,
+            dtype=dtype,
+            batch_size=batch_size,
+            server=served.server_options(model, model_name, dialect, concurrency, local_only),
         )
         with output.reserved():
             runner = Cluster(job, workers, ray) if ray or (workers or 1) > 1 else Worker(job)
-        output.job = describe_job(
-            job, data, fields=pairs("--field", field), params=pairs("--param", param), limits=limits_given(maxima)
-        )
+        given = {"fields": pairs("--field", field), "params": pairs("--param", param)}
+        output.job = describe_job(replace(runner.job, model=model), data, **given, limits=limits_given(maxima))
         if data is None:
             assert isinstance(runner, Worker)
             all_valid = _run_example(runner, example, output)
         else:
             total = sum(1 for _ in load_records(data, constraint, **reading)) if is_file(data) else limit
-            all_valid = _run_records(runner, records, total, output)
+            all_valid = run_records(runner, records, total, output)
     if not all_valid:
         raise typer.Exit(SOME_INVALID)
 
@@ -155,61 +171,14 @@ def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> boo
     for line in result["initial_broken"]:
         say(" ".join(line.split()), "the first output broke: ", "dim")
     steps = f" after {counted(result['steps'], 'step')}" if result["steps"] else ""
-    say(OUTCOMES[outcome] + steps + (", past --max-length" if result["over_length"] else ""))
+    notes = {"over_length": "past --max-length", "truncated": "cut off", "timed_out": "out of time"}
+    say(", ".join([OUTCOMES[outcome] + steps, *(note for field, note in notes.items() if result[field])]))
+    for other in result["alternatives"]:
+        say(other["output"], "or: ", "dim")
+    for reply in result["replies"]:
+        if reply["error"]:
+            warn(reply["error"])
     if result["initial_g"] and (hint := constraint.hint(result["initial_output"])):
         say(hint, "hint: ", "bold cyan")
     print(visible_lines(result["output"]) if sys.stdout.isatty() else result["output"])
     return bool(result["valid"])
-
-
-def _run_records(runner: Worker | Cluster, records: Iterator[Record], total: int | None, output: Output) -> bool:
-    """Whether every record has a valid output."""
-    from grammarc_runtime.jobs import chunked
-
-    started = time.monotonic()
-    constraint, size = runner.job.constraint, runner.job.chunk_size
-    tally = Tally()
-    hint = None
-    unfinished: list[Record] = []  # a chunk cut short is run again whole, to give what an unbroken run gives
-    for line, record in output.finished(records):
-        tally.add(line, record.fields.get("target"))
-        unfinished = [*unfinished, record] if tally.total % size else []
-    if kept := tally.total:
-        say(f"resuming after {counted(kept, 'result')}")
-    following = next(records, None)
-    remaining = chain(unfinished, [following], records) if following else ()
-
-    with progress("running", total, kept) as advance, output.reserved():
-
-        def emit(record: Record, result: dict[str, Any] | None) -> None:
-            nonlocal hint
-            if record.index < kept:
-                return
-            line = output.write(record, result)
-            tally.add(line, record.fields.get("target"))
-            if "error" in line and tally.outcomes["failed"] <= _FAILURES_SHOWN:
-                say(f"{record.where}: {line['error']}", "failed: ", "bold red")
-            elif line.get("initial_g") and hint is None and tally.total <= kept + size:
-                hint = constraint_for(constraint, record.fields).hint(line["initial_output"])
-            advance(note=f"{tally.valid:,} valid")
-
-        runner.run(chunked(((record, None if record.error else record.fields) for record in remaining), size), emit)
-    _summarise(tally, time.monotonic() - started)
-    if hint:
-        say(hint, "hint: ", "bold cyan")
-    return tally.valid == tally.total
-
-
-def _summarise(tally: Tally, seconds: float) -> None:
-    say(f"{tally.valid:,} of {counted(tally.total, 'record')} valid, in {seconds:.1f} s")
-    width = len(f"{tally.total:,}")
-    for outcome, label in OUTCOMES.items():
-        if tally.outcomes[outcome] or outcome in _ALWAYS_COUNTED:
-            say(f"  {tally.outcomes[outcome]:>{width},} {label}")
-    if tally.outcomes["failed"] > _FAILURES_SHOWN:
-        say("each failed record's cause is in the `error` of its result")
-    if tally.over_length:
-        say(f"{counted(tally.over_length, 'output')} went past --max-length to be valid")
-    if tally.with_target:
-        before, after = tally.right_at_first / tally.with_target, tally.right / tally.with_target
-        say(f"exact match with {counted(tally.with_target, 'target')}: {before:.1%} at first, {after:.1%} now")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -96,6 +97,28 @@ class ResultFile:
                 self._trim()
             raise InputError(f"cannot write {self.path}: {error.strerror}") from None
         self._kept += len(data)
+
+    def replace(self, lines: Mapping[int, Mapping[str, Any]]) -> None:
+        """Puts these in place of the lines with their indices. The file changes all at once, or not at all."""
+        path = self.path.resolve()
+        draft = path.with_name(f".{path.name}.new")
+        try:
+            with path.open("rb") as old, draft.open("wb") as new:
+                shutil.copymode(path, draft)
+                new.writelines(encode(lines[index]) if index in lines else raw for index, raw in enumerate(old))
+                new.flush()
+                os.fsync(new.fileno())
+            self._file.close()  # Windows replaces no open file
+            try:
+                draft.replace(path)
+            finally:
+                self._file = path.open("ab", buffering=0)
+        except OSError as error:
+            raise InputError(f"cannot write {self.path}: {error.strerror}") from None
+        finally:
+            draft.unlink(missing_ok=True)
+        self._kept = path.stat().st_size
+        self._lock()
 
     def close(self) -> None:
         with self._file:

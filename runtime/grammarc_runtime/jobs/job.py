@@ -14,12 +14,13 @@ T = TypeVar("T")
 
 Fields = Mapping[str, Any]
 Outcome = dict[str, Any]
-"""A result's fields, or `error` alone."""
+"""A result's fields, or else `error`, with `unanswered` if it may pass."""
 Chunk = list[tuple[T, Fields | None]]
 """Records, each with a tag that comes back beside its outcome. None holds the place of an unreadable record."""
 Emit = Callable[[T, Outcome | None], None]
 
 _CHUNK_SIZE = 64  # a few batches of a large model, and little work to lose if a worker dies
+_ROUNDS = 8  # of a server's requests in a chunk, since it idles while the last of them end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +33,12 @@ class Job:
     device: str | None = None
     dtype: str | None = None
     batch_size: int | None = None
+    server: Mapping[str, Any] | None = None  # for `from_server`, where `model` is a URL; never the key
 
     @property
     def chunk_size(self) -> int:
         """Rounding depends on which examples share a batch, so chunks are cut alike however the job is run."""
-        return self.batch_size or _CHUNK_SIZE
+        return self.batch_size or max(_CHUNK_SIZE, _ROUNDS * (self.server or {}).get("concurrency", 0))
 
 
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from grammarc import GrammarcError
+from grammarc_runtime.backends.capabilities import Backend
+from grammarc_runtime.backends.server import from_server
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.jobs.functions import is_reference, resolve
 from grammarc_runtime.jobs.job import Chunk, Emit, Fields, Job, Outcome, T
 from grammarc_runtime.loading import from_pretrained
+from grammarc_runtime.replies import ServerError
+from grammarc_runtime.result import Result
 
 
 class Worker:
@@ -20,7 +25,12 @@ class Worker:
             self.options["g"] = resolve(g)
         if soft := self.options.get("soft"):
             self.options["soft"] = resolve(soft) if is_reference(soft) else from_pretrained(soft, device=job.device)
-        self.model = from_pretrained(job.model, device=job.device, dtype=job.dtype)
+        self.model: Backend
+        if job.server is None:
+            self.model = from_pretrained(job.model, device=job.device, dtype=job.dtype)
+        else:
+            self.model = server = from_server(job.model, **job.server)
+            self.job = replace(job, server={**job.server, "model": server.model, "dialect": server.dialect})
         self.enforce([])  # a bad option fails the job now, not each record later
 
     def enforce(self, examples: Sequence[Fields], **more: Any) -> list[Any]:
@@ -49,8 +59,14 @@ class Worker:
                 emitted += 1
 
         def finished(index: int, result: Any) -> None:
-            known[positions[index]] = {"error": str(result)} if isinstance(result, GrammarcError) else result.to_dict()
+            known[positions[index]] = _as_outcome(result)
             flush()
 
         flush()
         self.enforce(list(examples.values()), errors="return", on_result=finished)
+
+
+def _as_outcome(result: Result | GrammarcError) -> Outcome:
+    if isinstance(result, ServerError) and result.may_pass:
+        return {"error": str(result), "unanswered": True}
+    return {"error": str(result)} if isinstance(result, GrammarcError) else result.to_dict()

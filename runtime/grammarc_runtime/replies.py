@@ -1,0 +1,34 @@
+"""What comes of one request to a served model."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from grammarc import GrammarcError
+
+_ABOUT_THE_REQUEST = (400, 413, 422)  # HTTP statuses
+
+
+class Reply(NamedTuple):
+    output: str
+    cut_off: bool = False
+    """Whether it ended at the limit on its length."""
+    under: str | None = None
+    """What the server was to enforce: "gbnf", "lark" or "schema"."""
+    retry: bool = False
+    """Whether the model had been told what was wrong with its last answer."""
+    error: str | None = None
+    """Why there is no output."""
+
+
+class ServerError(GrammarcError):
+    """A request got no answer, even after the client's retries. `status` is HTTP's, if the server gave one."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the fault is not the request's own, so that it is worth sending again later."""
+        return self.status not in _ABOUT_THE_REQUEST
