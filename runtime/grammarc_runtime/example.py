@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Collection
 from functools import cached_property
+from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -35,11 +35,11 @@ class Clock:
     """Shared by the examples of one call. `on_lap` is called whenever some work ends."""
 
     def __init__(self, on_lap: Callable[[], object] = lambda: None) -> None:
-        self._on_lap, self._last = on_lap, time.perf_counter()
+        self._on_lap, self._last = on_lap, perf_counter()
 
     def lap(self) -> float:
         """The seconds since the last lap."""
-        before, self._last = self._last, time.perf_counter()
+        before, self._last = self._last, perf_counter()
         self._on_lap()
         return self._last - before
 

@@ -12,7 +12,11 @@ from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.searching import answer_by_search
 
 WIDTH = 10
+"""A beam of 5 is about a point less accurate, and little faster."""
 SPREAD = 8.0
+"""In nats. Where the model is sure, as in most of a JSON answer, this leaves few rows, and costs no accuracy."""
+USUAL_NATS_PER_BYTE, USUAL_BYTES = 0.2, 16
+"""A very short output says little about the model, so it is averaged with this much of a typical one."""
 
 
 def decode_guided(context: Context, examples: Sequence[Example]) -> None:
@@ -24,9 +28,13 @@ def guided_beam(context: Context) -> Beam:
 
 
 def nats_per_byte(example: Example) -> float:
-    """What the model's own output for this example cost it."""
+    """The guide's rate: what the model paid for each byte of its own output on this example.
+
+    A model that is sure of itself gets a light guide, which leaves it free to write more than the spec demands.
+    """
     plain = example.initial
-    return -(plain.log_probability or 0.0) / (1 + len(plain.text.encode(errors="replace")))
+    cost, size = -(plain.log_probability or 0.0), len(plain.text.encode(errors="replace"))
+    return (cost + USUAL_NATS_PER_BYTE * USUAL_BYTES) / (size + USUAL_BYTES)
 
 
 METHOD = Method("guided", decode_guided, needs=(StepsTokens,), always_valid=True)
