@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from grammarc import Constraint, GrammarcError, InputError, RecoveryError
+from grammarc_runtime.backends.asking import AnswersQuestions
 from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.decoders.runner import run_batches
 from grammarc_runtime.example import Clock, Example, charge
+from grammarc_runtime.methods.ask_again import converse
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.finishing import complete
 from grammarc_runtime.methods.method import Method
@@ -51,12 +53,14 @@ class Call:
                 self.outcomes.report(indices[example], self._result(example))
             charge(examples)
 
-        def fail(example: Example, error: GrammarcError) -> None:
-            self.outcomes.report(indices[example], error)
+        def fail(example: Example, error: Exception) -> None:
+            self.outcomes.fail(indices[example], error)
 
         examples = list(indices)
         context = Context(self.backend, self.session, self.beams, self.max_steps, self.wanted, finish, fail)
-        if self.soft is None:
+        if isinstance(self.backend, AnswersQuestions):
+            converse(context, examples, self.method)
+        elif self.soft is None:
             self._enforce(context, examples)
         else:  # no answer is final until the energy has had its half of the steps
             self._enforce(replace(context, max_steps=self.max_steps // 2, finish=lambda examples: None), examples)
@@ -120,13 +124,14 @@ class Call:
             energy=None if self.soft is None else returned_number(self.soft(request.input, text), "soft"),
             unit=request.language.constraint.output_unit,
             fixes=recovery.fixes if recovery else (),
-            truncated=bool(recovery and recovery.truncated),
+            truncated=example.output.cut_off or bool(recovery and recovery.truncated),
             refusal=refusal,
             value=value,
             citations=tuple(request.language.citations(text)) if is_valid_json else (),
             log_probability=example.output.log_probability,
             alternatives=self._alternatives(example),
             timed_out=example.timed_out,
+            replies=tuple(example.replies),
         )
 
     def _alternatives(self, example: Example) -> tuple[Alternative, ...]:

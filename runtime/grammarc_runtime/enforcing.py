@@ -166,8 +166,8 @@ def _fail_again(constraints: Constraints, group: Mapping[int, Record]) -> None:
 def _check_model(model: object) -> None:
     if not can(model, GeneratesText):
         raise InputError(
-            "model must come from from_pretrained, from_transformers or from_module, or be a back end that can "
-            f"generate text; it is a {type(model).__name__}"
+            "model must come from from_pretrained, from_transformers, from_module or from_server, or be a back end "
+            f"that can generate text; it is a {type(model).__name__}"
         )
 
 

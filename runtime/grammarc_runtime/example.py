@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc import Recovery
+from grammarc_runtime.replies import Reply
 from grammarc_runtime.request import Request
 from grammarc_runtime.result import Step
 
@@ -24,6 +25,8 @@ class Output(NamedTuple):
     """Whether the model chose the tokens. If not, they are the tokenizer's spelling of the text."""
     log_probability: float | None = None
     """Under the original weights, once it is known."""
+    cut_off: bool = False
+    """Whether it is, or was made from, a reply that a server cut off."""
 
     @property
     def score(self) -> float:
@@ -54,6 +57,7 @@ class Example:
         self.initial = self.output = Output("")  # plain decoding's output, and the answer so far
         self.trace: list[Step] = []
         self.alternatives: list[Output] | None = None  # valid outputs, best first, once a search has been made
+        self.replies: list[Reply] = []  # of a back end that answers questions
         self.recovery: Recovery | None = None  # of plain decoding's output
         self.refusal: str | None = None  # why there is none
 

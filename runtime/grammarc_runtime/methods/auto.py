@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can
 from grammarc_runtime.decoders.spacing import respaced
 from grammarc_runtime.example import Example, Output
+from grammarc_runtime.methods import ask_again
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.finishing import score_answers
 from grammarc_runtime.methods.guided import guided_beam
@@ -78,4 +79,4 @@ def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
     nudge(session.nudger, list(found), rule, context.beams, min(context.max_steps, MOST_STEPS), choose)
 
 
-METHOD = Method("auto", auto, always_valid=True, takes_soft=True)
+METHOD = Method("auto", auto, always_valid=True, takes_soft=True, asks=ask_again.auto)

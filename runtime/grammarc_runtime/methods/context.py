@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from grammarc import GrammarcError
 from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.methods.session import Session
@@ -21,7 +20,7 @@ class Context:
     """Valid outputs for each example: its answer and its alternatives."""
     finish: Callable[[Sequence[Example]], None]
     """Reports answers that are final, without waiting for the method to return."""
-    fail: Callable[[Example, GrammarcError], None]
+    fail: Callable[[Example, Exception], None]
     """Reports that an example has no answer."""
 
     def settle(self, examples: Sequence[Example], outputs: Iterable[Output | None]) -> list[Example]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from grammarc_runtime.backends.asking import AnswersQuestions
 from grammarc_runtime.backends.capabilities import CAPABILITIES, Backend, can
 from grammarc_runtime.example import Example
 from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.dialogues import Dialogue
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,11 @@ class Method:
     """Whether `soft=` may go on from its answers."""
     nudges_all: bool = False
     """Whether its steps change how the source is read, even where the back end would rather read it once."""
+    asks: Callable[[Context, Example], Dialogue] | None = None
+    """What it does in place of `run`, for each example, with a back end that answers questions."""
 
     def lacking_in(self, backend: Backend) -> list[str]:
         """What it needs and `backend` cannot do, in words."""
+        if self.asks and can(backend, AnswersQuestions):
+            return []
         return [CAPABILITIES[need] for need in self.needs if not can(backend, need)]

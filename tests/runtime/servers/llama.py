@@ -1,0 +1,94 @@
+"""A real llama-server on loopback, with a SmolLM2 model that is converted here from its published weights."""
+
+import contextlib
+import http.client
+import json
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import gguf
+import safetensors.torch
+from huggingface_hub import hf_hub_download
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_START_SECONDS = 120
+
+_COUNTS = {  # GGUF's name for each whole number of the config
+    "context_length": "max_position_embeddings",
+    "embedding_length": "hidden_size",
+    "feed_forward_length": "intermediate_size",
+    "block_count": "num_hidden_layers",
+    "attention.head_count": "num_attention_heads",
+    "attention.head_count_kv": "num_key_value_heads",
+}
+_REALS = {"attention.layer_norm_rms_epsilon": "rms_norm_eps", "rope.freq_base": "rope_theta"}
+
+
+def _published(name):
+    return json.loads(Path(hf_hub_download(MODEL, name)).read_text(encoding="utf-8"))
+
+
+def _describe_tokenizer(file, config):
+    tokenizer = _published("tokenizer.json")
+    pieces = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
+    controls = {token["content"] for token in tokenizer["added_tokens"]}
+    kinds = {True: gguf.TokenType.CONTROL, False: gguf.TokenType.NORMAL}
+    for key, text in {"ggml.model": "gpt2", "ggml.pre": "smollm"}.items():
+        file.add_string(f"tokenizer.{key}", text)
+    file.add_string("tokenizer.chat_template", _published("tokenizer_config.json")["chat_template"])
+    file.add_array("tokenizer.ggml.tokens", pieces)
+    file.add_array("tokenizer.ggml.token_type", [kinds[piece in controls] for piece in pieces])
+    file.add_array("tokenizer.ggml.merges", tokenizer["model"]["merges"])
+    for key in ("bos_token_id", "eos_token_id"):
+        file.add_uint32(f"tokenizer.ggml.{key}", config[key])
+
+
+def write_gguf(path):
+    """With its matrices in eight bits."""
+    config, file = _published("config.json"), gguf.GGUFWriter(path, "llama")
+    for key, source in _COUNTS.items():
+        file.add_uint32(f"llama.{key}", config[source])
+    for key, source in _REALS.items():
+        file.add_float32(f"llama.{key}", config[source])
+    _describe_tokenizer(file, config)
+    names = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    rotated_pairs = config["hidden_size"] // config["num_attention_heads"] // 2
+    for key, tensor in safetensors.torch.load_file(hf_hub_download(MODEL, "model.safetensors")).items():
+        name = names[key.removesuffix(".weight")]
+        if name.endswith(("attn_q", "attn_k")):  # llama.cpp rotates neighbours, where transformers rotates halves
+            tensor = tensor.unflatten(0, (-1, 2, rotated_pairs)).transpose(1, 2).flatten(0, 2)
+        kind = gguf.GGMLQuantizationType.Q8_0 if tensor.ndim > 1 else gguf.GGMLQuantizationType.F32
+        file.add_tensor(f"{name}.weight", gguf.quantize(tensor.float().numpy(), kind), raw_dtype=kind)
+    with contextlib.closing(file):
+        for write in (file.write_header_to_file, file.write_kv_data_to_file, file.write_tensors_to_file):
+            write()
+
+
+def _is_ready(port):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as link, contextlib.suppress(OSError):
+        link.request("GET", "/health")
+        return link.getresponse().status == http.HTTPStatus.OK
+    return False
+
+
+@contextlib.contextmanager
+def llama_server(folder, *options):
+    """Yields its URL and its process, which uses one thread. The model and the log go in `folder`."""
+    model, log = Path(folder, "smol.gguf"), Path(folder, "server.log")
+    if not model.exists():
+        write_gguf(model)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = ["llama-server", "--model", model, "--host", "127.0.0.1", "--port", str(port), "--offline"]
+    command += ["--threads", "1", "--ctx-size", "4096", "--cache-ram", "512", *options]
+    with log.open("wb") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not _is_ready(port):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()[-2000:]
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/v1", process
+        finally:
+            process.kill()

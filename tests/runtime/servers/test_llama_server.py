@@ -1,0 +1,110 @@
+"""A real llama-server."""
+
+import shutil
+
+import pytest
+
+import grammarc
+import grammarc_runtime as rt
+from grammarc_runtime.backends.asking import Grammar, Question
+from grammarc_runtime.request import RequestReader
+from tests.cli.harness import cli
+
+pytest.importorskip("openai", reason="needs the server extra")
+pytest.importorskip("huggingface_hub", reason="needs the hf extra")
+if not shutil.which("llama-server"):
+    pytest.skip("llama-server is not on the PATH; conda-forge's llama.cpp has it", allow_module_level=True)
+
+from tests.runtime.servers.llama import llama_server, write_gguf
+
+KEY = "sk-a-key-for-the-tests"
+PASSAGE = "Ada Lovelace was born in London in 1815."
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("llama")
+    try:
+        write_gguf(folder / "smol.gguf")
+    except OSError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")
+    with llama_server(folder, "--api-key", KEY) as (url, _):
+        yield url
+    (folder / "smol.gguf").unlink()
+
+
+@pytest.fixture(scope="module")
+def model(url):
+    return rt.from_server(url, api_key=KEY)
+
+
+def test_the_converted_model_makes_sense(model):
+    [result] = rt.enforce(model, grammarc.from_regex(".*"), ["What is the capital of France?"], max_length=10)
+    assert (model.model, result.method) == ("smol.gguf", "none")
+    assert "Paris" in result.output
+
+
+def weather(city: str, days: int):
+    """The forecast for a city."""
+
+
+TASKS = {
+    "span": (grammarc.load("span"), {"input": PASSAGE}),
+    "words": (grammarc.load("bio"), {"input": "Ada saw Paris"}),
+    "an intersection": (grammarc.load("shift_reduce_exact"), {"input": "the ball is red"}),
+    "a permutation": (grammarc.load("ranking"), {"input": "Rank the fruit.", "ids": ["fig", "date", "plum"]}),
+    "a tool": (grammarc.from_tools([weather]), {"input": "What is the weather in Oslo for the next 3 days?"}),
+    "a quote": (grammarc.from_json_schema({"type": "string", "x-grammarc": "span(input)"}), {"input": PASSAGE}),
+    "left recursion": (
+        grammarc.compile('%output chars\nS -> N T "x" | "("\nT -> N S "y" | T S "z"\nN -> "n"?\nrequire S & .{4,6}'),
+        {"input": "Say something."},
+    ),
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_server_obeys_the_exported_grammar(model, task):
+    constraint, record = TASKS[task]
+    request = RequestReader(constraint, "input", None, 48).read(record)
+    reply = model.answer(Question(request, Grammar("gbnf", request.language.export(exact=False, whitespace=1))))
+    assert request.language.accepts(reply.output), reply
+
+
+def test_it_reads_every_escape_as_text(model):
+    text = '"]\\^-\n\t\x01# <s> é🦊\u2028 root ::= .*'
+    constraint = grammarc.compile("%output chars\nrequire copy(input) [\\]\\\\^-]")
+    [result] = rt.enforce(model, constraint, [text], "mask", prompt="Hi.", max_length=48)
+    assert result.replies[1].output[:-1] == text
+    assert result.replies[1].output[-1] in "]\\^-"
+
+
+def test_it_speaks_the_schema_dialects_too(url):
+    schema = {"type": "object", "properties": {"year": {"enum": [1815, 1816]}}, "required": ["year"]}
+    constraint = grammarc.from_json_schema(schema | {"additionalProperties": False})
+    for dialect in ("ollama", "openai"):
+        model = rt.from_server(url, "any", KEY, dialect, extra_body={"temperature": 0})
+        [result] = rt.enforce(model, constraint, [PASSAGE], "mask", max_length=24)
+        assert result.replies[1].under == "schema"
+        assert constraint.bind().accepts(result.replies[1].output)
+
+
+def test_a_seed_repeats_a_sample(model):
+    def sample(seed):
+        anything = grammarc.from_regex("(?s).*")
+        return rt.enforce(model, anything, ["Tell a story."], temperature=1.5, seed=seed, max_length=8)[0].output
+
+    assert sample(1) == sample(1) != sample(2)
+
+
+def test_the_command_runs_a_job(url, tmp_path, monkeypatch):
+    inputs = [PASSAGE, "word " * 5_000, "The sky is blue."]
+    (tmp_path / "data.txt").write_text("\n".join(inputs))
+    job = ["run", "span", tmp_path / "data.txt", "--model", url, "--max-length", 16]
+    monkeypatch.setenv("OPENAI_API_KEY", KEY[:-1])
+    assert "refused the key" in cli(*job, "--model-name", "any").err
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    done = cli(*job)
+    first, too_long, last = done.lines
+    assert first["output"] in inputs[0] and last["output"] in inputs[2]
+    assert "context" in too_long["error"] and "unanswered" not in too_long
+    assert KEY not in done.out + done.err

@@ -1,0 +1,167 @@
+"""What each dialect sends, where it goes, and where the key does not."""
+
+import json
+import pickle
+import traceback
+
+import pytest
+
+import grammarc
+import grammarc_runtime as rt
+from tests.runtime.servers.scripted import Raw, Scripted, completion, in_turn
+from tests.runtime.servers.test_dialogue import ADA, PERSON, PROSE, SCHEMA, SPAN, enforce, ways
+
+KEY = "sk-0123456789abcdef"
+CHAT = {"model": "small", "messages": [{"role": "user", "content": "Who?"}]}
+GREEDY = CHAT | {"max_tokens": 256, "temperature": 0}
+GBNF = PERSON.bind().export("gbnf", exact=False, whitespace=16)
+FORMAT = {"type": "json_schema", "json_schema": {"name": "answer", "schema": SCHEMA, "strict": False}}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "plain", "added"),
+    [
+        ("llama.cpp", GREEDY, {"grammar": GBNF}),
+        ("vllm", GREEDY, {"structured_outputs": {"grammar": GBNF}}),
+        ("ollama", GREEDY, {"response_format": FORMAT}),
+        ("openai", CHAT | {"max_completion_tokens": 256}, {"response_format": FORMAT}),
+    ],
+)
+def test_each_dialect_sends_its_documented_fields(dialect, plain, added):
+    _, bodies = enforce(in_turn(PROSE, ADA), dialect=dialect)
+    assert bodies == [plain, plain | added]
+
+
+def test_openai_takes_any_other_spec_as_a_custom_tool():
+    from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
+    from pydantic import TypeAdapter
+
+    call = {"id": "1", "type": "custom", "custom": {"name": "answer", "input": "Who"}}
+    [result], [_, body] = enforce(in_turn(PROSE, completion(None, tool_calls=[call])), SPAN, dialect="openai")
+    assert (result.output, ways(result)) == ("Who", ["plain", "lark"])
+    documented = (adapter := TypeAdapter(CompletionCreateParamsNonStreaming)).validate_python(body)
+    assert adapter and list(documented["tools"]) == body["tools"] and documented["tool_choice"] == body["tool_choice"]
+    assert body["tools"][0]["custom"]["format"]["grammar"]["definition"] == SPAN.bind("Who?").export("lark")
+
+
+def test_the_next_form_is_tried_where_one_is_refused():
+    [result], _ = enforce(in_turn(PROSE, Raw(400), ADA), dialect="openai")
+    assert ways(result) == ["plain", "schema refused", "lark"]
+
+
+@pytest.mark.parametrize(("required", "strict"), [(["name", "age"], True), (["name"], False)])
+def test_a_schema_is_strict_only_where_openai_allows_that(required, strict):
+    inner = SCHEMA | {"required": required, "additionalProperties": False}
+    outer = {
+        "type": "object",
+        "properties": {"a": {"anyOf": [inner]}},
+        "required": ["a"],
+        "additionalProperties": False,
+    }
+    _, bodies = enforce(in_turn(PROSE), grammarc.from_json_schema(outer), dialect="ollama")
+    assert bodies[1]["response_format"]["json_schema"]["strict"] == strict
+
+
+def add(a: int, b: int):
+    """Adds two numbers."""
+
+
+@pytest.mark.parametrize("many", [False, True])
+def test_tools_are_shown_and_a_parsed_call_is_read(many):
+    calls = [{"type": "function", "function": {"name": "add", "arguments": '{"a": 1, "b": 2}'}}]
+    [result], [body] = enforce(in_turn(completion(None, tool_calls=calls)), grammarc.from_tools([add], many))
+    call = {"name": "add", "arguments": {"a": 1, "b": 2}}
+    assert result.value == ([call] if many else call)
+    assert "Adds two numbers." in body["messages"][0]["content"]
+
+
+def test_options_reach_the_server():
+    options = {"temperature": 0.7, "top_p": 0.9, "seed": 1, "max_length": 9, "template_options": {"think": False}}
+    _, bodies = enforce(in_turn(ADA), inputs=["Who?"] * 2, serving={"extra_body": {"top_k": 20}}, **options)
+    assert len({body.pop("seed") for body in bodies}) == 2
+    expected = {
+        "max_tokens": 9,
+        "temperature": 0.7,
+        "top_p": 0.9,
+        "chat_template_kwargs": {"think": False},
+        "top_k": 20,
+    }
+    assert bodies == [CHAT | expected] * 2
+    with pytest.raises(grammarc.InputError, match="'ollama' takes no template_options"):
+        enforce(None, dialect="ollama", **options)
+
+
+def test_the_only_model_needs_no_name():
+    with Scripted() as one, Scripted(models=["a", "b"]) as two:
+        assert rt.from_server(one.url + "/").model == "small"
+        with pytest.raises(grammarc.InputError, match=r"name the model.* has a, b"):
+            rt.from_server(two.url)
+
+
+def test_nothing_goes_to_a_proxy_a_redirect_or_the_environments_url(monkeypatch):
+    with Scripted(in_turn(ADA)) as other:
+        for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "OPENAI_BASE_URL"):
+            monkeypatch.setenv(name, other.url)
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        [result], bodies = enforce(in_turn(ADA))
+        [error], _ = enforce(in_turn(Raw(307, headers=[("location", f"{other.url}/chat/completions")])))
+    assert (result.output, len(bodies), other.headers) == (ADA, 1, [])
+    assert "redirects (HTTP 307)" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("given", "in_environment", "sent"), [(KEY, "other", KEY), (None, f"{KEY}\n", KEY), ("", KEY, "none")]
+)
+def test_the_key_is_the_one_given_or_else_the_environments(monkeypatch, given, in_environment, sent):
+    monkeypatch.setenv("OPENAI_API_KEY", in_environment)
+    with Scripted() as server:
+        rt.from_server(server.url, api_key=given)
+    assert server.headers[0]["Authorization"] == f"Bearer {sent}"
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [Raw(401, {"error": {"message": f"Incorrect key: {KEY[:10]}***"}})],
+        [Raw(500, "x" * 290 + KEY)],
+        [Raw(200, {"echo": KEY})],
+        [f"Your key is {KEY}"],
+        [PROSE, Raw(400, {"detail": {"authorization": f"Bearer {KEY}"}})],
+    ],
+)
+def test_a_server_that_echoes_the_key_does_not_leak_it(answers):
+    with Scripted(in_turn(*answers)) as server:
+        model = rt.from_server(server.url, "small", KEY, max_retries=0)
+        try:
+            shown = json.dumps(rt.enforce(model, PERSON, ["Who?"])[0].to_dict())
+        except rt.ServerError as error:
+            assert error.__context__ is None or isinstance(error.__context__.__cause__, rt.ServerError | None)
+            assert pickle.loads(pickle.dumps(error)).status == error.status
+            shown = "".join(traceback.format_exception(error))
+    assert KEY[:8] not in shown + repr(model)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"url": "127.0.0.1:8080"}, "starts with http://"),
+        ({"url": "http://"}, "starts with http://"),
+        ({"url": "http://127.0.0.1:port/v1"}, "starts with http://"),
+        ({"url": None}, "starts with http://"),
+        ({"url": f"http://me:{KEY}@127.0.0.1/v1"}, "no user, password or query"),
+        ({"url": f"http://127.0.0.1/v1?key={KEY}"}, "no user, password or query"),
+        ({"api_key": f"{KEY}\n{KEY}"}, "printable ASCII"),
+        ({"api_key": f"{KEY}é"}, "printable ASCII"),
+        ({"dialect": "tgi"}, "choose from llama.cpp, vllm, ollama, openai"),
+        ({"model": ""}, "model must be"),
+        ({"concurrency": 0}, "concurrency must be"),
+        ({"timeout": 0}, "timeout must be"),
+        ({"max_retries": -1}, "max_retries must be"),
+        ({"extra_body": "top_k=2"}, "extra_body must be"),
+    ],
+)
+def test_bad_arguments_are_named_before_anything_is_sent(arguments, message):
+    with Scripted() as server, pytest.raises(grammarc.InputError, match=message) as caught:
+        rt.from_server(**{"url": server.url, "model": "small"} | arguments)
+    assert KEY not in str(caught.value) and server.headers == []
