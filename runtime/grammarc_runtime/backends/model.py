@@ -13,6 +13,11 @@ from torch import Tensor, nn
 from grammarc_runtime.backends.capabilities import GivesGradients
 from grammarc_runtime.request import Request
 
+_LEAST_TOLERANCE = 1e-3
+"""Of the spread of the logits. Rounding in float32 stays a hundred times below it."""
+_ROUNDINGS = 16
+"""In half precision, a deep network's logits are off by a few times its rounding error."""
+
 
 class Model(GivesGradients):
     """Subclass this to adapt any torch model. `module` holds the weights that nudging may move.
@@ -81,3 +86,16 @@ def pad_rows(rows: Sequence[Sequence[int]], pad: int, device: torch.device) -> T
     """`rows` as one right-padded tensor, at least one column wide."""
     width = max([1, *map(len, rows)])
     return torch.tensor([[*row, *[pad] * (width - len(row))] for row in rows], dtype=torch.long, device=device)
+
+
+def scores_agree(logits: Tensor, expected: Tensor, module: nn.Module | None = None) -> bool:
+    """Whether two sets of logits [B, T, V] differ by no more than rounding does, in their type and in `module`'s."""
+    types = {logits.dtype, *(weight.dtype for weight in (() if module is None else module.parameters()))}
+    if logits.device.type != "cpu":
+        types.add(torch.float16)  # an accelerator may multiply float32 matrices in no more bits than that has
+    rounding = max(torch.finfo(dtype).eps for dtype in types if dtype.is_floating_point and dtype.itemsize > 1)
+    if logits.shape != expected.shape or not torch.equal(logits.isfinite(), expected.isfinite()):
+        return False
+    logits, expected = (part.float().nan_to_num(0, 0, 0) for part in (logits, expected))
+    tolerance = max(_LEAST_TOLERANCE, _ROUNDINGS * rounding)
+    return bool((logits - expected).std(-1).mean() <= tolerance * expected.std(-1).mean())

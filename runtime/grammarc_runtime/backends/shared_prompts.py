@@ -21,7 +21,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface, DynamicCache, DynamicLayer
 
-from grammarc_runtime.backends.huggingface import DecoderOnly
+from grammarc_runtime.backends.decoder_only import DecoderOnly
 
 _ATTENTION = "grammarc_shared_prompts"
 _PLAIN_ARGUMENTS = {"scaling", "dropout", "position_ids", "use_cache", "is_causal", "return_dict"}

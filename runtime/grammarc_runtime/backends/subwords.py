@@ -1,4 +1,4 @@
-"""The vocabulary of a Hugging Face tokenizer: SentencePiece, byte-level BPE or WordPiece."""
+"""The vocabulary of a Hugging Face tokenizer: SentencePiece, byte-level BPE, WordPiece or bytes."""
 
 from __future__ import annotations
 
@@ -6,18 +6,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from grammarc import InputError
+from grammarc import Constraint, InputError
 from grammarc_runtime.backends.vocabulary import Vocabulary
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 _ASCII_AND_CONTINUATION_BYTES = bytes([*range(0x20, 0x7F), *range(0x80, 0xC0)])
-
-
-def _byte_level_alphabet() -> dict[str, int]:
-    """Byte-level BPE shows a printable byte as itself, and numbers the others from U+0100."""
-    printable = [byte for byte in range(256) if chr(byte).isprintable() and byte != ord(" ")]
-    others = [byte for byte in range(256) if byte not in printable]
-    return {chr(byte): byte for byte in printable} | {chr(256 + rank): byte for rank, byte in enumerate(others)}
+_UNPRINTABLE = [byte for byte in range(256) if not chr(byte).isprintable() or byte == ord(" ")]
+_BYTE_ALPHABET = {chr(rank): byte for rank, byte in enumerate([*range(256), *_UNPRINTABLE])}
+"""ByT5 shows each byte as itself. Byte-level BPE does so for the printable ones, and numbers the others from U+0100."""
 
 
 def check_encodable(text: str) -> None:
@@ -28,29 +24,42 @@ def check_encodable(text: str) -> None:
         raise InputError(f"the input holds a lone surrogate, {text[error.start]!r}, so it is not text") from None
 
 
+def _output_tokens(tokenizer: Any, text: str, **options: Any) -> list[int]:
+    """Marian's tokenizer cuts an output in another way than an input."""
+    side = "text_target" if hasattr(tokenizer, "spm_target") else "text"
+    return list(tokenizer(**{side: text}, add_special_tokens=False, verbose=False, **options)["input_ids"])
+
+
+def _special_tokens(tokenizer: Any) -> dict[int, str]:
+    added = {token: str(added) for token, added in tokenizer.added_tokens_decoder.items() if added.special}
+    return dict(zip(tokenizer.all_special_ids, tokenizer.all_special_tokens, strict=True)) | added
+
+
 def read_pieces(tokenizer: Any, size: int) -> list[bytes]:
     """The bytes that each of a model's `size` tokens adds in mid-text; none for special tokens and unused rows."""
-    known = list(range(min(size, len(tokenizer))))
-    special = set(tokenizer.all_special_ids)
-    special |= {token for token, added in tokenizer.added_tokens_decoder.items() if added.special}
-    anchor = tokenizer.encode("a", add_special_tokens=False)
+    known = list(range(min(size, max(len(tokenizer), len(getattr(tokenizer, "target_encoder", ()))))))
+    special, added = _special_tokens(tokenizer), tokenizer.added_tokens_decoder
+    anchor = _output_tokens(tokenizer, "a")
     before, *texts = tokenizer.batch_decode(
         [anchor, *([*anchor, token] for token in known)], clean_up_tokenization_spaces=False
     )
     names = tokenizer.convert_ids_to_tokens(known)
-    alphabet = _byte_level_alphabet()
     pieces = [b""] * size
-    for token, name, text in zip(known, names, texts, strict=True):
-        if token in special or name is None:
-            continue
-        text = text.removeprefix(before)
-        if byte := _BYTE_TOKEN.fullmatch(name):
-            pieces[token] = bytes.fromhex(byte[1])
-        elif (not text or "\ufffd" in text) and all(character in alphabet for character in name):
-            pieces[token] = bytes(alphabet[character] for character in name)  # part of a character
-        else:
-            pieces[token] = text.replace("▁", " ").encode() if name == "▁" else text.encode()
+    for token, name, whole in zip(known, names, texts, strict=True):
+        text = whole.removeprefix(before)
+        is_hidden = token in added and not text  # as Whisper's timestamps are
+        if name is not None and token not in special and not is_hidden:
+            pieces[token] = _piece(name, text)
     return pieces
+
+
+def _piece(name: str, text: str) -> bytes:
+    """`text` is what the tokenizer makes of the token, which is nothing or U+FFFD for part of a character."""
+    if byte := _BYTE_TOKEN.fullmatch(name):
+        return bytes.fromhex(byte[1])
+    if (not text or "\ufffd" in text) and all(character in _BYTE_ALPHABET for character in name):
+        return bytes(_BYTE_ALPHABET[character] for character in name)
+    return b" " if name == "▁" else text.encode()
 
 
 class Subwords(Vocabulary):
@@ -63,7 +72,23 @@ class Subwords(Vocabulary):
         self.stops = tuple(stops)
         self.pieces = [b"" if token in stops else piece for token, piece in enumerate(pieces)]
         self._tokenizer = tokenizer
+        controls = {*stops, tokenizer.bos_token_id, tokenizer.pad_token_id}
+        self._markup = {
+            token: tag
+            for token, tag in _special_tokens(tokenizer).items()
+            if token < len(pieces) and token not in controls
+        }
+        self._writes_markup = any(pieces[token] for token in self._markup)
+        self._with_markup: dict[tuple[int, ...], Subwords] = {}
         self._adds_space = self.spelling(self._tokenize("a")).startswith(b" ")
+
+    def for_spec(self, constraint: Constraint) -> Subwords:
+        source = constraint.source.replace("\\", "")  # a regular expression escapes the bars of <|tag|>
+        named = tuple(token for token, tag in self._markup.items() if tag in source)
+        if named and named not in self._with_markup:
+            pieces = [self._markup[token].encode() if token in named else own for token, own in enumerate(self.pieces)]
+            self._with_markup[named] = Subwords(self._tokenizer, pieces, self.unit, bos=self.bos, stops=self.stops)
+        return self._with_markup.get(named, self)
 
     def written(self, text: str) -> bytes:
         return text.encode(errors="surrogatepass")
@@ -82,5 +107,5 @@ class Subwords(Vocabulary):
 
     def _tokenize(self, text: str) -> list[int]:
         text = text.encode(errors="replace").decode()
-        tokens = self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
+        tokens = _output_tokens(self._tokenizer, text, split_special_tokens=not self._writes_markup)
         return [token for token in tokens if token < len(self.pieces)]

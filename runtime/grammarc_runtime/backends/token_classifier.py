@@ -15,6 +15,8 @@ from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.backends.subwords import check_encodable
 from grammarc_runtime.backends.tagger import Tagger
 
+TAGS = "ForTokenClassification"
+"""How the names of these models' classes end."""
 _UNLIMITED = 1_000_000  # tokenizers give a huge `model_max_length` where they know of none
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from grammarc import Language, Matcher
+from grammarc import Constraint, Language, Matcher
 
 
 class Vocabulary:
@@ -25,6 +25,10 @@ class Vocabulary:
         self.pad = silent[0] if silent else eos
         self.stops: tuple[int, ...] = (eos,)
         self.pieces = [b"" if token in mute else self.written(symbol) for token, symbol in enumerate(symbols)]
+
+    def for_spec(self, constraint: Constraint) -> Vocabulary:
+        """The same tokens, but that a special one which the spec names, such as a tag, writes its name."""
+        return self
 
     def written(self, text: str) -> bytes:
         """The bytes that tokens must write to add `text`. A word carries its closing space, so it is never partial."""

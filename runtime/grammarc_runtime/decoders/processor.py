@@ -52,6 +52,8 @@ class MaskProcessor:
         if len(units) > 1:
             raise InputError("the specs of one batch must have the same %output")
         self._vocabulary = model.vocabulary(min(units, default=getattr(constraint, "output_unit", "chars")))
+        if self._languages:
+            self._vocabulary = self._vocabulary.for_spec(self._languages[0].constraint)
         self._forced_last = int(model.forces_stop)
         self._starts = [self._start(index, 0) for index in range(len(self._languages))]
         self._roots: list[_Node] = []

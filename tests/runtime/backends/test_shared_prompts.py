@@ -3,7 +3,8 @@ import torch
 
 import grammarc_runtime as rt
 from grammarc_runtime.backends.shared_prompts import SharedPrompts
-from tests.runtime.small_models import pretrained, tiny_transformer
+from tests.runtime.backends.families import letters, tiny
+from tests.runtime.small_models import pretrained
 
 
 @pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilgpt2"])
@@ -11,10 +12,27 @@ def test_plain_attention_shares_prompts(name):
     assert isinstance(pretrained(name), SharedPrompts)
 
 
-def test_a_window_does_not():
-    assert not isinstance(rt.from_transformers(*tiny_transformer("mistral")), SharedPrompts)
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("mistral", {"sliding_window": 24}),
+        ("llama4_text", {"attention_chunk_size": 24}),
+        ("gpt_neo", {"window_size": 24}),
+        ("deepseek_v32", {"index_topk": 24}),
+        ("gemma2", {"layer_types": ["full_attention"] * 2}),
+        ("llama", {}),
+    ],
+)
+def test_attention_that_a_short_probe_would_take_for_plain_is_right_on_long_prompts(family, options):
+    model, random = rt.from_transformers(tiny(family, **options), letters()), torch.Generator().manual_seed(0)
+    assert isinstance(model, SharedPrompts) == (family == "llama")
+    text, tokens = torch.randint(4, 30, [48], generator=random).tolist(), torch.randint(4, 30, [2, 9], generator=random)
+    sources = [text, text[:20] + text[30:]]
+    with torch.no_grad():
+        logits, _ = model.advance(model.start_together(sources), tokens)
+        torch.testing.assert_close(logits, model.logits(sources, tokens), atol=1e-4, rtol=0)
 
 
-def test_half_precision_does_not():
-    net, words = tiny_transformer("gpt2")
-    assert not isinstance(rt.from_transformers(net.to(torch.bfloat16), words), SharedPrompts)
+def test_half_precision_keeps_the_models_own_attention_and_its_cache():
+    model = rt.from_transformers(tiny("llama").to(torch.bfloat16), letters())
+    assert type(model).__name__ == "DecoderOnly"
