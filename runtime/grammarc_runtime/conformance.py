@@ -79,11 +79,11 @@ class _Suite:
 
     def __init__(self, model: Backend, constraint: Constraint, records: Sequence[Record], max_length: int) -> None:
         self._constraint, self._records = constraint, records
-        self._enforce = partial(enforce, model, constraint, max_steps=_STEPS, max_length=max_length)
+        self._enforce: Callable[..., Any] = partial(enforce, model, constraint, max_steps=_STEPS, max_length=max_length)
 
     @cached_property
     def _plain(self) -> list[Result]:
-        return self._enforce(self._records, method="none")
+        return list(self._enforce(self._records, method="none"))
 
     def plain(self, expected: Sequence[str] | None) -> Iterator[str]:
         for result, own in zip(self._plain, expected or (), strict=False):
@@ -167,7 +167,7 @@ class _Steps:
 
     def _one_by_one(self, state: Any, tokens: Tensor) -> Tensor:
         columns = []
-        for column in tokens.split(1, dim=1):  # type: ignore[no-untyped-call]
+        for column in torch.split(tokens, 1, dim=1):
             logits, state = self._model.advance(state, column)
             columns.append(logits)
         return torch.cat(columns, dim=1)
@@ -185,4 +185,4 @@ def _gradient(module: nn.Module, logits: Callable[[], Tensor]) -> Tensor | None:
     if not total.requires_grad:
         return None
     parts = torch.autograd.grad(total, weights, materialize_grads=True)
-    return torch.cat([torch.atleast_2d(part).flatten(1).float().norm(dim=1) for part in parts])
+    return torch.cat([part.reshape(*part.shape[:1] or (1,), -1).float().norm(dim=1) for part in parts])

@@ -22,10 +22,11 @@ _LOADERS: dict[str, Callable[[Path, torch.device], Model]] = {"seq2seq": seq2seq
 """The loader for each kind of folder that `grammarc train` writes."""
 
 
-def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None) -> Model:
+def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None, preprocessor: Any = None) -> Model:
     """Adapt a Hugging Face model. A decoder-only one reads through its chat template, if any, unless `chat=False`.
 
-    For a model of speech or images, `tokenizer` is its processor.
+    A model of speech or images needs its feature extractor or image processor too: as `preprocessor`, or in a processor
+    that is given as `tokenizer`.
     """
     from grammarc_runtime.backends.adapters import adapters_for
     from grammarc_runtime.backends.self_check import first_that_agrees
@@ -35,7 +36,7 @@ def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None) -
         raise InputError(f"from_transformers takes a Hugging Face tokenizer, not a {type(tokenizer).__name__}")
     if type(model).__name__.endswith(TAGS):
         return TokenClassifier(model, tokenizer)
-    adapters = adapters_for(model, tokenizer, chat)
+    adapters = adapters_for(model, tokenizer, preprocessor, chat)
     with borrowed(model):
         return first_that_agrees(adapters)
 
@@ -75,7 +76,7 @@ def _from_hub(name: str, device: torch.device, dtype: torch.dtype | str) -> Mode
     from grammarc_runtime.backends.checkpoints import load
 
     try:
-        model, tokenizer = load(name, dtype)
+        model, tokenizer, preprocessor = load(name, dtype)
     except Exception as error:  # the hub client, the weight reader and each tokenizer raise kinds of their own
         raise InputError(f"cannot load the model {name!r}: {first_line(error)}") from error
-    return from_transformers(model.to(device), tokenizer)
+    return from_transformers(model.to(device), tokenizer, preprocessor=preprocessor)

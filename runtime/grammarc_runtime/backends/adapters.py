@@ -12,8 +12,11 @@ from grammarc_runtime.backends.huggingface import Transformer
 from grammarc_runtime.backends.media import Images, Speech, Whisper
 from grammarc_runtime.backends.shared_prompts import SharedPrompts
 
+_PARTS = {"audio": "feature_extractor", "image": "image_processor"}
+_READERS = {"audio": "soundfile", "image": "PIL"}
 
-def adapters_for(model: Any, processor: Any, chat: bool | None) -> list[Transformer]:
+
+def adapters_for(model: Any, processor: Any, preprocessor: Any, chat: bool | None) -> list[Transformer]:
     """Fastest first. `processor` is a tokenizer, or holds one."""
     tokenizer = getattr(processor, "tokenizer", processor)
     if getattr(model, "generation_config", None) is None:
@@ -25,18 +28,22 @@ def adapters_for(model: Any, processor: Any, chat: bool | None) -> list[Transfor
     if not model.config.is_encoder_decoder:
         kinds = [*([SharedPrompts] if SharedPrompts.may_serve(model) else []), DecoderOnly, TokenByToken]
         return [kind(model, tokenizer, bool(tokenizer.chat_template) if chat is None else chat) for kind in kinds]
-    if model.main_input_name == "input_ids":
+    if (field := field_of(model)) == "input":
         return [EncoderDecoder(model, tokenizer)]
-    if model.main_input_name == "pixel_values":
-        return [Images(model, tokenizer, _part(processor, "image_processor", "PIL"))]
-    speech = Whisper if model.config.model_type == "whisper" else Speech
-    return [speech(model, tokenizer, _part(processor, "feature_extractor", "soundfile"))]
+    return [_media_adapter(field, model, tokenizer, preprocessor or getattr(processor, _PARTS[field], None))]
 
 
-def _part(processor: Any, name: str, reader: str) -> Any:
-    """`reader` is the package that opens its files."""
-    if importlib.util.find_spec(reader) is None:
-        raise InputError(f"this model needs the package {reader}: pip install 'grammarc[media]'")
-    if not hasattr(processor, name):
-        raise InputError(f"this model does not read text: pass its AutoProcessor, not a {type(processor).__name__}")
-    return getattr(processor, name)
+def field_of(model: Any) -> str:
+    """The field of a record that the model reads."""
+    fields = {"input_ids": "input", "input_features": "audio", "input_values": "audio"}
+    return fields.get(model.main_input_name, "image") if model.config.is_encoder_decoder else "input"
+
+
+def _media_adapter(field: str, model: Any, tokenizer: Any, preprocessor: Any) -> Transformer:
+    if importlib.util.find_spec(_READERS[field]) is None:
+        raise InputError(f"this model needs the package {_READERS[field]}: pip install 'grammarc[media]'")
+    if preprocessor is None:
+        raise InputError(f"the model reads {field}: pass its processor, or its {_PARTS[field]} as preprocessor=")
+    if field == "image":
+        return Images(model, tokenizer, preprocessor)
+    return (Whisper if model.config.model_type == "whisper" else Speech)(model, tokenizer, preprocessor)

@@ -8,19 +8,20 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.utils import cached_file, find_adapter_config_file
+from transformers.utils.hub import cached_file
 
+from grammarc_runtime.backends.adapters import field_of
 from grammarc_runtime.backends.token_classifier import TAGS
 
 _OTHER_HEADS = ("ForMaskedLM", "ForSequenceClassification", "ForQuestionAnswering", "ForPreTraining", "BertModel")
 
 
-def load(name: str, dtype: torch.dtype | str) -> tuple[Any, Any]:
-    """The model, and its tokenizer or processor."""
-    if not Path(name, "config.json").is_file() and find_adapter_config_file(name):
+def load(name: str, dtype: torch.dtype | str) -> tuple[Any, Any, Any]:
+    """The model, its tokenizer, and what prepares its sounds or images, if it reads those."""
+    if not Path(name, "config.json").is_file() and _has_file(name, "adapter_config.json"):
         return _load_adapted(name, dtype)
     model = _load_model(name, dtype)
-    return model, _load_processor(name, model)
+    return model, _load_tokenizer(name), _load_preprocessor(name, model)
 
 
 def _load_model(name: str, dtype: torch.dtype | str) -> Any:
@@ -42,13 +43,19 @@ def _loader(config: Any) -> Any:
     return transformers.AutoModelForSpeechSeq2Seq if hears else transformers.AutoModelForImageTextToText
 
 
-def _load_processor(name: str, model: Any) -> Any:
-    reads_text = model.main_input_name == "input_ids"
-    loader: Any = transformers.AutoTokenizer if reads_text else transformers.AutoProcessor
+def _load_tokenizer(name: str) -> Any:
+    return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+
+def _load_preprocessor(name: str, model: Any) -> Any:
+    """Not by `AutoProcessor`, which finds only the tokenizer of some published TrOCR models."""
+    if (field := field_of(model)) == "input":
+        return None
+    loader: Any = transformers.AutoFeatureExtractor if field == "audio" else transformers.AutoImageProcessor
     return loader.from_pretrained(name, trust_remote_code=False)
 
 
-def _load_adapted(name: str, dtype: torch.dtype | str) -> tuple[Any, Any]:
+def _load_adapted(name: str, dtype: torch.dtype | str) -> tuple[Any, Any, Any]:
     """The tokenizer is the adapter's where it has one, which may have more tokens than the base model's."""
     if importlib.util.find_spec("peft") is None:
         raise ValueError("it is a PEFT adapter, and peft is missing: pip install 'grammarc[hf]'")
@@ -60,11 +67,11 @@ def _load_adapted(name: str, dtype: torch.dtype | str) -> tuple[Any, Any]:
     if not base:
         raise ValueError("its adapter_config.json names no base_model_name_or_path")
     model = _load_model(base, dtype)
-    has_tokenizer = _has_file(name, "tokenizer_config.json") and model.main_input_name == "input_ids"
-    processor = _load_processor(name if has_tokenizer else base, model)
-    if has_tokenizer and len(processor) > model.get_input_embeddings().num_embeddings:
-        model.resize_token_embeddings(len(processor))
-    return peft.PeftModel.from_pretrained(model, name), processor
+    has_tokenizer = _has_file(name, "tokenizer_config.json")
+    tokenizer = _load_tokenizer(name if has_tokenizer else base)
+    if has_tokenizer and len(tokenizer) > model.config.get_text_config(decoder=True).vocab_size:
+        model.resize_token_embeddings(len(tokenizer))
+    return peft.PeftModel.from_pretrained(model, name), tokenizer, _load_preprocessor(base, model)
 
 
 def _has_file(name: str, file: str) -> bool:

@@ -29,7 +29,7 @@ def stated_positions(config: Any, *names: str) -> int | None:
 
 
 class Transformer(Model):
-    """`logits` uses no cache and no padding. It is the measure of `start` and `advance`, and what stands in for them."""
+    """`logits` uses no cache and no padding. It is the measure of `start` and `advance`, and their fall-back."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model)

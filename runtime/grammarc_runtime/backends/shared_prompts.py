@@ -48,7 +48,7 @@ class _Rows:
         return self.generated[0][0].shape[2] if self.generated else 0
 
     def without_idle_prompts(self) -> _Rows:
-        used, owners = self.owners.unique(return_inverse=True)
+        used, owners = torch.unique(self.owners, return_inverse=True)
         if len(used) > (1 - _IDLE_SHARE) * len(self.present):
             return self
         return replace(self, prompts=_take(self.prompts, used), present=self.present[used], owners=owners)
@@ -78,10 +78,10 @@ class _Pass:
         prompt_keys, prompt_values = self._rows.prompts[layer]
 
         query = (query * scale).reshape(size, heads, -1, width)
-        own = (query @ keys.mT).unflatten(2, (-1, count)).masked_fill(self._is_later, -torch.inf).flatten(2, 3)
+        own = torch.unflatten(query @ keys.mT, 2, (-1, count)).masked_fill(self._is_later, -torch.inf).flatten(2, 3)
         scores = torch.cat([self._times(query, prompt_keys.mT), own], 3)
         weights = scores.masked_fill_(self._is_padding, -torch.inf).softmax(3, torch.float32).to(query.dtype)
-        on_prompt, on_own = weights.split([prompt_keys.shape[2], keys.shape[2]], 3)
+        on_prompt, on_own = torch.split(weights, [prompt_keys.shape[2], keys.shape[2]], 3)
         output = self._times(on_prompt, prompt_values) + on_own @ values
         return output.view(size, -1, count, output.shape[3]).transpose(1, 2).contiguous()
 
@@ -90,7 +90,7 @@ class _Pass:
         owners, (_, heads, height, width) = self._rows.owners, own.shape
         grid = own.new_zeros(len(shared), heads, self._most_rows, height, width)
         grid[owners, :, self._ranks] = own
-        return (grid.flatten(2, 3) @ shared).unflatten(2, (-1, height))[owners, :, self._ranks]
+        return torch.unflatten(grid.flatten(2, 3) @ shared, 2, (-1, height))[owners, :, self._ranks]
 
     @cached_property
     def _is_later(self) -> Tensor:

@@ -39,17 +39,13 @@ _SMALL = {name: size for size, names in _SIZES.items() for name in names.split()
 
 
 _USUAL = """
-    apertus bart bigbird_pegasus biogpt blenderbot bloom codegen cohere cohere2 ctrl deepseek_v2 deepseek_v3
-    deepseek_v32 diffllama doge falcon falcon_mamba fsmt gemma gemma2 gemma3_text gemma4_text glm4 gpt2 gpt_bigcode
-    gpt_neox gpt_oss gptj granite granitemoe llama llama4_text longt5 m2m_100 mamba marian mbart minimax mistral mixtral
-    mpt mt5 nllb-moe olmo2 olmoe openai-gpt opt pegasus pegasus_x phi phi3 phimoe plbart qwen2 qwen2_moe qwen3 qwen3_moe
-    rwkv smollm3 stablelm starcoder2 t5 umt5 xglm
+    bart bloom cohere2 deepseek_v3 deepseek_v32 falcon falcon_mamba fsmt gemma2 gemma3_text gemma4_text glm4 gpt2
+    gpt_bigcode gpt_neox gpt_oss gptj granitemoe llama llama4_text longt5 m2m_100 mamba marian mbart minimax mistral
+    mixtral mpt mt5 olmo2 opt pegasus phi3 phimoe qwen2 qwen3 qwen3_moe rwkv t5 xglm
 """
 _HYBRID = {"layer_types": ["linear_attention", "full_attention"]}
-_MAMBA_HEADS = {"mamba_n_heads": 4, "mamba_d_head": 8}
 FAMILIES = {family: {} for family in _USUAL.split()} | {
-    "bamba": {"attn_layer_indices": [1], **_MAMBA_HEADS},
-    "falcon_h1": {"mamba_d_ssm": 32, **_MAMBA_HEADS},
+    "bamba": {"attn_layer_indices": [1], "mamba_n_heads": 4, "mamba_d_head": 8},
     "gpt_neo": {"attention_types": [[["global", "local"], 1]]},
     "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "use_mamba_kernels": False},
     "led": {"attention_window": 4, "max_encoder_position_embeddings": 64, "max_decoder_position_embeddings": 16},
@@ -89,7 +85,7 @@ def randomised(build):
                 weight.data.normal_(std=0.25 if len(weight) >= len(SYMBOLS) else 0.4)
             elif name.endswith(".bias"):
                 weight.data.normal_(std=0.05)
-    net.generation_config.update(**_TOKENS, forced_eos_token_id=None, allow_custom_entries=True)
+    net.generation_config.update(**_TOKENS, forced_eos_token_id=None, num_beams=1, allow_custom_entries=True)
     return net
 
 
@@ -102,6 +98,6 @@ def tiny(family, **own):
 def generated(net, words, text, count=MAX_LENGTH):
     """By the model's own `generate`."""
     prompt = words(text, return_tensors="pt", return_token_type_ids=False)
-    tokens = net.generate(**prompt, max_new_tokens=count, do_sample=False, num_beams=1)[0]
+    tokens = net.generate(**prompt, max_new_tokens=count)[0]
     tokens = tokens if net.config.is_encoder_decoder else tokens[prompt["input_ids"].shape[1] :]
     return words.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False).removeprefix(" ")

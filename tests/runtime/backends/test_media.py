@@ -3,7 +3,7 @@
 import json
 import shutil
 import subprocess
-import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +14,10 @@ from PIL import Image
 
 import grammarc
 import grammarc_runtime as rt
+from examples.speech import run as speech
 from grammarc_runtime.backends.media_files import read_audio, read_image
 from grammarc_runtime.conformance import check_conformance
+from tests.cli.harness import cli
 from tests.runtime.backends.families import MAX_LENGTH, SPEC, letters, randomised, small_config
 from tests.runtime.small_models import pretrained
 
@@ -45,13 +47,6 @@ def tiny_trocr():
     return randomised(lambda: hf.VisionEncoderDecoderModel(config)), hf.ViTImageProcessorPil(size=16)
 
 
-class Processor:
-    """transformers' own insist on each family's tokenizer."""
-
-    def __init__(self, part):
-        self.tokenizer, self.feature_extractor, self.image_processor = letters(), part, part
-
-
 def own_text(net, words, features, count, **options):
     tokens = net.generate(**features, max_new_tokens=count, **options)[0]
     return words.decode(tokens, skip_special_tokens=True).removeprefix(" ")
@@ -65,7 +60,7 @@ def test_a_model_of_speech_conforms(build):
     features = [extractor(clip, sampling_rate=RATE, return_tensors="pt") for clip in clips]
     expected = [own_text(net, letters(), one, MAX_LENGTH) for one in features]
     records = [{"audio": clip, "sampling_rate": RATE} for clip in clips]
-    model = rt.from_transformers(net, Processor(extractor))
+    model = rt.from_transformers(net, letters(), preprocessor=extractor)
     assert check_conformance(model, SPEC, records, expected=expected, max_length=MAX_LENGTH) == []
 
 
@@ -75,7 +70,7 @@ def test_a_model_of_images_conforms(tmp_path):
     expected = [own_text(net, letters(), processor(image, return_tensors="pt"), MAX_LENGTH) for image in images]
     images[0].save(tmp_path / "red.png")
     records = [{"image": tmp_path / "red.png"}, {"image": images[1]}]
-    model = rt.from_transformers(net, Processor(processor))
+    model = rt.from_transformers(net, letters(), preprocessor=processor)
     assert check_conformance(model, SPEC, records, expected=expected, max_length=MAX_LENGTH) == []
     [nudged] = rt.enforce(model, SPEC, records[:1], "nudge", max_length=MAX_LENGTH)
     assert nudged.valid and nudged.method == "nudge"
@@ -83,9 +78,11 @@ def test_a_model_of_images_conforms(tmp_path):
         rt.enforce(model, SPEC, records, weights="encoder")
 
 
-def test_a_tokenizer_is_not_enough():
-    with pytest.raises(grammarc.InputError, match="pass its AutoProcessor"):
-        rt.from_transformers(tiny_trocr()[0], letters())
+def test_a_processor_is_enough_and_a_tokenizer_is_not():
+    net, part = tiny_trocr()
+    assert rt.from_transformers(net, hf.TrOCRProcessor(part, letters())).input_field == "image"
+    with pytest.raises(grammarc.InputError, match="pass its processor"):
+        rt.from_transformers(net, letters())
 
 
 @pytest.mark.parametrize(("field", "build"), [("audio", tiny_whisper), ("image", tiny_trocr)])
@@ -99,12 +96,27 @@ def test_a_bad_file_fails_its_record_only(tmp_path, field, build):
     bad = ["missing", "text", "empty", "cut", ".", "nul\0"]
     records = [{field: f"{tmp_path}/{name}"} for name in [*bad, field]] + [{field: {"a": 1}}, {"input": "a"}]
     *failed, served, odd, absent = rt.enforce(
-        rt.from_transformers(net, Processor(part)), SPEC, records, "mask", errors="return", max_length=4
+        rt.from_transformers(net, letters(), preprocessor=part), SPEC, records, "mask", errors="return", max_length=4
     )
     assert served.valid
     for name, error in zip(bad, failed, strict=True):
         assert isinstance(error, grammarc.InputError) and repr(f"{tmp_path}/{name}") in str(error)
     assert isinstance(odd, grammarc.InputError) and f"reads the field {field!r}" in str(absent)
+
+
+@pytest.mark.parametrize(("field", "build"), [("audio", tiny_whisper), ("image", tiny_trocr)])
+def test_the_command_reads_a_column_of_paths(tmp_path, monkeypatch, field, build):
+    monkeypatch.chdir(tmp_path)
+    for part in (*build(), letters()):
+        part.save_pretrained("model")
+    soundfile.write("my audio", tone(200, 0.5), RATE, format="WAV")
+    Image.new("L", (8, 8)).save("my image", format="PNG")
+    Path("spec.cfg").write_text('%output chars\nS -> "yes" | "no"')
+    Path("data.csv").write_text(f"id,{field}\n1,lost\n2,my {field}\n")
+    outcome = cli("run", "spec.cfg", "data.csv", "--model", "model", "--max-length", "4", "--max-steps", "2")
+    lost, served = map(json.loads, outcome.out.splitlines())
+    assert f"there is no {field} file 'lost'" in lost["error"]
+    assert served["output"] in ("yes", "no")
 
 
 @pytest.mark.parametrize(
@@ -164,5 +176,10 @@ def test_whisper_hears_as_generate_does_and_is_nudged(spoken):
     assert detected.output == own_text(model.module, processor, encoded, 8)
     assert german.output == own_text(model.module, processor, encoded, 8, language="de")
     assert "no language 'Elvish'" in str(unknown)
-    [nudged] = rt.enforce(model, spec, records[:1], "nudge", max_length=8)
+    [nudged] = rt.enforce(model, spec, [{"audio": spoken, "language": "en"}], "nudge", max_length=8)
     assert nudged.steps and nudged.output == "open the kitchen window"
+
+
+def test_the_example_reports_each_method(spoken, capsys):
+    speech.main(["--clips", "1", "--method", "mask", "--folder", str(spoken.parent)])
+    assert capsys.readouterr().out.splitlines()[-1].split()[:3] == ["mask", "1", "1"]
