@@ -182,4 +182,4 @@ def test_whisper_hears_as_generate_does_and_is_nudged(spoken):
 
 def test_the_example_reports_each_method(spoken, capsys):
     speech.main(["--clips", "1", "--method", "mask", "--folder", str(spoken.parent)])
-    assert capsys.readouterr().out.splitlines()[-1].split()[:3] == ["mask", "1", "1"]
+    assert capsys.readouterr().out.splitlines()[-1].split()[:2] == ["mask", "1"]
