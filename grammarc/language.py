@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast, overload
 
+from grammarc import cache
 from grammarc.automata.escapes import plainly_spelled
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.expressions import Style
@@ -18,6 +20,7 @@ from grammarc.explanation.citations import Citation, citations
 from grammarc.explanation.explaining import explain
 from grammarc.explanation.problem import Problem
 from grammarc.export import exporting
+from grammarc.export.notations import Notation
 from grammarc.export.productions import Productions
 from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
@@ -174,15 +177,25 @@ class Language:
         Unless it is `exact`, the grammar is one to decode under, whose outputs you then check. It has only plain
         spellings, and if it is still too large it fixes the order of keys, and leaves out what makes it so.
         """
-        notation, limits = exporting.notation_named(to), self._forms.limits
+        notation = exporting.notation_named(to)
         style = Style(not exact, None if whitespace is None else _whole_number("whitespace", whitespace))
+        return cache.shared.get(
+            self._identity, (notation, style), lambda: self._exported(notation, style), sys.getsizeof
+        )
+
+    @property
+    def _identity(self) -> object:
+        """What examples with the same language share."""
+        return self._bound(self._forms.first)
+
+    def _exported(self, notation: Notation, style: Style) -> str:
         try:
-            return exporting.text_of(self._productions(style), notation, limits)
+            return exporting.text_of(self._productions(style), notation, self._forms.limits)
         except LimitError:
-            if exact:
+            if not style.plain:
                 raise
         binding = self._bound(self._forms.styled(self._forms.unrolled(0), style))
-        return exporting.text_of(exporting.productions(binding, style, may_loosen=True), notation, limits)
+        return exporting.text_of(exporting.productions(binding, style, may_loosen=True), notation, self._forms.limits)
 
     def _productions(self, style: Style) -> Productions[Ranges]:
         return exporting.productions(self._bound(self._forms.styled(self._forms.exact(), style)), style)

@@ -116,6 +116,10 @@ class JointLanguage(Language):
             return self._only_order.sample(count, seed=seed)
         return [self._mended(text) for text in self._loose.sample(count, seed=seed)]
 
+    @property
+    def _identity(self) -> object:
+        return self
+
     def _productions(self, style: Style) -> Productions[Ranges]:
         if self._only_order:
             return self._only_order._productions(style)

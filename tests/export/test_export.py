@@ -260,6 +260,14 @@ def test_grammarc_reads_its_own_exports(to, tmp_path):
     assert set(filter(again.accepts, texts)) == set(filter(language.accepts, texts))
 
 
+def test_only_examples_with_one_language_share_an_export():
+    span, ranking = grammarc.load("span"), grammarc.load("ranking")
+    assert span.bind("a b").export() is span.bind("a b").export() != span.bind("b a").export()
+    terms = grammarc.compile("require all(~(.* copy(w) .*) for w in input)")
+    assert terms.bind(" ".join("abcdefghijkl")).export() != terms.bind(" ".join("mnopqrstuvwx")).export()
+    assert ranking.bind(ids=["a", "a", "b"]).export() != ranking.bind(ids=["a", "b", "b"]).export()
+
+
 def test_only_the_empty_text():
     check(grammarc.from_regex("").bind(), [""], ["", "a"], ENGINES | {"Lark": by_lark})
 
