@@ -6,6 +6,7 @@ from grammarc_runtime.backends.module import from_module
 from grammarc_runtime.backends.server import from_server
 from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.conformance import check_conformance
 from grammarc_runtime.decoders.processor import MaskProcessor
 from grammarc_runtime.enforcing import METHODS, default_batch_size, enforce
 from grammarc_runtime.loading import from_pretrained, from_transformers
@@ -31,6 +32,7 @@ __all__ = [
     "Tagger",
     "Vocabulary",
     "best_valid",
+    "check_conformance",
     "default_batch_size",
     "enforce",
     "from_module",
