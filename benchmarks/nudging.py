@@ -1,7 +1,7 @@
 """`nudge` against a plain loop under the same step rule: examples a second, and peak memory.
 
-    python -m benchmarks.nudging speed azbz shift_reduce typed_shift_reduce geoquery span_qa
-    python -m benchmarks.nudging memory geoquery span_qa
+    python -m benchmarks.nudging speed azbz shift_reduce typed_shift_reduce commongen
+    python -m benchmarks.nudging memory commongen snips_prompted
 
 Run each task's example first, to prepare its data and model. Times are CPU seconds on one thread.
 """
@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import copy
-import importlib
 import multiprocessing
 import os
 import random
@@ -22,8 +21,8 @@ from typing import Any
 
 import torch
 
-import grammarc
 import grammarc_runtime as rt
+from benchmarks.accuracy.tasks import example_task
 from grammarc_runtime.decoders.decoder import TokenDecoder
 from grammarc_runtime.decoders.repairs import Repairs
 from grammarc_runtime.decoders.runner import Runner
@@ -41,9 +40,8 @@ class Workload:
 
     def __init__(self, name: str) -> None:
         torch.set_num_threads(1)
-        self.task = importlib.import_module(f"examples.{name}.run").TASK
-        self.model = rt.from_pretrained(self.task.model_name)
-        self.constraint = grammarc.load(self.task.spec)
+        self.task = example_task(name)
+        self.model, self.constraint = self.task.load_model(), self.task.constraint()
         self.records = []
         for split in ("test", "dev", "train"):  # some test sets have too few invalid outputs to fill a batch
             if self.task.path(split).exists():

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmarks.accuracy_runs import Bench, Run
+import grammarc
+import grammarc_runtime as rt
+from benchmarks.accuracy.run import sample
+from benchmarks.accuracy.tasks import example_task
+from grammarc_runtime.compare.metrics import named_metric
 from grammarc_runtime.compare.table import markdown, percent
 
 # By task and weights nudged: the published conversion rate and accuracy.
@@ -39,19 +45,32 @@ def own_g(source: str, output: str) -> float:
     return (3 * source.count("a") - output.count("a")) ** 2 / (len(source) + len(output))
 
 
-def run_with_own_g(bench: Bench, weights: str) -> Run:
-    """That g only counts the letter a, so the spec still judges what is valid."""
-    run = bench.enforced(f"paper own-g {weights}", method="paper", weights=weights.split("+"), g=own_g)
-    judged = {
-        index: replace(outcome, valid=bench.constraint.bind_example(bench.records[index]).accepts(outcome.output))
-        for index, outcome in run.outcomes.items()
-    }
-    return Run(judged, run.seconds)
+class Invalid:
+    """The first `most` of a split's records, in a seeded order, whose plain output is invalid."""
 
+    def __init__(self, name: str, split: str, most: int) -> None:
+        self.task = example_task(name)
+        if not self.task.path(split).exists():
+            sys.exit(f"run examples/{name}/run.py first: it prepares the data and trains the model")
+        self.model, self.constraint = self.task.load_model(), grammarc.load(self.task.spec)
+        self.records = sample(self.task, split, None)
+        plain = self._enforce("none")
+        self.records = [record for record, result in zip(self.records, plain, strict=True) if not result.valid][:most]
 
-def cell(bench: Bench, run: Run | None) -> str:
-    row = bench.row("", run, "token-accuracy")
-    return f"{percent(row.converted)} / {percent(row.accuracy_invalid)}"
+    def cell(self, method: str, weights: str, **options: Any) -> str:
+        """The conversion rate and the token accuracy. The spec judges validity, whatever g drives the steps."""
+        results = self._enforce("none") if weights == "none" else self._enforce(method, weights.split("+"), **options)
+        accuracy = named_metric("token-accuracy", self.constraint.output_unit)
+        pairs = [(record, result.output) for record, result in zip(self.records, results, strict=True)]
+        converted = fmean(self.constraint.bind_example(record).accepts(output) for record, output in pairs)
+        return (
+            f"{percent(converted)} / {percent(fmean(accuracy(output, record['target']) for record, output in pairs))}"
+        )
+
+    def _enforce(self, method: str, weights: Any = "all", **options: Any) -> list[rt.Result]:
+        return rt.enforce(
+            self.model, self.constraint, self.records, method, weights=weights, **self.task.options, **options
+        )
 
 
 def main() -> None:
@@ -60,23 +79,19 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=("paper", "nudge"), default=["paper", "nudge"])
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     parser.add_argument("--invalid", type=int, default=100, help="the most initially invalid outputs a task")
-    parser.add_argument("--redo", nargs="+", default=(), metavar="METHOD", help="ignore these saved results")
     given = parser.parse_args()
 
     for name in given.tasks:
-        bench = Bench(name, given.split, given.invalid, given.redo)
-        with_own_g = name == "azbz" and "paper" in given.methods
-        body = []
-        for weights, (converted, accuracy) in PUBLISHED[name].items():
-            runs: list[Run | None] = [None] * (with_own_g + len(given.methods))
-            if weights != "none":
-                runs = [run_with_own_g(bench, weights)] if with_own_g else []
-                runs += [bench.enforced(f"{m} {weights}", method=m, weights=weights.split("+")) for m in given.methods]
-            body.append([weights, f"{converted:.1f} / {accuracy:.1f}", *(cell(bench, run) for run in runs)])
-        header = ["weights", "published", *["paper, its own g"] * with_own_g, *given.methods]
-        print(
-            f"### {name}\n\n{len(bench.invalid)} initially invalid outputs.\n\n{markdown(header, body)}\n", flush=True
-        )
+        invalid = Invalid(name, given.split, given.invalid)
+        columns = {method: partial(invalid.cell, method) for method in given.methods}
+        if name == "azbz" and "paper" in columns:
+            columns = {"paper, its own g": partial(invalid.cell, "paper", g=own_g)} | columns
+        body = [
+            [weights, f"{converted:.1f} / {accuracy:.1f}", *(cell(weights) for cell in columns.values())]
+            for weights, (converted, accuracy) in PUBLISHED[name].items()
+        ]
+        table = markdown(["weights", "published", *columns], body)
+        print(f"### {name}\n\n{len(invalid.records)} initially invalid outputs.\n\n{table}\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,15 @@ from examples.azbz.run import strings
 from examples.common.task import Record, Splits, Task
 from examples.common.treebank import MAX_WORDS, common_words, programs
 
-TASKS = ("commongen", "bfcl", "snips_prompted", "azbz", "shift_reduce", "typed_shift_reduce")
+TITLES = {
+    "commongen": "CommonGen: flan-t5-small, ROUGE-L",
+    "bfcl": "BFCL: SmolLM2-135M, right calls",
+    "snips_prompted": "SNIPS: SmolLM2-135M, slot F1",
+    "azbz": "azbz: LSTM, exact match",
+    "shift_reduce": "parses: LSTM, bracket F1",
+    "typed_shift_reduce": "typed parses: LSTM, bracket F1",
+}
+TASKS = tuple(TITLES)
 FOLDERS = {"commongen": "commongen", "bfcl": "bfcl", "snips_prompted": "snips", "azbz": ""}
 """Within the data's folder. The parsers are trained on `treebank` and tested on `treebank-craft`."""
 SAMPLE_SIZES = {"bfcl": 208, "snips_prompted": 248}

@@ -76,7 +76,8 @@ def compare(
     for label in list(settings)[1:]:
         same_start = settings[label]["beams"] == beams
         redone, seconds = trial.timed(label, invalid if same_start else list(plain), plain)
-        rows.append(summarize(label, records, plain, redone, measure, seconds + plain_seconds * same_start))
+        untouched = plain_seconds * (1 - len(redone) / len(plain))  # `seconds` has the plain decoding of the others
+        rows.append(summarize(label, records, plain, redone, measure, seconds + untouched))
         if causes := [outcome.error for outcome in redone.values() if outcome.error is not None]:
             errors[label] = causes[0]
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric")
