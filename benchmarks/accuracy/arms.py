@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.accuracy import baselines
@@ -17,7 +18,11 @@ BASELINES: dict[str, Run] = {
     "rejection sampling": baselines.rejection_sampling,
     **{f"masked beam {width}": baselines.masked_beam(width) for width in (5, 20, 50)},
 }
-OURS: dict[str, Run] = {name: with_results(REGISTRY[name].run) for name in ("guided", "auto")}
+_AUTO = with_results(REGISTRY["auto"].run)
+OURS: dict[str, Run] = {
+    "auto, never nudging": lambda context, examples: _AUTO(replace(context, max_steps=0), examples),
+    "auto": _AUTO,
+}
 
 
 def arms_for(task: str) -> dict[str, Run]:

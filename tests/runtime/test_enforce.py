@@ -271,6 +271,25 @@ def test_auto_takes_no_steps_where_the_search_leaves_no_rival():
     assert (result.output, result.method, result.steps) == ("bus", "guided", 0)
 
 
+def test_auto_nudges_where_an_early_mistake_shows_only_late():
+    traps = {f"a{second}--x": 0.55 / 12 for second in "abcdefghijkl"}  # they fill the beam
+    good = {f"b{second}--y": 0.45 / 12 for second in "abcdefghijkl"}
+    model, rules = table(traps | good), 'S -> [a-z]{2} "--y"'
+    searched, nudged = (one(model, rules, max_steps=steps) for steps in (0, 100))
+    assert (searched.output[0], searched.method) == ("a", "guided")
+    assert (nudged.output[0], nudged.method) == ("b", "nudge")
+
+
+def test_auto_does_not_nudge_where_the_mistake_shows_at_once():
+    assert one(table({"I cannot": 1, "[1]": 1e-6}, floor=1e-9), LIST).steps == 0
+
+
+def test_nudging_stops_at_once_where_no_valid_output_can_be_written():
+    for rules in ('S -> "złota"', 'S -> "a"{9}'):
+        result = one(table({"zota": 1}), rules, method="nudge", max_length=6)
+        assert (result.valid, result.steps) == (False, 0)
+
+
 def test_auto_supplies_a_character_that_the_model_cannot_write():
     result = one(table({"zota": 0.9, "bus": 0.1}), 'require "złota" | "bus"')
     assert (result.output, result.method) == ("złota", "repair")

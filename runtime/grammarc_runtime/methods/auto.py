@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
+from grammarc import Matcher
 from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can
 from grammarc_runtime.decoders.spacing import respaced
 from grammarc_runtime.example import Example, Output
@@ -22,8 +23,8 @@ from grammarc_runtime.nudging.rules import NudgeRule
 
 MOST_STEPS = 15
 """A valid output is in hand already, so nudging gets its free steps and a few steered ones."""
-MARGIN = 1.0
-"""The nats by which the search's output must be likelier than the nudged one, for `auto` to prefer it."""
+SUSPECT_NATS = 10.0
+"""A search whose answer is this much less likely than the plain output may well have dropped a better one."""
 
 
 def auto(context: Context, examples: Sequence[Example]) -> None:
@@ -36,17 +37,15 @@ def auto(context: Context, examples: Sequence[Example]) -> None:
         return
     masks, unmaskable = build_masks(session.runner, examples)
     repair(context, list(unmaskable))
-    found = search_masked(session, masks, guided_beam(context), "guided")
-    unwritable = [example for example in found if _lacks_a_character(session, example)]
-    for example, repaired in zip(unwritable, session.repairs.best(unwritable), strict=True):
-        if not session.decoder.too_long(example, repaired):
-            found[example] = max(found[example], repaired, key=lambda output: output.score)
-    if can(context.backend, GivesGradients):
-        doubtful = [example for example, output in found.items() if not example.request.accepts(output.text)]
-        _nudge_or_keep(context, {example: found.pop(example) for example in doubtful})
-    for example, output in found.items():
-        example.move_to(output)
-    context.finish(list(found))
+    found = _or_repairs(session, search_masked(session, masks, guided_beam(context), "guided"))
+    may_nudge = can(context.backend, GivesGradients) and context.max_steps > 0
+    doubtful = {it: found[it] for it in found if may_nudge and _nudging_may_help(it, found[it], masks[it])}
+    settled = [example for example in found if example not in doubtful]
+    for example in settled:
+        example.move_to(found[example])
+    context.finish(settled)
+    if doubtful:
+        _nudge_or_keep(context, doubtful)
 
 
 def _respaced(session: Session, example: Example) -> Output | None:
@@ -56,21 +55,43 @@ def _respaced(session: Session, example: Example) -> Output | None:
     return None if text is None else session.decoder.spell(example, language.repair(text).output, "repair")
 
 
-def _lacks_a_character(session: Session, example: Example) -> bool:
-    """Whether the repair has a character that no token writes, so that no search can find it."""
-    vocabulary, repaired = session.runner.vocabulary, example.request.language.repair(example.output.text).output
-    return vocabulary.fewest_tokens(vocabulary.written(repaired)) == math.inf
+def _or_repairs(session: Session, found: Mapping[Example, Output]) -> dict[Example, Output]:
+    """A search never writes a character that the tokenizer lacks, so a repair that has one competes with it."""
+    vocabulary, best = session.runner.vocabulary, dict(found)
+
+    def is_unwritable(example: Example) -> bool:
+        repaired = example.request.language.repair(example.output.text).output
+        return vocabulary.fewest_tokens(vocabulary.written(repaired)) == math.inf
+
+    examples = list(filter(is_unwritable, found))
+    for example, repaired in zip(examples, session.repairs.best(examples), strict=True):
+        if repaired.score > best[example].score and not session.decoder.too_long(example, repaired):
+            best[example] = repaired
+    return best
+
+
+def _nudging_may_help(example: Example, found: Output, mask: Matcher) -> bool:
+    """It helps where an early mistake shows only late, when a beam has long since dropped the right prefix.
+
+    It is also the only means that heeds a user's own g.
+    """
+    if not example.request.accepts(found.text):
+        return True
+    plain, mask = example.initial, mask.fork()
+    if example.request.sampling or found.score > plain.score - SUSPECT_NATS:
+        return False
+    return all(map(mask.advance, plain.tokens[: len(plain.tokens) // 2 + 1]))
 
 
 def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
-    """Nudge, and go back to what the search found where the nudged output is invalid or clearly less likely."""
+    """Nudge, and go back to what the search found where the nudged output is invalid or less likely."""
     session = context.session
 
     def choose(ended: Sequence[Example]) -> None:
         score_answers(context, [example for example in ended if example.valid])
         for example in ended:
             other = found[example]
-            is_worse = example.output.score < other.score - MARGIN and example.request.accepts(other.text)
+            is_worse = example.output.score < other.score and example.request.accepts(other.text)
             if is_worse or not example.valid:
                 example.move_to(other)
         context.finish(ended)
