@@ -37,9 +37,12 @@ def auto(context: Context, examples: Sequence[Example]) -> None:
         return
     masks, unmaskable = build_masks(session.runner, examples)
     repair(context, list(unmaskable))
-    found = _or_repairs(session, search_masked(session, masks, guided_beam(context), "guided"))
+    found = search_masked(session, masks, guided_beam(context), "guided")
+    suspect = [example for example in found if _may_have_missed(example, found[example], masks[example])]
+    _let_repairs_compete(session, found, [it for it in found if it in suspect or _is_unwritable(session, it)])
+    refused = [example for example in found if not example.request.accepts(found[example].text)]  # by the user's g
     may_nudge = can(context.backend, GivesGradients) and context.max_steps > 0
-    doubtful = {it: found[it] for it in found if may_nudge and _nudging_may_help(it, found[it], masks[it])}
+    doubtful = {example: found[example] for example in suspect + refused if may_nudge}
     settled = [example for example in found if example not in doubtful]
     for example in settled:
         example.move_to(found[example])
@@ -55,32 +58,24 @@ def _respaced(session: Session, example: Example) -> Output | None:
     return None if text is None else session.decoder.spell(example, language.repair(text).output, "repair")
 
 
-def _or_repairs(session: Session, found: Mapping[Example, Output]) -> dict[Example, Output]:
-    """A search never writes a character that the tokenizer lacks, so a repair that has one competes with it."""
-    vocabulary, best = session.runner.vocabulary, dict(found)
-
-    def is_unwritable(example: Example) -> bool:
-        repaired = example.request.language.repair(example.output.text).output
-        return vocabulary.fewest_tokens(vocabulary.written(repaired)) == math.inf
-
-    examples = list(filter(is_unwritable, found))
-    for example, repaired in zip(examples, session.repairs.best(examples), strict=True):
-        if repaired.score > best[example].score and not session.decoder.too_long(example, repaired):
-            best[example] = repaired
-    return best
-
-
-def _nudging_may_help(example: Example, found: Output, mask: Matcher) -> bool:
-    """It helps where an early mistake shows only late, when a beam has long since dropped the right prefix.
-
-    It is also the only means that heeds a user's own g.
-    """
-    if not example.request.accepts(found.text):
-        return True
+def _may_have_missed(example: Example, found: Output, mask: Matcher) -> bool:
+    """Whether an early mistake seems to have shown only late, when the beam had long since dropped the right prefix."""
     plain, mask = example.initial, mask.fork()
     if example.request.sampling or found.score > plain.score - SUSPECT_NATS:
         return False
     return all(map(mask.advance, plain.tokens[: len(plain.tokens) // 2 + 1]))
+
+
+def _is_unwritable(session: Session, example: Example) -> bool:
+    """Whether the repair has a character that the tokenizer lacks, so that no search can find it."""
+    vocabulary, repaired = session.runner.vocabulary, example.request.language.repair(example.output.text).output
+    return vocabulary.fewest_tokens(vocabulary.written(repaired)) == math.inf
+
+
+def _let_repairs_compete(session: Session, found: dict[Example, Output], examples: Sequence[Example]) -> None:
+    for example, repaired in zip(examples, session.repairs.best(examples), strict=True):
+        if repaired.score > found[example].score and not session.decoder.too_long(example, repaired):
+            found[example] = repaired
 
 
 def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
