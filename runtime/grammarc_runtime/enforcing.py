@@ -129,7 +129,7 @@ def enforce(  # type: ignore[misc]
 
     hidden = (on_result is not None or None) if progress is None else not progress  # None: unless on a terminal
     bar = tqdm(total=len(records), desc=method, delay=QUIET_SECONDS, miniters=0, leave=False, disable=hidden)
-    with bar, open_session(model, first.output_unit, weights, beams, size, chosen.nudges_all) as session:
+    with bar, open_session(model, first, weights, beams, size, chosen.nudges_all) as session:
         call = Call(
             backend=model,
             session=session,

@@ -70,7 +70,7 @@ class RepairLoss(ConstraintLoss):
         if rows:
             reader = RequestReader(self.constraint, model.input_field, self.prompt, self.max_length, **self._chat)
             sources = [model.encode_request(reader.read(records[row])) for row in rows]
-            vocabulary = model.vocabulary(results[0].unit)
+            vocabulary = model.vocabulary(results[0].unit).for_spec(reader.read(records[0]).language.constraint)
             found = _cross_entropy(model, vocabulary, sources, [results[row].output for row in rows])
             losses = losses.index_add(0, torch.tensor(rows, device=model.device), found.to(losses.dtype))
         return self._reduce(losses, like)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from grammarc import Constraint
 from grammarc_runtime.backends.capabilities import Backend, GeneratesText, GivesGradients, StepsTokens
 from grammarc_runtime.decoders.decoder import Decoder, TextDecoder, TokenDecoder
 from grammarc_runtime.decoders.repairs import Repairs
@@ -38,21 +39,22 @@ class Session:
 
 @contextmanager
 def open_session(
-    backend: Backend, unit: str, weights: str | Sequence[str], beams: int, batch_size: int, nudges_all: bool
+    backend: Backend, spec: Constraint, weights: str | Sequence[str], beams: int, batch_size: int, nudges_all: bool
 ) -> Iterator[Session]:
-    """`unit` is the spec's `%output`. A back end with weights is handed back as it was."""
+    """`spec` sets the vocabulary. A back end with weights is handed back as it was."""
+    unit = spec.output_unit
     if isinstance(backend, GivesGradients):
         with borrowed(backend.module):
             slots, share_batch = select_weights(backend, weights)
             deltas = LayerDeltas(slots) if share_batch else SwappedDeltas(slots)
             start = partial(deltas.watch_start, backend.start_together)
-            runner = Runner(backend, backend.vocabulary(unit), batch_size, start)
+            runner = Runner(backend, backend.vocabulary(unit).for_spec(spec), batch_size, start)
             nudges_start = nudges_all or backend.nudges_start or weights != "all"
             nudger = Nudger(runner, deltas, budget_for(backend.module, deltas.size, batch_size), nudges_start)
             with deltas.installed():
                 yield Session(TokenDecoder(runner, beams), runner, nudger)
     elif isinstance(backend, StepsTokens):
-        runner = Runner(backend, backend.vocabulary(unit), batch_size)
+        runner = Runner(backend, backend.vocabulary(unit).for_spec(spec), batch_size)
         yield Session(TokenDecoder(runner, beams), runner)
     else:
         assert isinstance(backend, GeneratesText)

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from grammarc import InputError
 from grammarc_runtime.nudging.weights import Slot
 
 T = TypeVar("T")
@@ -100,6 +101,8 @@ class SwappedDeltas(Deltas):
 
     def call(self, parts: list[Tensor], function: Callable[..., T], *arguments: Any) -> T:
         if self._last is None or self._last[0] is not parts:
+            if any(base.is_meta for base in self._base.values()):
+                raise InputError("these weights are offloaded, and cannot be nudged; use max_steps=0, or other weights")
             moved = {
                 slot: (base + parts[self._part[slot]].view(base.shape).to(base.device)).to(base.dtype)
                 for slot, base in self._base.items()

@@ -42,7 +42,7 @@ class LayerDeltas(Deltas):
             weight = slot.parameter
             if weight.ndim == 2 and weight.shape[1] > rank and part not in self._bases:
                 basis = torch.randn(rank, weight.shape[1], generator=generator, device="cpu", dtype=torch.float32)
-                self._bases[part] = (basis / rank**0.5).to(weight.device)
+                self._bases[part] = (basis / rank**0.5).to("cpu" if weight.is_meta else weight.device)  # offloaded
         self._parts: list[Tensor] | None = None
         self._tape: _Tape | None = None
         self._hook_ran = False
@@ -94,6 +94,7 @@ class LayerDeltas(Deltas):
             result = result + parts[bias].to(device)
         if weight is not None:
             factor, basis = parts[weight].to(device), self._bases.get(weight)
+            basis = None if basis is None else basis.to(device)
             result, read, record = _add_weight_change(layer, inputs[0], result, factor, basis)
             if tape is not None:
                 result.register_hook(partial(record, tape, weight, read.detach(), basis))  # type: ignore[no-untyped-call]
