@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
@@ -51,6 +52,11 @@ class Transformer(Model):
         self._stops = list(dict.fromkeys(token for token in ends if token is not None))
         if not self._stops:
             raise InputError("neither the model nor its tokenizer names an end-of-text token (eos_token_id)")
+
+    @property
+    def device(self) -> torch.device:
+        """Offloaded weights are on none, and accelerate moves each layer's inputs to where it runs."""
+        return torch.device("cpu") if (device := super().device).type == "meta" else device
 
     @property
     def reads_in_parallel(self) -> bool:

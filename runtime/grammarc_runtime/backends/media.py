@@ -1,6 +1,6 @@
 """Adapters for Hugging Face's encoder-decoder models of speech and images. Shapes: B rows, T positions, V tokens.
 
-Their encoders do most of the work, so each source is read once and a nudge moves only the decoder.
+Their encoders do most of the work, so each source is read once, and by default a nudge moves only the decoder.
 """
 
 from __future__ import annotations
@@ -26,10 +26,10 @@ _PROBE_SECONDS = (0.5, 0.75)
 _PROBE_PIXELS = (32, 32, 3)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Source:
     values: Any  # samples, or an image
-    language: int | None = None  # its token
+    language: int | None = None  # its token, as given or as first detected
 
 
 class _Media(EncoderDecoder):
@@ -40,7 +40,7 @@ class _Media(EncoderDecoder):
         self._preprocessor = preprocessor
 
     def groups(self) -> Mapping[str, Sequence[str]]:
-        return {**super().groups(), "encoder": []}
+        return {**super().groups(), "encoder": ["encoder.*", "*.encoder.*"]}
 
     def _on_device(self, features: Any) -> Mapping[str, Tensor]:
         return dict(features.to(self.device, self._net.dtype))
@@ -118,11 +118,18 @@ class Whisper(Speech):
         return token
 
     def _openings(self, sources: Sequence[_Source], encoder_output: Any) -> Tensor:
-        openings, given = super()._openings(sources, encoder_output), [source.language for source in sources]
+        openings = super()._openings(sources, encoder_output)
         if self._languages:
-            heard = self._net.detect_language(encoder_outputs=encoder_output).tolist() if None in given else given
-            openings[:, 1] = openings.new_tensor([own or other for own, other in zip(given, heard, strict=True)])
+            self._detect_languages(sources, encoder_output)
+            openings[:, 1] = openings.new_tensor([source.language for source in sources])
         return openings
+
+    def _detect_languages(self, sources: Sequence[_Source], encoder_output: Any) -> None:
+        """Once for each source, so that no nudge changes it."""
+        if any(source.language is None for source in sources):
+            heard = self._net.detect_language(encoder_outputs=encoder_output).tolist()
+            for source, language in zip(sources, heard, strict=True):
+                source.language = source.language or language
 
     def _suppressed(self, logits: Tensor, at_start: bool) -> Tensor:
         barred = logits.new_zeros(logits.shape[1:])

@@ -32,6 +32,7 @@ def tiny_whisper():
     sizes = {"max_source_positions": 50, "max_target_positions": 16, "begin_suppress_tokens": None}
     net = randomised(lambda: hf.WhisperForConditionalGeneration(small_config("whisper", **sizes)))
     settings = {"suppress_tokens": list(range(4, 8)), "begin_suppress_tokens": list(range(9, 17))}
+    settings |= {"lang_to_id": {"<|en|>": 30, "<|de|>": 31}, "task_to_id": {"transcribe": 3}, "task": "transcribe"}
     net.generation_config = hf.GenerationConfig(decoder_start_token_id=0, pad_token_id=1, eos_token_id=2, **settings)
     return net, hf.WhisperFeatureExtractor(chunk_length=1)
 
@@ -74,8 +75,8 @@ def test_a_model_of_images_conforms(tmp_path):
     assert check_conformance(model, SPEC, records, expected=expected, max_length=MAX_LENGTH) == []
     [nudged] = rt.enforce(model, SPEC, records[:1], "nudge", max_length=MAX_LENGTH)
     assert nudged.valid and nudged.method == "nudge"
-    with pytest.raises(grammarc.InputError, match="weights='encoder' matches no parameter"):
-        rt.enforce(model, SPEC, records, weights="encoder")
+    [nudged] = rt.enforce(model, SPEC, records[:1], "nudge", weights="encoder", max_steps=5, max_length=MAX_LENGTH)
+    assert len({step.output for step in nudged.trace}) > 1
 
 
 def test_a_processor_is_enough_and_a_tokenizer_is_not():
@@ -176,7 +177,7 @@ def test_whisper_hears_as_generate_does_and_is_nudged(spoken):
     assert detected.output == own_text(model.module, processor, encoded, 8)
     assert german.output == own_text(model.module, processor, encoded, 8, language="de")
     assert "no language 'Elvish'" in str(unknown)
-    [nudged] = rt.enforce(model, spec, [{"audio": spoken, "language": "en"}], "nudge", max_length=8)
+    [nudged] = rt.enforce(model, spec, records[:1], "nudge", max_length=8)
     assert nudged.steps and nudged.output == "open the kitchen window"
 
 
