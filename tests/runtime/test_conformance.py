@@ -6,7 +6,6 @@ from torch import nn
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.conformance import check_conformance
 from tests.runtime.small_models import SPECIALS, chars
 
 SYMBOLS, SPEC, INPUTS = [*SPECIALS, "a", "b"], chars('S -> "abba"'), ["a", "bab"]
@@ -85,7 +84,7 @@ class Fails(rt.GeneratesText):
 
 
 def test_a_sound_model_passes():
-    assert check_conformance(Sums(), SPEC, INPUTS, max_length=5) == []
+    assert rt.check_conformance(Sums(), SPEC, INPUTS, max_length=5) == []
 
 
 @pytest.mark.parametrize(
@@ -104,18 +103,18 @@ def test_a_sound_model_passes():
     ],
 )
 def test_a_fault_is_named(kind, fault):
-    assert fault in check_conformance(kind(), SPEC, INPUTS, max_length=5)
+    assert fault in rt.check_conformance(kind(), SPEC, INPUTS, max_length=5)
 
 
 def test_other_outputs_than_expected_are_faults():
-    faults = check_conformance(CountsBatch(), SPEC, INPUTS, expected=["aa", "b"])
+    faults = rt.check_conformance(CountsBatch(), SPEC, INPUTS, expected=["aa", "b"])
     assert [fault for fault in faults if fault.startswith("plain")] == [
         "plain decoding: it gives 'aa', where the model's own gives 'b'"
     ]
 
 
 def test_a_check_that_would_try_nothing_says_so():
-    [fault] = check_conformance(Sums(), chars("S -> .*"), INPUTS, max_length=5)
+    [fault] = rt.check_conformance(Sums(), chars("S -> .*"), INPUTS, max_length=5)
     assert "no method is tried" in fault
     with pytest.raises(grammarc.InputError, match="at least two inputs"):
-        check_conformance(Sums(), SPEC, INPUTS[:1])
+        rt.check_conformance(Sums(), SPEC, INPUTS[:1])

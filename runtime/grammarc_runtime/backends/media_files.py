@@ -42,7 +42,7 @@ def _read_audio_file(path: Path, most_seconds: float) -> tuple[Any, int]:
         with path.open("rb") as raw, soundfile.SoundFile(raw) as file:
             _check_duration(file.frames / file.samplerate, most_seconds)
             return file.read(dtype="float32", always_2d=True).mean(1), file.samplerate
-    except (OSError, soundfile.SoundFileError) as error:
+    except (OSError, TypeError, soundfile.SoundFileError) as error:  # TypeError is for a name that ends in .raw
         reason = getattr(error, "error_string", None) or first_line(error)
         raise InputError(f"cannot read the audio file {str(path)!r} (WAV, FLAC, Ogg or MP3): {reason}") from None
 
@@ -67,23 +67,29 @@ def _check_duration(seconds: float, most: float) -> None:
 
 
 def read_image(record: Mapping[str, Any]) -> Any:
-    """An upright RGB image, from a path, a PIL image or an array of pixels. What is transparent becomes white."""
+    """An upright RGB image, from a path, a PIL image or an array of bytes. What is transparent becomes white."""
+    from PIL import Image
+
+    image = record["image"]
+    if isinstance(image, str | os.PathLike):
+        image = _read_image_file(_existing(image, "image"))
+    elif isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.ndim in (2, 3) and image.size:
+        image = Image.fromarray(image)
+    elif not isinstance(image, Image.Image):
+        raise InputError(f"'image' must be a path, a PIL image or an array of uint8 pixels, not {image!r:.40}")
+    if image.mode.startswith("I;16"):  # Pillow would clip these levels of grey, not scale them
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+
+
+def _read_image_file(path: Path) -> Any:
     from PIL import Image, ImageOps
 
-    given = record["image"]
-    is_path = isinstance(given, str | os.PathLike)
-    what = f"the image file {str(_existing(given, 'image'))!r}" if is_path else f"a {type(given).__name__} as an image"
     try:
-        if is_path:
-            with Image.open(_existing(given, "image")) as file:
-                image = ImageOps.exif_transpose(file)
-        else:
-            image = given if isinstance(given, Image.Image) else Image.fromarray(np.asarray(given))
-        if image.mode.startswith("I;16"):  # Pillow would clip these levels of grey, not scale them
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+        with Image.open(path) as file:
+            return ImageOps.exif_transpose(file)
     except Exception as error:  # each of Pillow's decoders raises kinds of its own
-        raise InputError(f"cannot read {what}: {first_line(error)}") from None
+        raise InputError(f"cannot read the image file {str(path)!r}: {first_line(error)}") from None
 
 
 def _existing(name: str | os.PathLike[str], kind: str) -> Path:

@@ -97,5 +97,6 @@ def scores_agree(logits: Tensor, expected: Tensor, module: nn.Module | None = No
     if logits.shape != expected.shape or not torch.equal(logits.isfinite(), expected.isfinite()):
         return False
     logits, expected = (part.float().nan_to_num(0, 0, 0) for part in (logits, expected))
-    tolerance = max(_LEAST_TOLERANCE, _ROUNDINGS * rounding)
-    return bool((logits - expected).std(-1).mean() <= tolerance * expected.std(-1).mean())
+    tolerance = max(_LEAST_TOLERANCE, _ROUNDINGS * rounding) * expected.std(-1).mean()
+    last_rounding = rounding * expected.abs().mean()  # it counts where logits are far from zero, as GPT-2's are
+    return bool((logits - expected).std(-1).mean() <= tolerance + last_rounding)

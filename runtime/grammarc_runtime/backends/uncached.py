@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from grammarc_runtime.backends.model import Model
@@ -17,6 +18,10 @@ class Uncached(Model):
         super().__init__(adapter.module)
         self._adapter = adapter
         self.input_field, self.forces_stop = adapter.input_field, adapter.forces_stop
+
+    @property
+    def device(self) -> torch.device:
+        return self._adapter.device
 
     def check_template_options(self, options: Mapping[str, Any]) -> None:
         self._adapter.check_template_options(options)

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import grammarc_runtime as rt
-from grammarc_runtime.conformance import check_conformance
 from tests.runtime.backends.families import FAMILIES, INPUTS, MAX_LENGTH, SPEC, generated, letters, tiny
 
 SLOW = {"fsmt", "minimax", "openai-gpt", "recurrent_gemma", "rwkv"}
@@ -31,4 +30,4 @@ def test_a_family_conforms(family):
         model = rt.from_transformers(net, letters())
     assert bool(model.batched_layers()) == (family not in SLOW)
     assert_scores_are_those_of_generate(model, net)
-    assert check_conformance(model, SPEC, INPUTS, expected=expected, max_length=MAX_LENGTH) == []
+    assert rt.check_conformance(model, SPEC, INPUTS, expected=expected, max_length=MAX_LENGTH) == []

@@ -16,7 +16,6 @@ import grammarc
 import grammarc_runtime as rt
 from examples.speech import run as speech
 from grammarc_runtime.backends.media_files import read_audio, read_image
-from grammarc_runtime.conformance import check_conformance
 from tests.cli.harness import cli
 from tests.runtime.backends.families import MAX_LENGTH, SPEC, letters, randomised, small_config
 from tests.runtime.small_models import pretrained
@@ -62,7 +61,7 @@ def test_a_model_of_speech_conforms(build):
     expected = [own_text(net, letters(), one, MAX_LENGTH) for one in features]
     records = [{"audio": clip, "sampling_rate": RATE} for clip in clips]
     model = rt.from_transformers(net, letters(), preprocessor=extractor)
-    assert check_conformance(model, SPEC, records, expected=expected, max_length=MAX_LENGTH) == []
+    assert rt.check_conformance(model, SPEC, records, expected=expected, max_length=MAX_LENGTH) == []
 
 
 @pytest.mark.filterwarnings("error:.* is decoded slowly")
@@ -72,7 +71,7 @@ def test_a_model_of_images_conforms(tmp_path):
     images[0].save(tmp_path / "red.png")
     records = [{"image": tmp_path / "red.png"}, {"image": images[1]}]
     model = rt.from_transformers(net, letters(), preprocessor=processor)
-    assert check_conformance(model, SPEC, records, expected=expected, max_length=MAX_LENGTH) == []
+    assert rt.check_conformance(model, SPEC, records, expected=expected, max_length=MAX_LENGTH) == []
     [nudged] = rt.enforce(model, SPEC, records[:1], "nudge", max_length=MAX_LENGTH)
     assert nudged.valid and nudged.method == "nudge"
     [nudged] = rt.enforce(model, SPEC, records[:1], "nudge", weights="encoder", max_steps=5, max_length=MAX_LENGTH)
@@ -91,10 +90,10 @@ def test_a_bad_file_fails_its_record_only(tmp_path, field, build):
     net, part = build()
     soundfile.write(tmp_path / "audio", tone(200, 0.5), RATE, format="WAV")
     Image.effect_noise((64, 64), 50).save(tmp_path / "image", format="PNG")
-    (tmp_path / "text").write_text("not that")
+    (tmp_path / "text.raw").write_text("not that")
     (tmp_path / "empty").touch()
     (tmp_path / "cut").write_bytes((tmp_path / field).read_bytes()[:30])
-    bad = ["missing", "text", "empty", "cut", ".", "nul\0"]
+    bad = ["missing", "text.raw", "empty", "cut", ".", "nul\0"]
     records = [{field: f"{tmp_path}/{name}"} for name in [*bad, field]] + [{field: {"a": 1}}, {"input": "a"}]
     *failed, served, odd, absent = rt.enforce(
         rt.from_transformers(net, letters(), preprocessor=part), SPEC, records, "mask", errors="return", max_length=4
@@ -157,6 +156,8 @@ def test_an_image_is_read_as_a_viewer_shows_it(tmp_path):
     assert read_image({"image": tmp_path / "turned.jpg"}).size == (2, 4)
     assert read_image({"image": tmp_path / "clear.png"}).getpixel((0, 0)) == (255, 255, 255)
     assert read_image({"image": tmp_path / "deep.png"}).getpixel((0, 0)) == (128, 128, 128)
+    with pytest.raises(grammarc.InputError, match="uint8"):
+        read_image({"image": np.full((2, 2), 0.5)})
 
 
 @pytest.fixture

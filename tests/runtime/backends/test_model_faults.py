@@ -11,7 +11,6 @@ import transformers as hf
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.conformance import check_conformance
 from tests.runtime.backends.families import INPUTS, MAX_LENGTH, SPEC, SYMBOLS, generated, letters, tiny
 
 
@@ -50,7 +49,7 @@ def test_a_forced_language_token_is_read_and_not_written():
     net.generation_config.forced_bos_token_id = code = words.convert_tokens_to_ids("deu_Latn")
     model = rt.from_transformers(net, words)
     expected = [generated(net, words, text, MAX_LENGTH + 1).replace("deu_Latn", "") for text in INPUTS]
-    assert check_conformance(model, SPEC, INPUTS, expected=expected, max_length=MAX_LENGTH) == []
+    assert rt.check_conformance(model, SPEC, INPUTS, expected=expected, max_length=MAX_LENGTH) == []
     mask = rt.MaskProcessor(model, SPEC, ["a"], max_length=5)
     tokens = net.generate(words("a", return_tensors="pt")["input_ids"], logits_processor=[mask], max_new_tokens=5)[0]
     assert tokens[1] == code and words.decode(tokens[2:], skip_special_tokens=True) in ("yes", "no")
@@ -128,7 +127,7 @@ def test_a_peft_folder_decodes_as_peft_does(tmp_path, family, task, kind):
     expected = [generated(adapted, words, text) for text in INPUTS]
     assert expected != unadapted
     model = rt.from_pretrained(tmp_path / "adapter")
-    assert check_conformance(model, SPEC, INPUTS, expected=expected, max_length=MAX_LENGTH) == []
+    assert rt.check_conformance(model, SPEC, INPUTS, expected=expected, max_length=MAX_LENGTH) == []
 
 
 def test_an_adapter_that_is_a_pickle_is_refused(tmp_path):
