@@ -124,12 +124,8 @@ class SharedPrompts(DecoderOnly):
 
     @staticmethod
     def may_serve(net: Any) -> bool:
-        """False where a short probe could not show a difference.
-
-        Windows and chunks matter only in long texts. In half precision, rounding would hide a small fault.
-        """
-        layers = DynamicCache(config=net.config).layers
-        return net.dtype == torch.float32 and all(type(layer) is DynamicLayer for layer in layers)
+        """False for windows and chunks, which matter only in texts longer than the self-check's."""
+        return all(type(layer) is DynamicLayer for layer in DynamicCache(config=net.config).layers)
 
     def start(self, sources: Sequence[list[int]]) -> Any:
         return self._after(None, 0, sources)

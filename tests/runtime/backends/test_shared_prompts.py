@@ -33,6 +33,8 @@ def test_attention_that_a_short_probe_would_take_for_plain_is_right_on_long_prom
         torch.testing.assert_close(logits, model.logits(sources, tokens), atol=1e-4, rtol=0)
 
 
-def test_half_precision_keeps_the_models_own_attention_and_its_cache():
-    model = rt.from_transformers(tiny("llama").to(torch.bfloat16), letters())
-    assert type(model).__name__ == "DecoderOnly"
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("family", ["llama", "bloom", "gemma2"])
+def test_half_precision_shares_prompts_where_float32_does(family, dtype):
+    net = tiny(family, **{"layer_types": ["full_attention"] * 2} if family == "gemma2" else {}).to(dtype)
+    assert isinstance(rt.from_transformers(net, letters()), SharedPrompts) == (family == "llama")
