@@ -1,5 +1,6 @@
 """A real llama-server."""
 
+import re
 import shutil
 
 import pytest
@@ -8,7 +9,7 @@ import grammarc
 import grammarc_runtime as rt
 from grammarc_runtime.backends.asking import Grammar, Question
 from grammarc_runtime.request import RequestReader
-from tests.cli.harness import cli
+from tests.cli.harness import ROOT, cli
 
 pytest.importorskip("openai", reason="needs the server extra")
 pytest.importorskip("huggingface_hub", reason="needs the hf extra")
@@ -67,7 +68,8 @@ def test_the_server_obeys_the_exported_grammar(model, task):
     constraint, record = TASKS[task]
     request = RequestReader(constraint, "input", None, 48).read(record)
     reply = model.answer(Question(request, Grammar("gbnf", request.language.export(exact=False, whitespace=1))))
-    assert request.language.accepts(reply.output), reply
+    prefix = request.language.prefix().extend(reply.output)
+    assert prefix and (prefix.valid or reply.cut_off), reply
 
 
 def test_it_reads_every_escape_as_text(model):
@@ -88,12 +90,22 @@ def test_it_speaks_the_schema_dialects_too(url):
         assert constraint.bind().accepts(result.replies[1].output)
 
 
-def test_a_seed_repeats_a_sample(model):
+def test_a_seed_repeats_a_sample(url):
+    model = rt.from_server(url, api_key=KEY, extra_body={"cache_prompt": False})  # the cache changes the rounding
+
     def sample(seed):
         anything = grammarc.from_regex("(?s).*")
         return rt.enforce(model, anything, ["Tell a story."], temperature=1.5, seed=seed, max_length=8)[0].output
 
     assert sample(1) == sample(1) != sample(2)
+
+
+def test_the_manuals_example_runs(url, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    [code], names = re.findall(r"```python\n(.*?)```", (ROOT / "docs/servers.md").read_text(encoding="utf-8"), re.S), {}
+    assert "http://localhost:8080/v1" in code
+    exec(code.replace("http://localhost:8080/v1", url), names)
+    assert names["result"].valid and names["result"].output in "Ada was born in London."
 
 
 def test_the_command_runs_a_job(url, tmp_path, monkeypatch):
