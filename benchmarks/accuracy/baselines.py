@@ -116,13 +116,13 @@ def llguidance_matcher(example: Example, vocabulary: Vocabulary) -> llguidance.L
     closing = ' " "' if vocabulary.unit == "words" else ""  # a word's token has a space after it
     grammar = f"start: {opening}answer{closing}\n" + grammar.replace("start:", "answer:", 1)
     limits = llguidance.LLParserLimits(max_items_in_row=100_000, step_max_items=10_000_000)
-    matcher = llguidance.LLMatcher(_tokenizer(vocabulary), _NO_FORCING + grammar, limits=limits)
+    matcher = llguidance.LLMatcher(llguidance_tokenizer(vocabulary), _NO_FORCING + grammar, limits=limits)
     assert not matcher.is_error(), matcher.get_error()
     return matcher
 
 
 @cache
-def _tokenizer(vocabulary: Vocabulary) -> llguidance.LLTokenizer:
+def llguidance_tokenizer(vocabulary: Vocabulary) -> llguidance.LLTokenizer:
     return llguidance.LLTokenizer(llguidance.TokenizerWrapper(_Pieces(vocabulary)))
 
 

@@ -58,7 +58,8 @@ def measure(name: str, folder: Path) -> tuple[dict[str, Measured], int]:
                 number: 100 * max(metric(answer[0], target) for target in targets_of(records[int(number)]))
                 for number, answer in answers.items()
             }
-            time = 1 if arm == PLAIN else 1 + _seconds_each(result) / _seconds_each(plain)
+            checking = run["checking"] / plain["seconds"] if arm in OURS else 0  # no baseline needs g
+            time = 1 if arm == PLAIN else 1 + checking + _seconds_each(result) / _seconds_each(plain)
             valid = 100 * fmean(answer[1] for answer in answers.values())
             arms[arm] = Measured(scores, valid, time, sum(answer[3] > 0 for answer in answers.values()))
     return arms, len(plains[0]["answers"])

@@ -19,10 +19,12 @@ import torch
 
 import grammarc_runtime as rt
 from benchmarks.accuracy.arms import arms_for
+from benchmarks.accuracy.baselines import llguidance_tokenizer
 from benchmarks.accuracy.tasks import SAMPLE_SIZES, TASKS, prepared_task
 from benchmarks.accuracy.trial import trial
 from benchmarks.provenance import digest
 from examples.common.task import RUNS, Record, Task
+from grammarc_runtime.enforcing import first_constraint
 
 WARM_UP = 4
 """Records that are run untimed, so that the engine is loaded and the vocabulary indexed."""
@@ -56,9 +58,11 @@ def main() -> None:
         arms = {arm: run for arm, run in arms_for(name).items() if arm in (given.arms or [arm])}
         model, records = task.load_model(), sample(task, given.split, given.limit or SAMPLE_SIZES.get(name))
         rt.enforce(model, task.constraint(), sample(task, "dev", WARM_UP), "guided", **task.options)
-        found = {arm: asdict(result) for arm, result in trial(task, model, records, arms).items()}
+        llguidance_tokenizer(model.vocabulary(first_constraint(task.constraint(), records).output_unit))
+        results, checking = trial(task, model, records, arms)
+        found = {arm: asdict(result) for arm, result in results.items()}
         path = folder / f"{name}.{len(list(folder.glob(f'{name}.*')))}.json"
-        path.write_text(json.dumps({"task": task.name, "arms": found}), encoding="utf-8")
+        path.write_text(json.dumps({"task": task.name, "checking": checking, "arms": found}), encoding="utf-8")
         print(name, {arm: round(result["seconds"]) for arm, result in found.items()}, file=sys.stderr, flush=True)
 
 

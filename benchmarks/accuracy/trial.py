@@ -1,19 +1,21 @@
 """Several arms on the same plain outputs, in one call of `enforce`. Times are CPU seconds on one thread.
 
-The arms take turns on each batch, so a busy machine slows them alike, and the model decodes plainly only once.
+The arms take turns on each group of invalid outputs that `enforce` hands over, and the model decodes plainly only once.
 """
 
 from __future__ import annotations
 
 import copy
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import grammarc_runtime as rt
 from benchmarks.accuracy.baselines import Run
 from examples.common.task import Record, Task
-from grammarc_runtime.example import Example
+from grammarc_runtime.decoders.decoder import TokenDecoder
+from grammarc_runtime.example import Example, Output
 from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.finishing import complete
@@ -32,8 +34,13 @@ class Arm:
     answers: dict[str, tuple[str, bool, str, int]] = field(default_factory=dict)
 
 
-def trial(task: Task, model: rt.Model, records: Sequence[Record], runs: Mapping[str, Run]) -> dict[str, Arm]:
-    """Each record has a `number`. The plain arm has all the records, and the others those that it left invalid."""
+def trial(
+    task: Task, model: rt.Model, records: Sequence[Record], runs: Mapping[str, Run]
+) -> tuple[dict[str, Arm], float]:
+    """Each record has a `number`. The plain arm has all the records, and the others those that it left invalid.
+
+    Also gives the rest of the call's seconds, which went on binding, counting g and making the results.
+    """
     arms = {name: Arm() for name in runs}
     order = list(runs)
 
@@ -51,11 +58,30 @@ def trial(task: Task, model: rt.Model, records: Sequence[Record], runs: Mapping[
                 vars(example).update(state)
 
     REGISTRY["trial"] = Method("trial", take_turns)
-    began = time.process_time()
-    results = rt.enforce(model, task.constraint(), records, "trial", **task.options)
-    seconds = time.process_time() - began - sum(arm.seconds for arm in arms.values())
-    plain = {record["number"]: (it.output, it.valid, it.method, 0) for record, it in zip(records, results, strict=True)}
-    return {PLAIN: Arm(seconds, plain), **arms}
+    plain, began = Arm(), time.process_time()
+    with _decoding_timed(plain):
+        results = rt.enforce(model, task.constraint(), records, "trial", **task.options)
+    checking = time.process_time() - began - plain.seconds - sum(arm.seconds for arm in arms.values())
+    for record, result in zip(records, results, strict=True):
+        plain.answers[record["number"]] = result.output, result.valid, result.method, 0
+    return {PLAIN: plain, **arms}, checking
+
+
+@contextmanager
+def _decoding_timed(plain: Arm) -> Iterator[None]:
+    generate = TokenDecoder.generate
+
+    def timed(decoder: TokenDecoder, batch: list[Example]) -> list[Output]:
+        began = time.process_time()
+        outputs = generate(decoder, batch)
+        plain.seconds += time.process_time() - began
+        return outputs
+
+    TokenDecoder.generate = timed
+    try:
+        yield
+    finally:
+        TokenDecoder.generate = generate
 
 
 def _afresh(context: Context) -> Context:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import math
 import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Real
+from pathlib import PurePath
 
 from grammarc import InputError
 from grammarc_runtime.options import Record, whole_number
@@ -23,23 +25,31 @@ def sampling_of(temperature: float | None, top_p: float | None, seed: int | None
     if temperature is not None and not (_is_number(temperature) and 0 <= temperature < math.inf):
         raise InputError(f"temperature must be a number, at least 0, not {temperature!r}")
     seed = secrets.randbelow(_SEEDS) if seed is None else whole_number("seed", seed, least=0)
-    if temperature == 0 or (temperature is None and top_p in (None, 1)):
+    if temperature == 0 or (temperature is None and top_p is None):
         return None
     return Sampling(float(temperature or 1), float(top_p or 1), seed)
 
 
 def for_each(sampling: Sampling | None, records: Sequence[Record]) -> list[Sampling | None]:
-    """A record's seed comes from its text and the number of like records before it, so other records do not matter."""
+    """A record's seed comes from its fields and the number of like records before it, so other records do not matter."""
     if sampling is None:
         return [None] * len(records)
     seen: Counter[str] = Counter()
     samplings: list[Sampling | None] = []
     for record in records:
-        text = ascii((record.get("input"), record.get("messages")) if isinstance(record, Mapping) else (record, None))
+        fields = dict(record) if isinstance(record, Mapping) else {"input": record}
+        text = json.dumps(
+            fields, skipkeys=True, default=_as_text
+        )
         seen[text] += 1
         digest = hashlib.sha256(f"{sampling.seed} {seen[text]} {text}".encode()).digest()
         samplings.append(sampling._replace(seed=int.from_bytes(digest) % _SEEDS))
     return samplings
+
+
+def _as_text(value: object) -> str:
+    """Other objects are left out, as their text may hold an address, which no two runs share."""
+    return str(value) if isinstance(value, PurePath) else ""
 
 
 def _is_number(value: object) -> bool:

@@ -276,7 +276,7 @@ def test_auto_nudges_where_an_early_mistake_shows_only_late():
     good = {f"b{second}--y": 0.45 / 12 for second in "abcdefghijkl"}
     model, rules = table(traps | good), 'S -> [a-z]{2} "--y"'
     searched, nudged = (one(model, rules, max_steps=steps) for steps in (0, 100))
-    assert (searched.output[0], searched.method) == ("a", "guided")
+    assert (searched.output[0], searched.steps) == ("a", 0)
     assert (nudged.output[0], nudged.method) == ("b", "nudge")
 
 

@@ -37,7 +37,7 @@ def beam_search(
         options = NextTokens(scores, rows, runner.token_lengths, max(FIRST_TOKENS, 2 * beam.width))
         first = 0
         for search, share in zip(going, shares, strict=True):
-            search.extend(map(options.of, range(first, first + len(search.live))), first)
+            search.extend(options, first)
             first += len(share)
         charge([search.example for search in going])
 

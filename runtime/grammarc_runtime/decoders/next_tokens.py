@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,21 +31,28 @@ class NextTokens:
             guides = self._ranks.new_tensor([(search.rate, old.distance) for search, old in rows])
             rates, distances = guides.T[..., None]
             self._least = torch.addcmul(self._ranks, torch.minimum(lengths.to(guides), distances), -rates)
-        tokens = self._least.topk(min(first, scores.shape[1]), largest=False).indices
+        self._first_count = min(first, scores.shape[1])
+        tokens = self._least.topk(self._first_count, largest=False).indices
         self._first = list(zip(*self._columns(slice(None), tokens), strict=True))
 
-    def of(self, row: int) -> Iterator[Option]:
-        old = self._rows[row][1]
-        for least, *rest in zip(*self._first[row], strict=True):
+    def by_priority(self, row: int) -> Iterator[Option]:
+        return self._in_order(row, self._least, self._first[row])
+
+    def by_rank(self, row: int) -> Iterator[Option]:
+        tokens = self._ranks[row].topk(self._first_count, largest=False).indices
+        return self._in_order(row, self._ranks, self._columns(row, tokens))
+
+    def _in_order(self, row: int, keys: Tensor, first: Sequence[list[Any]]) -> Iterator[Option]:
+        """The tokens in the columns `first`, and then the others that the mask allows, by their `keys` [B, V]."""
+        old, size = self._rows[row][1], keys.shape[1]
+        for least, *rest in zip(*first, strict=True):
             yield Option(old.priority + least, row, *rest)
-        size, tried = self._least.shape[1], self._first[row][1]
-        if old.matcher and len(tried) < size:
-            tokens = torch.from_numpy(allowed_tokens(old.matcher, size, but=tried)).to(self._least.device)
-            tokens = tokens[self._least[row, tokens].argsort(stable=True)]
-            for least, *rest in zip(*self._columns(row, tokens), strict=True):
+        if old.matcher and self._first_count < size:
+            tokens = torch.from_numpy(allowed_tokens(old.matcher, size, but=first[1])).to(keys.device)
+            for least, *rest in zip(*self._columns(row, tokens[keys[row, tokens].argsort(stable=True)]), strict=True):
                 yield Option(old.priority + least, row, *rest)
 
-    def _columns(self, rows: int | slice, tokens: Tensor) -> list[list[float]]:
+    def _columns(self, rows: int | slice, tokens: Tensor) -> list[list[Any]]:
         """For these tokens, the fields of an `Option` but its row."""
         tables = self._least, self._ranks, self._costs, self._tempered
         values = {id(table): table for table in tables}  # often they are all one

@@ -7,16 +7,20 @@ random rank on the same scale. Prefixes compete by
     priority = rank + rate × (the fewest bytes that make the prefix valid),
 
 which estimates the rank of the whole output, as in A*. At rate 0 the beam is unguided: it puts off whatever the spec
-asks for and the model dislikes, and pays at the end. A token brings the end no nearer than its own length, which
-bounds its priority before the matcher is asked. So tokens are checked lazily, and the beam still keeps the best of all.
+asks for and the model dislikes, and pays at the end. The estimate is too high where a long ending comes cheap. So only
+its rank can put a prefix behind a finished output, and the likeliest prefix always goes on with its likeliest token.
+
+A token brings the end no nearer than its own length, which bounds its priority before the matcher is asked. So tokens
+are checked lazily, and the beam still keeps the best of all.
 """
 
 from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from itertools import takewhile
+from typing import NamedTuple, Protocol
 
 from grammarc import Matcher
 from grammarc_runtime.decoders.cursor import IMPOSSIBLE
@@ -61,8 +65,16 @@ class Option(NamedTuple):
     tempered_cost: float
 
 
+class Options(Protocol):
+    """The tokens that might follow each row."""
+
+    def by_priority(self, row: int) -> Iterator[Option]: ...
+
+    def by_rank(self, row: int) -> Iterator[Option]: ...
+
+
 class Search:
-    """`live` and `finished` are best first."""
+    """`live` and `finished` are best first. A guided beam may hold one more than its width."""
 
     def __init__(self, runner: Runner, example: Example, beam: Beam, mask: Matcher | None) -> None:
         self.example, self._runner, self._beam = example, runner, beam
@@ -71,41 +83,57 @@ class Search:
         distance = mask.distance if mask and self.rate else 0
         self.live = [Hypothesis(self.rate * distance, (), 0.0, 0.0, 0.0, distance, mask, 0)]
         self.finished: list[Hypothesis] = []
-        self._limit = math.inf  # the priority from which a hypothesis is of no use in this step
+        self._most_rank = self._most_priority = math.inf  # from which a hypothesis is of no use
 
     def outputs(self, method: str) -> list[Output]:
         return [self._runner.output(done.tokens, method, -done.cost) for done in self.finished]
 
-    def extend(self, options: Iterable[Iterable[Option]], first_row: int) -> None:
-        """Add a token to the live hypotheses, whose rows begin at `first_row`. Each has its options, best first."""
-        earlier, self.live, self._limit = self.live, [], self._bound()
-        for new in self._best_first(heapq.merge(*options), earlier, first_row):
-            if new.priority >= self._limit:
+    def extend(self, options: Options, first_row: int) -> None:
+        """Add a token to the live hypotheses, whose rows begin at `first_row`."""
+        earlier, self.live, self._most_priority = dict(enumerate(self.live, first_row)), [], math.inf
+        for new in self._best_first(options, earlier):
+            if new.priority >= self._most_priority:
                 break
-            is_cut_off = new.matcher is None and len(new.tokens) >= self._room  # a mask ends each output in time
-            if new.tokens[-1] in self._stops or is_cut_off:
-                self._add_finished(new)
-                self._limit = min(self._limit, self._bound())
-                continue
-            self.live.append(new)
+            self._keep(new)
             if len(self.live) == self._beam.width:
                 break
             if len(self.live) == self._beam.wanted:
-                self._limit = min(self._limit, new.priority + self._beam.spread)
+                self._most_priority = self.live[-1].priority + self._beam.spread
+        if self.rate:
+            self._keep_likeliest(options, earlier)
 
-    def _best_first(self, options: Iterable[Option], earlier: Sequence[Hypothesis], first: int) -> Iterator[Hypothesis]:
+    def _best_first(self, options: Options, earlier: Mapping[int, Hypothesis]) -> Iterator[Hypothesis]:
         """What the options lead to, where the mask allows them. Each waits until no later one can be better."""
         waiting: list[Hypothesis] = []
-        for option in options:
-            if option.least_priority >= self._limit:
+        most_guide = self.rate * max(old.distance for old in earlier.values())
+        for option in heapq.merge(*map(options.by_priority, earlier)):
+            if option.least_priority >= min(self._most_priority, self._most_rank + most_guide):
                 break
-            if new := self._after(earlier[option.row - first], option):
+            if new := self._after(earlier[option.row], option):
                 heapq.heappush(waiting, new)
             while waiting and waiting[0].priority <= option.least_priority:
                 yield heapq.heappop(waiting)
         yield from sorted(waiting)
 
+    def _keep_likeliest(self, options: Options, earlier: Mapping[int, Hypothesis]) -> None:
+        row, old = min(earlier.items(), key=lambda entry: entry[1].rank)
+        useful = takewhile(lambda option: old.rank + option.rank < self._most_rank, options.by_rank(row))
+        new = next(filter(None, (self._after(old, option) for option in useful)), None)
+        if new and all(new.tokens != other.tokens for other in self.live):
+            self._keep(new)
+
+    def _keep(self, new: Hypothesis) -> None:
+        if new.rank >= self._most_rank:
+            return
+        is_cut_off = new.matcher is None and len(new.tokens) >= self._room  # a mask ends each output in time
+        if new.tokens[-1] in self._stops or is_cut_off:
+            self._add_finished(new)
+        else:
+            self.live.append(new)
+
     def _after(self, old: Hypothesis, option: Option) -> Hypothesis | None:
+        if old.rank + option.rank >= self._most_rank:
+            return None
         matcher = old.matcher and old.matcher.fork()
         if matcher and not matcher.advance(option.token):
             return None
@@ -117,11 +145,8 @@ class Search:
     def _add_finished(self, new: Hypothesis) -> None:
         """A text may be spelt in several ways, of which the best stands for it."""
         by_text: dict[str, Hypothesis] = {}
-        for done in sorted([*self.finished, new]):
+        for done in sorted([*self.finished, new], key=lambda done: done.rank):
             by_text.setdefault(self._runner.vocabulary.decode(done.tokens), done)
         self.finished = list(by_text.values())[: self._beam.wanted]
-
-    def _bound(self) -> float:
-        if len(self.finished) == self._beam.wanted:
-            return self.finished[-1].rank
-        return self.finished[0].rank + ANY_POSSIBLE if self.finished else math.inf
+        is_full = len(self.finished) == self._beam.wanted
+        self._most_rank = self.finished[-1].rank if is_full else self.finished[0].rank + ANY_POSSIBLE

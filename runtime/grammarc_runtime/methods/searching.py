@@ -63,7 +63,8 @@ def search_masked(session: Session, masks: Mapping[Example, Matcher], beam: Beam
     best = {}
     for example in masks:
         example.alternatives = searches[example].outputs(method) if example in searches else []
-        best[example] = next(iter(example.alternatives), None) or _in_haste(session, example, searches.get(example))
+        accepted = [output for output in example.alternatives if example.request.accepts(output.text)]  # by own g too
+        best[example] = (accepted or example.alternatives or [_in_haste(session, example, searches.get(example))])[0]
     return best
 
 

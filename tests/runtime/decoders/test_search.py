@@ -51,14 +51,14 @@ def exhaustive_beam(model, source, pattern, width, rate):
                 if (child := (*tokens, token)) in starts:
                     to_go = 0 if token == END else bytes_to_go(pattern, spelt(child))
                     children.append((cost - score + rate * to_go, cost - score, child))
+        likeliest = min((child for child in children if child[2][:-1] == min(live)[1]), key=lambda child: child[1])
         live = []
-        for priority, cost, child in sorted(children):
-            if priority >= best[0] or len(live) == width:
-                break
-            if child[-1] == END:
-                best = cost, child
-            else:
-                live.append((cost, child))
+        for _, cost, child in sorted(children):
+            if len(live) < width and cost < best[0]:
+                best, live = ((cost, child), live) if child[-1] == END else (best, [*live, (cost, child)])
+        _, cost, child = likeliest
+        if rate and cost < best[0] and (cost, child) not in live:
+            best, live = ((cost, child), live) if child[-1] == END else (best, [*live, (cost, child)])
     return best
 
 
@@ -86,6 +86,28 @@ def test_the_guide_does_not_put_the_constraint_off():
     )
     assert (guided.output, guided.method) == ("xyzaaa", "guided")
     assert masked.valid and masked.log_probability < guided.log_probability - 10
+
+
+@pytest.mark.parametrize("length", [40, 150])
+def test_the_guide_does_not_trade_a_long_likely_answer_for_a_short_one(length):
+    model, spec = table({"x": 0.6, "a" * length: 0.399, "no": 0.001}), chars(f'S -> "no" | "a"{{{length}}}')
+    assert rt.enforce(model, spec, ["x"])[0].output == "a" * length
+
+
+def test_the_guide_does_not_favour_short_samples():
+    model, spec = table({"x": 0.9, "a" * 40: 0.05, "no": 0.05}), chars('S -> "no" | "a"{40}')
+    assert 75 < sum(result.output == "no" for result in rt.enforce(model, spec, ["x"] * 200, top_p=1, seed=0)) < 125
+
+
+def test_an_answer_that_passes_the_users_g_comes_first():
+    model, spec = table({"x": 0.6, "a": 0.3, "b": 0.1}), chars("S -> [ab]")
+    assert rt.enforce(model, spec, ["x"], "guided", g=lambda _, output: float(output != "b"), n=2)[0].output == "b"
+
+
+def test_records_that_differ_in_any_field_do_not_affect_each_others_samples():
+    records = [{"input": "a", "more": more} for more in "abc"]
+    model, spec, options = gru("abc"), chars("S -> [abc]{6}"), {"temperature": 9, "seed": 0, "prompt": "{input}{more}"}
+    assert rt.enforce(model, spec, records, **options)[2:] == rt.enforce(model, spec, records[2:], **options)
 
 
 ANIMALS = {"cat": 0.4, "cow": 0.1, "dog": 0.2, "doe": 0.06, "ant": 0.24}
