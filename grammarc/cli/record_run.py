@@ -88,7 +88,11 @@ class _Run:
             if in_a_row == _MOST_UNANSWERED and write == self._output.write:
                 raise GrammarcError(f"stopped, as {in_a_row} records in a row had no answer: {line['error']}")
 
-        tagged = ((record, None if record.error else record.fields) for record in records)
+        def fields(record: Record) -> Mapping[str, Any]:
+            """A record's samples follow from its fields, so like records are told apart, whatever their chunks."""
+            return {**record.fields, "#": record.index} if "seed" in job.options else record.fields
+
+        tagged = ((record, None if record.error else fields(record)) for record in records)
         self._runner.run(chunked(tagged, job.chunk_size), emit)
 
 

@@ -152,12 +152,16 @@ def test_a_column_of_paths_stands_in_for_the_input(tmp_path):
     assert (good.fields["image"], good.error, bool(bad.error)) == ("a.png", None, True)
 
 
-def test_sampling_and_alternatives_are_those_of_enforce(data):
+def test_like_records_get_their_own_samples_whatever_the_batch_size(tmp_path):
+    (data := tmp_path / "same.txt").write_text("azbzaz\n" * 12)
+    alone, together = (run(data, "--temperature", 9, "--seed", 0, "--batch-size", size).lines for size in (1, 12))
+    assert [line["output"] for line in alone] == [line["output"] for line in together]
+    assert len({line["output"] for line in alone}) > 1
+
+
+def test_sampling_and_alternatives_are_recorded(data):
     result = run(data, "--limit", 2, "--temperature", 2, "--top-p", 0.99, "--seed", 3, "-n", 2)
     options = {"temperature": 2.0, "top_p": 0.99, "seed": 3, "n": 2}
-    records, model = results_in(data)[:2], rt.from_pretrained(AZBZ_MODEL)
-    expected = rt.enforce(model, grammarc.load("azbz"), records, max_length=64, **options)
-    assert [line["output"] for line in result.lines] == [it.output for it in expected]
     assert [len(line["alternatives"]) for line in result.lines] == [1, 1]
     assert options.items() <= result.lines[0]["job"]["options"].items()
     assert not options.keys() & run(data, "--limit", 1, "-n", 1).lines[0]["job"]["options"].keys()

@@ -25,7 +25,7 @@ class NudgeState:
 
     delta: Tensor | None = None  # [P], from the first step until nudging ends
     norms: list[float] = field(default_factory=list)  # of the gradients so far
-    earlier: list[tuple[int, ...]] = field(default_factory=list)  # the latest outputs' tokens, as drafts
+    earlier: list[Sequence[int]] = field(default_factory=list)  # the latest outputs' tokens, as drafts
 
 
 class Nudger:
