@@ -40,6 +40,8 @@ SMALL_MODEL = 5_000_000
 """Up to this many parameters, a call's overhead outweighs its arithmetic, so large batches pay."""
 SMALL_MODEL_BATCH, LARGE_MODEL_BATCH = 256, 16
 """Each example of a batch holds its own cache and delta, so a large model's batches are small."""
+MEDIA_BATCH = 4
+"""A clip or an image is a source of a thousand positions or so, whose keys and values each row of a beam copies."""
 BATCHES_AT_ONCE = 32
 """Inputs are taken this many batches at a time, so that the invalid ones among them fill batches of their own."""
 QUIET_SECONDS = 2
@@ -47,10 +49,10 @@ QUIET_SECONDS = 2
 
 
 def default_batch_size(model: Backend) -> int:
-    """256 for a model of up to five million parameters, and 16 for a larger one or one whose size is unknown."""
+    """256 for a model of up to five million parameters, 4 for one of speech or images, and otherwise 16."""
     if isinstance(model, GivesGradients) and sum(weight.numel() for weight in model.module.parameters()) <= SMALL_MODEL:
         return SMALL_MODEL_BATCH
-    return LARGE_MODEL_BATCH
+    return LARGE_MODEL_BATCH if model.input_field == "input" else MEDIA_BATCH
 
 
 @overload
