@@ -31,16 +31,14 @@ def sampling_of(temperature: float | None, top_p: float | None, seed: int | None
 
 
 def for_each(sampling: Sampling | None, records: Sequence[Record]) -> list[Sampling | None]:
-    """A record's seed comes from its fields and the number of like records before it, so other records do not matter."""
+    """A record's seed comes from its fields and the number of like records before it, so others do not matter."""
     if sampling is None:
         return [None] * len(records)
     seen: Counter[str] = Counter()
     samplings: list[Sampling | None] = []
     for record in records:
         fields = dict(record) if isinstance(record, Mapping) else {"input": record}
-        text = json.dumps(
-            fields, skipkeys=True, default=_as_text
-        )
+        text = json.dumps(fields, skipkeys=True, default=_as_text)
         seen[text] += 1
         digest = hashlib.sha256(f"{sampling.seed} {seen[text]} {text}".encode()).digest()
         samplings.append(sampling._replace(seed=int.from_bytes(digest) % _SEEDS))

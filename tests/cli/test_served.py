@@ -1,5 +1,6 @@
 """`run`, `compare` and `report` with a server's URL."""
 
+import functools
 import json
 import signal
 import subprocess
@@ -86,7 +87,9 @@ def test_ctrl_c_does_not_wait_for_the_server(server, tmp_path):
         return obedient(body)
 
     server.script = script
-    with subprocess.Popen([*COMMAND, *job(server, "--concurrency", "1")], stderr=subprocess.PIPE) as process:
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    command = [*COMMAND, *job(server, "--concurrency", "1")]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         try:
             assert hanging.wait(200)
             process.send_signal(signal.SIGINT)
