@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +11,11 @@ from benchmarks.accuracy import baselines
 from benchmarks.accuracy.baselines import Run
 from benchmarks.accuracy.trial import with_results
 from examples.snips.run import TASK as SNIPS
+from grammarc_runtime import Model
+from grammarc_runtime.backends.capabilities import is_small
 from grammarc_runtime.example import Example
-from grammarc_runtime.methods import REGISTRY
+from grammarc_runtime.methods import REGISTRY, auto
+from grammarc_runtime.methods.context import Context
 
 BASELINES: dict[str, Run] = {
     "llguidance": baselines.llguidance_greedy,
@@ -19,15 +23,27 @@ BASELINES: dict[str, Run] = {
     **{f"masked beam {width}": baselines.masked_beam(width) for width in (5, 20, 50)},
 }
 _AUTO = with_results(REGISTRY["auto"].run)
-OURS: dict[str, Run] = {
-    "auto, never nudging": lambda context, examples: _AUTO(replace(context, max_steps=0), examples),
-    "auto": _AUTO,
-}
+WITH_NUDGING, WITHOUT_NUDGING = "auto, with nudging", "auto, without nudging"
+OURS = ("auto", WITH_NUDGING, WITHOUT_NUDGING)
 
 
-def arms_for(task: str) -> dict[str, Run]:
+def arms_for(task: str, model: Model) -> dict[str, Run]:
+    """`auto` nudges only small models, so its ablation takes nudging from those, and adds it for the others."""
     schema_of = {"bfcl": _call_schema, "snips_prompted": _command_schema}.get(task)
-    return ({"json-repair": baselines.with_json_repair(schema_of)} if schema_of else {}) | BASELINES | OURS
+    arms = ({"json-repair": baselines.with_json_repair(schema_of)} if schema_of else {}) | BASELINES | {"auto": _AUTO}
+    return arms | ({WITHOUT_NUDGING: _without_nudging} if is_small(model) else {WITH_NUDGING: _as_if_small})
+
+
+def _without_nudging(context: Context, examples: Sequence[Example]) -> None:
+    _AUTO(replace(context, max_steps=0), examples)
+
+
+def _as_if_small(context: Context, examples: Sequence[Example]) -> None:
+    auto.is_small = lambda backend: True
+    try:
+        _AUTO(context, examples)
+    finally:
+        auto.is_small = is_small
 
 
 def _call_schema(example: Example) -> dict:

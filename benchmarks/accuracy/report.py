@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
-from benchmarks.accuracy.arms import OURS
+from benchmarks.accuracy.arms import OURS, WITH_NUDGING, WITHOUT_NUDGING
 from benchmarks.accuracy.run import results_folder
 from benchmarks.accuracy.tasks import TITLES, example_task
 from benchmarks.accuracy.trial import PLAIN
@@ -89,22 +90,17 @@ def accuracy_table(tasks: dict[str, dict[str, Measured]], sizes: list[int]) -> s
 
 
 def leads_table(tasks: dict[str, dict[str, Measured]]) -> str:
-    def lead(arms: dict[str, Measured], other: str, named: bool = False) -> str:
-        if other not in arms:
-            return ""
-        return "{:+.1f} ({:+.1f} to {:+.1f})".format(*arms["auto"].lead_over(arms[other])) + f", {other}" * named
+    def lead(first: Measured, second: Measured) -> str:
+        return "{:+.1f} ({:+.1f} to {:+.1f})".format(*first.lead_over(second))
 
-    rows = [
-        [
-            TITLES[name].split(":")[0],
-            lead(arms, "masked beam 5"),
-            lead(arms, best_baseline(arms, EQUAL_TIME * arms["auto"].time), named=True),
-            lead(arms, best_baseline(arms, float("inf")), named=True),
-            lead(arms, "auto, never nudging") + f", {arms['auto'].nudged} nudged",
-        ]
-        for name, arms in tasks.items()
-    ]
-    return markdown(["auto minus", "masked beam 5", "the best at equal time", "the best", "auto, never nudging"], rows)
+    rows = []
+    for name, arms in tasks.items():
+        auto, nudging = arms["auto"], arms.get(WITH_NUDGING, arms["auto"])
+        rivals = best_baseline(arms, EQUAL_TIME * auto.time), best_baseline(arms, math.inf)
+        share = f"{lead(nudging, arms.get(WITHOUT_NUDGING, auto))}, {nudging.nudged} nudged"
+        leads = [f"{lead(auto, arms[rival])}, {rival}" for rival in rivals]
+        rows.append([TITLES[name].split(":")[0], lead(auto, arms["masked beam 5"]), *leads, share])
+    return markdown(["", "over masked beam 5", "over the best at equal time", "over the best", "nudging's share"], rows)
 
 
 def plot_task(axes: Axes, name: str, arms: dict[str, Measured]) -> None:

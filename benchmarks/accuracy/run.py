@@ -55,8 +55,8 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in given.tasks:
         task = prepared_task(name, given.data)
-        arms = {arm: run for arm, run in arms_for(name).items() if arm in (given.arms or [arm])}
         model, records = task.load_model(), sample(task, given.split, given.limit or SAMPLE_SIZES.get(name))
+        arms = {arm: run for arm, run in arms_for(name, model).items() if arm in (given.arms or [arm])}
         rt.enforce(model, task.constraint(), sample(task, "dev", WARM_UP), "guided", **task.options)
         llguidance_tokenizer(model.vocabulary(first_constraint(task.constraint(), records).output_unit))
         results, checking = trial(task, model, records, arms)

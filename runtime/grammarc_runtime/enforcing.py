@@ -20,6 +20,7 @@ from grammarc_runtime.backends.capabilities import (
     GivesGradients,
     StepsTokens,
     can,
+    is_small,
 )
 from grammarc_runtime.backends.model import Model
 from grammarc_runtime.call import Call
@@ -36,8 +37,6 @@ from grammarc_runtime.seeds import for_each, sampling_of
 
 METHODS = tuple(REGISTRY)
 
-SMALL_MODEL = 5_000_000
-"""Up to this many parameters, a call's overhead outweighs its arithmetic, so large batches pay."""
 SMALL_MODEL_BATCH, LARGE_MODEL_BATCH = 256, 16
 """Each example of a batch holds its own cache and delta, so a large model's batches are small."""
 MEDIA_BATCH = 4
@@ -50,7 +49,7 @@ QUIET_SECONDS = 2
 
 def default_batch_size(model: Backend) -> int:
     """256 for a model of up to five million parameters, 4 for one of speech or images, and otherwise 16."""
-    if isinstance(model, GivesGradients) and sum(weight.numel() for weight in model.module.parameters()) <= SMALL_MODEL:
+    if is_small(model):
         return SMALL_MODEL_BATCH
     return LARGE_MODEL_BATCH if model.input_field == "input" else MEDIA_BATCH
 

@@ -130,3 +130,13 @@ CAPABILITIES: Mapping[type[Backend], str] = {
 def can(backend: object, capability: type[Backend]) -> bool:
     done_by_decoders = capability in (GeneratesText, ScoresText) and isinstance(backend, StepsTokens)
     return done_by_decoders or isinstance(backend, capability)
+
+
+SMALL_MODEL = 5_000_000
+"""Up to this many parameters, a call's overhead outweighs its arithmetic, so large batches and gradients are cheap."""
+
+
+def is_small(backend: Backend) -> bool:
+    if not isinstance(backend, GivesGradients):
+        return False
+    return sum(weight.numel() for weight in backend.module.parameters()) <= SMALL_MODEL

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from grammarc import Matcher
-from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can
+from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can, is_small
 from grammarc_runtime.decoders.spacing import respaced
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.methods import ask_again
@@ -42,7 +42,8 @@ def auto(context: Context, examples: Sequence[Example]) -> None:
     _let_repairs_compete(session, found, [it for it in found if it in suspect or _is_unwritable(session, it)])
     refused = [example for example in found if not example.request.accepts(found[example].text)]  # by the user's g
     may_nudge = can(context.backend, GivesGradients) and context.max_steps > 0
-    doubtful = {example: found[example] for example in suspect + refused if may_nudge}
+    wanting = suspect + refused if is_small(context.backend) else refused  # on a large model, suspects gain too little
+    doubtful = {example: found[example] for example in wanting if may_nudge}
     settled = [example for example in found if example not in doubtful]
     for example in settled:
         example.move_to(found[example])
