@@ -117,7 +117,7 @@ def plot_task(axes: Axes, name: str, arms: dict[str, Measured]) -> None:
             axes.errorbar(found.time, found.accuracy, [[high - gain], [gain - low]], label=arm, elinewidth=1, **style)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}×")
-    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}×" if f"{x:g}"[0] in "25" else "")
+    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}×" if f"{x:g}"[0] == "3" else "")
     axes.set_title(TITLES[name], fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -138,10 +138,12 @@ def plot(tasks: dict[str, dict[str, Measured]], path: Path) -> None:
     figure, grid = plt.subplots(2, 3, figsize=(11, 6.4), layout="constrained")
     for axes, (name, arms) in zip(grid.flat, tasks.items(), strict=False):
         plot_task(axes, name, arms)
+    for axes in grid.flat[len(tasks) :]:
+        axes.set_visible(False)
     marks = {label: mark for axes in grid.flat for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     labels = [label for label in _MARKS if label in marks]
     figure.legend(
-        [marks[it] for it in labels], labels, loc="outside upper center", ncols=len(labels), frameon=False, fontsize=9
+        [marks[it] for it in labels], labels, loc="outside upper center", ncols=len(labels), frameon=False, fontsize=8
     )
     figure.supxlabel("time for an invalid output, over plain decoding's", fontsize=10)
     figure.supylabel("accuracy on initially invalid outputs", fontsize=10)
