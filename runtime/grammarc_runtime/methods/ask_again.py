@@ -8,13 +8,14 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import partial
 
-from grammarc import InputError, LimitError, Recovery, RecoveryError
+from grammarc import InputError, LimitError, Recovery
 from grammarc.chat import Message
 from grammarc_runtime.backends.asking import AnswersQuestions, Grammar, Question
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Dialogue, run_dialogues
 from grammarc_runtime.methods.method import Method
+from grammarc_runtime.methods.recover import recovery_of
 from grammarc_runtime.methods.repair import repair
 from grammarc_runtime.replies import Reply, ServerError
 from grammarc_runtime.request import Request
@@ -148,11 +149,8 @@ def _finished(example: Example) -> str | None:
 
 
 def _recovery(example: Example) -> Recovery | None:
-    try:
-        found = example.request.language.recover(example.output.text)
-    except RecoveryError:
-        return None
-    return found if example.request.accepts(found.output) else None
+    found = recovery_of(example)
+    return found if found is not None and example.request.accepts(found.output) else None
 
 
 def _move_to_recovery(example: Example, found: Recovery) -> None:

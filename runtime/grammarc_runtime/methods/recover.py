@@ -24,14 +24,16 @@ def recover(context: Context, examples: Sequence[Example]) -> None:
 
 def recovered_whole(context: Context, example: Example) -> Output | None:
     """What a JSON answer recovers to, unless it was cut off: the model can then do better than to have it closed."""
-    language = example.request.language
-    if not language.constraint.is_json:
-        return None
+    found = recovery_of(example) if example.request.language.constraint.is_json else None
+    return None if found is None or found.truncated else _as_output(context, example, found)
+
+
+def recovery_of(example: Example) -> Recovery | None:
+    """Of the present output, if there is an answer in it."""
     try:
-        found = language.recover(example.output.text)
+        return example.request.language.recover(example.output.text)
     except RecoveryError:
         return None
-    return None if found.truncated else _as_output(context, example, found)
 
 
 def _as_output(context: Context, example: Example, found: Recovery) -> Output:

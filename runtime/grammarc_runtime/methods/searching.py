@@ -75,4 +75,4 @@ def _in_haste(session: Session, example: Example, search: Search | None) -> Outp
     prefix = language.prefix().extend(text)
     if text and prefix is not None and prefix.fewest_symbols < language.distance(present):
         return session.decoder.spell(example, language.repair(text + prefix.completion()).output, "repair")
-    return session.decoder.spell(example, language.repair(present).output, "repair")
+    return session.repairs.best([example])[0]
