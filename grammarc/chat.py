@@ -46,6 +46,19 @@ def last_said(turns: Any, role: str) -> str:
     return _text(said[-1] if said else None)
 
 
+def answer_in(completion: Any, *, as_calls: bool, many: bool) -> str:
+    """The assistant's last message in a text, a message or a chat. Or, `as_calls`, its last calls, if it made any.
+
+    Calls are written as `from_tools` asks: an array if there are `many` due or several made, and else the one call."""
+    turns = [completion] if isinstance(completion, Mapping) else completion
+    said = last_said(turns, "assistant")
+    made = [] if isinstance(turns, str) or not as_calls else [turn for turn in turns if turn.get("tool_calls")]
+    if not made:
+        return said
+    calls = [call["function"] for call in _message(made[-1])["tool_calls"]]
+    return json.dumps(calls if many or len(calls) > 1 else calls[0], ensure_ascii=False)
+
+
 def tools_to_show(
     record: Mapping[str, Any], default: Sequence[dict[str, Any]], taken: Collection[str]
 ) -> tuple[dict[str, Any], ...]:

@@ -17,7 +17,7 @@ from grammarc.compiler.forms import Form, Forms
 from grammarc.compiler.values import Scope
 from grammarc.errors import InexactWarning, InputError, LimitError, RecoveryError
 from grammarc.explanation.citations import Citation, citations
-from grammarc.explanation.explaining import explain
+from grammarc.explanation.explaining import explain, explainer_of
 from grammarc.explanation.problem import Problem
 from grammarc.export import exporting
 from grammarc.export.notations import Notation
@@ -32,7 +32,7 @@ from grammarc.matching.sampling import sample
 from grammarc.matching.vocabulary import Vocabulary, vocabulary_of
 from grammarc.recovery.json_text import JsonRecoverer, is_grounded, is_json
 from grammarc.recovery.recovering import Invalid, Recoverer, Subject
-from grammarc.recovery.result import Recovery, quoted
+from grammarc.recovery.result import Fix, Recovery, quoted
 from grammarc.recovery.values import value_of
 from grammarc.repair import search
 from grammarc.repair.faults import item_by_item
@@ -281,6 +281,11 @@ class Language:
         elif self._unit == "words":
             result = join(result, "words") if cost else output
         return Repair(result, cost, script, cost == lower_bound, lower_bound, cast(Any, output), self._unit)
+
+
+def fixes_of_form(language: Language, text: str) -> list[Fix]:
+    """What recovery would do to set the final answer apart and mend its form, whether or not it is then valid."""
+    return explainer_of(language._subject(), text).fixes()
 
 
 def _whole_number(name: str, value: object) -> int:

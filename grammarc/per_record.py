@@ -14,6 +14,7 @@ from grammarc.limits import Limits
 
 Constraints = Constraint | Callable[[Mapping[str, Any]], Constraint]
 """One for all records, or a function that gives each its own."""
+FIELD_PREFIX = "field:"
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,17 @@ class FromField:
     many: bool
     limits: Limits
 
+    @classmethod
+    def named(cls, name: str, limits: Limits) -> FromField:
+        """From `field:NAME` or `field:NAME:many`."""
+        field = name.removeprefix(FIELD_PREFIX).removesuffix(":many")
+        if not field:
+            raise InputError("name the field that holds each record's schema or tools, as in field:tools")
+        return cls(field, field != name.removeprefix(FIELD_PREFIX), limits)
+
     @property
     def name(self) -> str:
-        return f"field:{self.field}{':many' * self.many}"
+        return f"{FIELD_PREFIX}{self.field}{':many' * self.many}"
 
     @property
     def fingerprint(self) -> str:

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
-from grammarc.chat import last_said
+from grammarc.chat import answer_in, last_said
 from grammarc.constraint import Constraint
-from grammarc.errors import GrammarcError, InputError
-from grammarc.per_record import Constraints, constraint_for, name_of
+from grammarc.errors import GrammarcError, InputError, RecoveryError
+from grammarc.language import Language, fixes_of_form
+from grammarc.limits import Limits
+from grammarc.per_record import FIELD_PREFIX, Constraints, FromField, constraint_for, name_of
+from grammarc.recovery.result import fixed
 
-Turns = str | Sequence[Mapping[str, Any]]
-"""A plain text, or a chat as messages with `role` and `content`."""
+Turns = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+"""A plain text, a message with `role` and `content`, or a chat of those."""
 
 
 class Reward:
     """A class and not a closure, so that it pickles for a trainer's worker processes."""
 
-    def __init__(self, constraint: Constraints) -> None:
-        self._constraint = constraint
+    def __init__(self, constraint: Constraints, recover: bool = False) -> None:
+        self._constraint, self._recover = constraint, recover
         self.__name__ = f"grammarc_{PurePath(name_of(constraint)).stem.strip('<>')}"  # the trainer logs it by this name
 
     def __call__(
@@ -29,24 +33,52 @@ class Reward:
         if not isinstance(completions, list | tuple):
             raise InputError("a reward is called with a list of completions, as in reward(completions=[...])")
         constraint, count = self._constraint, len(completions)
-        outputs = [last_said(completion, "assistant") for completion in completions]
         if isinstance(constraint, Constraint):
             known = {name: columns[name] for name in constraint.params if columns.get(name) is not None}
             if constraint.reads_input:
                 known["input"] = _inputs(prompts, columns, count)
-            return [1 / (1 + g) for g in constraint.distances(_records(known, count), outputs)]
+            records = _records(known, count)
+            if self._recover:
+                return list(map(self._reward, records, completions))
+            return [1 / (1 + g) for g in constraint.distances(records, [_answer(it, constraint) for it in completions])]
         known = {name: column for name, column in columns.items() if _has_length(column, count)}
         if prompts is not None:
             known["input"] = _inputs(prompts, columns, count)
-        return list(map(self._under_own_constraint, _records(known, count), outputs))
+        return list(map(self._reward_or_none, _records(known, count), completions))
 
-    def _under_own_constraint(self, record: Mapping[str, Any], output: str) -> float | None:
+    def _reward(self, record: Mapping[str, Any], completion: Turns) -> float:
+        constraint = constraint_for(self._constraint, record)
+        language, output = constraint.bind_example(record), _answer(completion, constraint)
+        return 1 / (1 + (_cost_after_recovery(language, output) if self._recover else language.distance(output)))
+
+    def _reward_or_none(self, record: Mapping[str, Any], completion: Turns) -> float | None:
         """TRL leaves out a reward of None."""
         try:
-            return 1 / (1 + constraint_for(self._constraint, record).bind_example(record).distance(output))
+            return self._reward(record, completion)
         except GrammarcError as error:
             warnings.warn(f"a completion has no reward: {error}", stacklevel=2)
             return None
+
+
+def _answer(completion: Turns, constraint: Constraint) -> str:
+    return answer_in(completion, as_calls=bool(constraint.tools), many=constraint.many_calls)
+
+
+def _cost_after_recovery(language: Language, output: str) -> float:
+    """The edits that the answer needs once it is set apart and mended, plus less than one for all of those fixes.
+
+    What closes a text that was cut off is counted in edits, since some of its data may be missing."""
+    with suppress(RecoveryError):
+        found = language.recover(output)
+        if not found.truncated:
+            return _below_one(len(found.fixes))
+    fixes = [fix for fix in fixes_of_form(language, output) if fix.kind != "close"]
+    edits = min(language.distance(fixed(output, fixes)), language.distance(output))
+    return max(edits, 1) + _below_one(len(fixes))
+
+
+def _below_one(count: int) -> float:
+    return count / (count + 1)
 
 
 def _has_length(column: Any, count: int) -> bool:
@@ -73,17 +105,22 @@ def _records(columns: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
     return [{name: column[row] for name, column in columns.items()} for row in range(count)]
 
 
-def reward(constraint: Constraints) -> Reward:
+def reward(constraint: Constraints | str, *, recover: bool = False) -> Reward:
     """A function of `(prompts, completions, **columns)` that gives each completion 1 / (1 + g): 1.0 only if valid.
 
     Columns named as the spec's params supply them. The spec's `input` is the column `input`, or else the prompt.
-    In a chat, the prompt is the user's last message, and the completion the assistant's.
+    In a chat, the prompt is the user's last message, and the completion the assistant's, or its tool calls.
 
-    `constraint` may be a function from a row's columns to one. A row for which that fails gets None, with a warning.
+    `constraint` may be a function from a row's columns to one, or "field:NAME" for the schema or tools in a column.
+    A row for which that fails gets None, with a warning.
+
+    With `recover=True`, all that recovery mends, such as a code fence, costs less together than one wrong symbol.
     """
+    if isinstance(constraint, str) and constraint.startswith(FIELD_PREFIX):
+        constraint = FromField.named(constraint, Limits())
     if isinstance(constraint, type) or not (isinstance(constraint, Constraint) or callable(constraint)):
         raise InputError(
-            f"reward takes what grammarc.load or grammarc.compile gives, or a function from a record to that, "
-            f"not {constraint!r:.60}"
+            "reward takes what grammarc.load or grammarc.compile gives, a function from a record to that, "
+            f"or 'field:NAME', not {constraint!r:.60}"
         )
-    return Reward(constraint)
+    return Reward(constraint, recover)

@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import pytest
@@ -26,6 +27,58 @@ def test_the_input_is_its_column_or_else_the_last_user_message():
     completions = [[*answer, {"role": "assistant", "content": "a b"}], "a", answer]
     assert reward([chat, parts, "a"], completions) == [1.0, 1.0, 1 / 2]
     assert reward([chat, parts, "a"], completions, input=["a", "b", ""]) == [1 / 2, 1 / 2, 1.0]
+
+
+STAFF = {
+    "type": "object",
+    "properties": {"role": {"enum": ["admin", "user"]}, "age": {"type": "integer", "maximum": 120}},
+    "required": ["role", "age"],
+}
+
+
+def fenced(text):
+    return f"Here it is:\n```json\n{text}\n```"
+
+
+def test_with_recovery_no_fault_of_form_outweighs_a_wrong_value():
+    right, wrong = '{"role": "user", "age": 30}', '{"role": "user", "age": 360}'
+    sloppy, worse = "{role: 'USER', age: '30',}", '{"role": "usher", "age": 360}'
+    best_first = [right, fenced(right), fenced(sloppy), wrong, fenced(wrong), worse, "I cannot say."]
+    constraint = grammarc.from_json_schema(STAFF)
+    rewards = grammarc.reward(constraint, recover=True)(completions=best_first)
+    assert rewards == sorted(set(rewards), reverse=True)
+    assert rewards[:2] == [1.0, pytest.approx(1 / (1 + 2 / 3))]
+    assert rewards[2] > rewards[3] == 1 / 2
+    plain = grammarc.reward(constraint)(completions=best_first)
+    assert plain[1] < plain[3]
+
+
+@pytest.mark.parametrize(("spec", "cut"), [(grammarc.load("json"), '{"a": [1, 2'), (TAGGED, "<a>4</")])
+def test_with_recovery_a_text_that_was_cut_off_still_needs_edits(spec, cut):
+    assert grammarc.reward(spec, recover=True)(completions=[cut]) == [1 / 3]
+
+
+def test_each_row_has_the_schema_in_its_column():
+    reward = pickle.loads(pickle.dumps(grammarc.reward("field:schema")))
+    schemas = [json.dumps(STAFF), '{"type": "integer"}', "no schema"]
+    with pytest.warns(UserWarning, match="no reward"):
+        assert reward(completions=['{"role": "user", "age": 3}', "3.", "3"], schema=schemas) == [1.0, 1 / 2, None]
+
+
+def test_parsed_tool_calls_are_the_answer_under_tools():
+    def add(a: int): ...
+
+    def calls(*arguments):
+        made = [{"type": "function", "function": {"name": "add", "arguments": it}} for it in arguments]
+        return {"role": "assistant", "content": None, "tool_calls": made}
+
+    chat = [calls({"a": 1}), {"role": "tool", "content": "1"}, {"role": "assistant", "content": "7"}]
+    completions = [chat, calls('{"a": 1}'), calls({"a": "1"}), calls({"a": 1}, {"a": 2})]
+    one = grammarc.reward(grammarc.from_tools([add]))(completions=completions)
+    many = grammarc.reward(grammarc.from_tools([add], many=True))(completions=completions)
+    assert [it == 1 for it in one] == [True, True, False, False]
+    assert [it == 1 for it in many] == [True, True, False, True]
+    assert grammarc.reward(grammarc.load("json"))(completions=[chat]) == [1.0]
 
 
 def test_it_has_a_name_and_pickles():

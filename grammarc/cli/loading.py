@@ -16,11 +16,10 @@ from grammarc.cli.records.record import IN_PLACE_OF_INPUT
 from grammarc.compiler.params import AS_JSON
 from grammarc.constraint import Constraint
 from grammarc.errors import InputError, did_you_mean
-from grammarc.per_record import FromField, constraint_for
+from grammarc.per_record import FIELD_PREFIX, FromField, constraint_for
 
 Spec = Constraint | FromField
 
-_FIELD_PREFIX = "field:"
 MODEL_FIELDS = (*IN_PLACE_OF_INPUT, "tools")
 """What a model may read of a record, besides `input`."""
 
@@ -58,7 +57,7 @@ def limits_given(maxima: Sequence[str] | None) -> dict[str, int]:
 def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
     """Compiles SPEC under the limits of `--max`, and prints its warnings."""
     if _names_field(spec):
-        raise InputError(f"{spec} gives each record its own spec, so it goes with run, compare, check and recover")
+        raise InputError(f"{spec} gives each record its own spec, so it goes with run, compare, teach, check and recover")
     constraint = grammarc.load(spec, limits=grammarc.Limits(**limits_given(maxima)))
     for warning in constraint.warnings:
         warn(warning)
@@ -69,14 +68,11 @@ def load_spec_or_field(spec: str, maxima: Sequence[str] | None) -> Spec:
     """`load_spec`, which also takes `field:NAME` and `field:NAME:many`."""
     if not _names_field(spec):
         return load_spec(spec, maxima)
-    field = spec.removeprefix(_FIELD_PREFIX).removesuffix(":many")
-    if not field:
-        raise InputError("name the field that holds each record's schema or tools, as in field:tools")
-    return FromField(field, field != spec.removeprefix(_FIELD_PREFIX), grammarc.Limits(**limits_given(maxima)))
+    return FromField.named(spec, grammarc.Limits(**limits_given(maxima)))
 
 
 def _names_field(spec: str) -> bool:
-    return spec.startswith(_FIELD_PREFIX) and not os.path.isfile(spec)
+    return spec.startswith(FIELD_PREFIX) and not os.path.isfile(spec)
 
 
 def reads_input(spec: Spec) -> bool:

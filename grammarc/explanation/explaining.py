@@ -18,8 +18,11 @@ from grammarc.recovery.spans import Span, pointer, spans
 
 def explain(subject: Subject, text: str) -> list[Problem]:
     """`text` is not valid."""
-    explainer = JsonExplainer if is_json(subject.forms.spec) else Explainer
-    return sorted(dict.fromkeys(explainer(subject, text).problems()), key=lambda it: it.position)
+    return sorted(dict.fromkeys(explainer_of(subject, text).problems()), key=lambda it: it.position)
+
+
+def explainer_of(subject: Subject, text: str) -> Explainer:
+    return (JsonExplainer if is_json(subject.forms.spec) else Explainer)(subject, text)
 
 
 class Explainer:

@@ -133,7 +133,10 @@ def _writable(vocab: Sequence[str], binding: Binding) -> list[int]:
             entries.append(entry)
         elif not _SPECIAL.fullmatch(symbol):
             wanted = "character" if unit == "chars" else "word"
-            raise InputError(f"the spec has %output {unit}, so each entry of vocab is one {wanted}, not {symbol!r:.60}")
+            raise InputError(
+                f"the spec has %output {unit}, so each entry of vocab is one {wanted}, not {symbol!r:.60}; "
+                "for a model that writes subwords, use RepairLoss or RiskLoss"
+            )
     return entries
 
 

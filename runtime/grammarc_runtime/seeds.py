@@ -15,7 +15,7 @@ from grammarc import InputError
 from grammarc_runtime.options import Record, whole_number
 from grammarc_runtime.request import Sampling
 
-_SEEDS = 2**31  # servers take no more
+SEEDS = 2**31  # servers take no more
 
 
 def sampling_of(temperature: float | None, top_p: float | None, seed: int | None) -> Sampling | None:
@@ -24,7 +24,7 @@ def sampling_of(temperature: float | None, top_p: float | None, seed: int | None
         raise InputError(f"top_p must be a number above 0 and at most 1, not {top_p!r}")
     if temperature is not None and not (_is_number(temperature) and 0 <= temperature < math.inf):
         raise InputError(f"temperature must be a number, at least 0, not {temperature!r}")
-    seed = secrets.randbelow(_SEEDS) if seed is None else whole_number("seed", seed, least=0)
+    seed = secrets.randbelow(SEEDS) if seed is None else whole_number("seed", seed, least=0)
     if temperature == 0 or (temperature is None and top_p is None):
         return None
     return Sampling(float(temperature or 1), float(top_p or 1), seed)
@@ -41,7 +41,7 @@ def for_each(sampling: Sampling | None, records: Sequence[Record]) -> list[Sampl
         text = json.dumps(fields, skipkeys=True, default=_as_text)
         seen[text] += 1
         digest = hashlib.sha256(f"{sampling.seed} {seen[text]} {text}".encode()).digest()
-        samplings.append(sampling._replace(seed=int.from_bytes(digest) % _SEEDS))
+        samplings.append(sampling._replace(seed=int.from_bytes(digest) % SEEDS))
     return samplings
 
 

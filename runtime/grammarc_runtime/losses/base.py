@@ -41,6 +41,12 @@ def check_tensor(name: str, value: object, axes: str) -> None:
         raise InputError(f"{name} must be a floating-point tensor [{', '.join(axes)}], not {found}")
 
 
+def check_list(name: str, items: object, count: int) -> None:
+    if not isinstance(items, list | tuple) or len(items) != count:
+        found = len(items) if isinstance(items, list | tuple) else f"a {type(items).__name__}"
+        raise InputError(f"{name} must be a list with an item for each of the {count} rows, not {found}")
+
+
 def batch_inputs(inputs: Iterable[Record] | None, constraint: Constraints, count: int) -> list[Record]:
     """One text or record for each of `count` rows. A spec that reads no example needs none."""
     if inputs is None and not isinstance(constraint, Constraint):

@@ -7,8 +7,7 @@ Shapes: B rows, T positions, V entries of the vocabulary. The sums run on the CP
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,10 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 import grammarc
-from grammarc import EmptyLanguageError, GrammarcError, InputError, Lattice
-from grammarc.per_record import Constraints, check_constraints, constraint_for
-from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_tensor
-from grammarc_runtime.options import Record, whole_number
-
-Lengths = Tensor | Iterable[int]
+from grammarc.per_record import Constraints, check_constraints
+from grammarc_runtime.losses.base import ConstraintLoss, Reduction
+from grammarc_runtime.losses.tag_scores import Lengths, TagScores, Vocab, WordIds, in_row, read_scores, symbols_of
+from grammarc_runtime.options import Record
 
 
 class SemanticLoss(ConstraintLoss):
@@ -32,96 +29,58 @@ class SemanticLoss(ConstraintLoss):
     derivations, and a cyclic one is refused.
     """
 
-    def __init__(self, constraint: Constraints, vocab: Sequence[str], *, reduction: Reduction = "mean") -> None:
+    def __init__(self, constraint: Constraints, vocab: Vocab, *, reduction: Reduction = "mean") -> None:
         super().__init__(constraint, reduction)
-        self.vocab = _symbols(vocab)
+        self.vocab = symbols_of(vocab)
 
-    def forward(self, logits: Tensor, inputs: Iterable[Record] | None = None, lengths: Lengths | None = None) -> Tensor:
-        """`logits` is [B, T, V]. Row b has `lengths[b]` positions, T by default, and then padding of any value."""
-        lattices, sizes, _ = _lattices(self.constraint, logits, self.vocab, inputs, lengths)
-        padding = torch.arange(logits.shape[1]) >= torch.tensor(sizes, dtype=torch.long)[:, None]
-        scores = logits.cpu().double().masked_fill(padding[..., None], 0).log_softmax(-1)
-        return self._reduce(-_LogTotal.apply(scores, lattices, sizes), logits)  # type: ignore[no-untyped-call]
+    def forward(
+        self,
+        logits: Tensor,
+        inputs: Iterable[Record] | None = None,
+        lengths: Lengths | None = None,
+        *,
+        word_ids: WordIds | None = None,
+    ) -> Tensor:
+        """`logits` is [B, T, V]. Row b has `lengths[b]` positions, T by default, and then padding of any value.
+
+        If the positions are subwords, give the tokenizer's `word_ids`: each word is then read at its first subword."""
+        batch = read_scores(self.constraint, logits, self.vocab, inputs, lengths, word_ids)
+        return self._reduce(-_LogTotal.apply(batch.logits.log_softmax(-1), batch), logits)  # type: ignore[no-untyped-call]
 
 
 class _LogTotal(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, scores: Tensor, lattices: list[Lattice], sizes: list[int]) -> Tensor:
+    def forward(context: Any, scores: Tensor, batch: TagScores) -> Tensor:
         array = scores.detach().numpy()
         totals, gradient = np.zeros(len(array)), np.zeros_like(array)
-        for row, size in enumerate(sizes):
-            with _in_row(row):
-                totals[row], gradient[row, :size] = lattices[row].total(array[row, :size])
+        for row, length in enumerate(batch.lengths):
+            with in_row(row):
+                totals[row], gradient[row, :length] = batch.lattices[row].total(array[row, :length])
         context.save_for_backward(torch.from_numpy(gradient))
         return torch.from_numpy(totals)
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
-        return upstream[:, None, None] * context.saved_tensors[0], None, None
+    def backward(context: Any, upstream: Tensor) -> tuple[Tensor, None]:
+        return upstream[:, None, None] * context.saved_tensors[0], None
 
 
+@torch.no_grad()
 def best_valid(
     constraint: Constraints,
     logits: Tensor,
-    vocab: Sequence[str],
+    vocab: Vocab,
     inputs: Iterable[Record] | None = None,
     lengths: Lengths | None = None,
+    *,
+    word_ids: WordIds | None = None,
 ) -> list[str]:
     """The likeliest valid output of each row of `logits` [B, T, V], as text. Exact for every spec.
 
-    Row b has `lengths[b]` positions, T by default.
+    `lengths` and `word_ids` are as in `SemanticLoss`.
     """
     check_constraints(constraint)
-    symbols = _symbols(vocab)
-    lattices, sizes, units = _lattices(constraint, logits, symbols, inputs, lengths)
-    scores = logits.detach().cpu()
-    outputs = []
-    for row, size in enumerate(sizes):
-        with _in_row(row):
-            entries = lattices[row].best(scores[row, :size].double().numpy())
-        outputs.append(grammarc.join([symbols[entry] for entry in entries], units[row]))
-    return outputs
-
-
-@contextmanager
-def _in_row(row: int) -> Iterator[None]:
-    try:
-        yield
-    except GrammarcError as error:
-        advice = "; a padded batch needs `lengths`" if isinstance(error, EmptyLanguageError) else ""
-        error.add_note(f"in row {row} of the batch{advice}")
-        raise
-
-
-def _symbols(vocab: Sequence[str]) -> tuple[str, ...]:
-    if not isinstance(vocab, Sequence) or not vocab or not all(isinstance(symbol, str) for symbol in vocab):
-        raise InputError(f"vocab must be a list of strings, in the order of their ids, not {vocab!r:.60}")
-    return tuple(vocab)
-
-
-def _lattices(
-    constraint: Constraints,
-    logits: Tensor,
-    vocab: tuple[str, ...],
-    inputs: Iterable[Record] | None,
-    lengths: Lengths | None,
-) -> tuple[list[Lattice], list[int], list[Any]]:
-    """Each row's lattice, its length and its spec's `%output`."""
-    check_tensor("logits", logits, "BTV")
-    count, width, entries = logits.shape
-    if entries != len(vocab):
-        raise InputError(f"logits has {entries} entries at each position, but vocab has {len(vocab)}")
-    given = [width] * count if lengths is None else lengths.tolist() if isinstance(lengths, Tensor) else lengths
-    if not isinstance(given, Iterable) or len(given := list(given)) != count:
-        raise InputError(f"lengths must hold a number for each of the {count} rows, not {given!r:.60}")
-    sizes = [whole_number("each length", size, least=0) for size in given]
-    if max(sizes, default=0) > width:
-        raise InputError(f"a length is {max(sizes)}, but logits has only {width} positions")
-    lattices, units = [], []
-    for row, record in enumerate(batch_inputs(inputs, constraint, count)):
-        with _in_row(row):
-            own = constraint_for(constraint, record)
-            lattices.append(own.bind_example(record).lattice(vocab, sizes[row]))
-            units.append(own.output_unit)
-    return lattices, sizes, units
+    symbols = symbols_of(vocab)
+    batch = read_scores(constraint, logits, symbols, inputs, lengths, word_ids)
+    rows = zip(batch.best(batch.logits), batch.units, strict=True)
+    return [grammarc.join([symbols[entry] for entry in entries], unit) for entries, unit in rows]

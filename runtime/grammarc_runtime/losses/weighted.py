@@ -14,7 +14,7 @@ import grammarc
 from grammarc import InputError
 from grammarc.chat import input_of
 from grammarc.per_record import Constraints, constraint_for, distances
-from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_tensor, widened
+from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_list, check_tensor, widened
 from grammarc_runtime.options import Record
 
 Output = str | Sequence[str]
@@ -37,7 +37,7 @@ class EnergyLoss(ConstraintLoss):
     def forward(self, log_probs: Tensor, outputs: Sequence[Output], inputs: Iterable[Record] | None = None) -> Tensor:
         """`log_probs` is [B], with one output and one input for each row."""
         check_tensor("log_probs", log_probs, "B")
-        _check_list("outputs", outputs, len(log_probs))
+        check_list("outputs", outputs, len(log_probs))
         records = batch_inputs(inputs, self.constraint, len(log_probs))
         counts: Sequence[float] = distances(self.constraint, records, outputs)
         if self.normalise:
@@ -76,7 +76,7 @@ class RiskLoss(ConstraintLoss):
         count, width = log_probs.shape
         if width < 2:
             raise InputError(f"RiskLoss compares an input's samples, so it needs K of at least 2, not {width}")
-        _check_list("samples", samples, count)
+        check_list("samples", samples, count)
         for row, outputs in enumerate(samples):
             if not isinstance(outputs, list | tuple) or not 1 <= len(outputs) <= width:
                 raise InputError(f"samples[{row}] must be a list of 1 to {width} outputs, not {outputs!r:.60}")
@@ -97,9 +97,3 @@ class RiskLoss(ConstraintLoss):
         weights = (g - mean) / (sizes - 1).clamp(min=1)  # equal to (g_k − the mean of the others) / K
         scores = scores.masked_fill(~real, 0)
         return self._reduce(mean[:, 0] + (weights * (scores - scores.detach())).sum(1), log_probs)
-
-
-def _check_list(name: str, items: object, count: int) -> None:
-    if not isinstance(items, list | tuple) or len(items) != count:
-        found = len(items) if isinstance(items, list | tuple) else f"a {type(items).__name__}"
-        raise InputError(f"{name} must be a list with an item for each of the {count} rows of log_probs, not {found}")
