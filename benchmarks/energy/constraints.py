@@ -11,14 +11,15 @@ from statistics import mean
 import grammarc
 import grammarc_runtime as rt
 from benchmarks.energy.corpora import corpus
-from benchmarks.energy.runs import SEEDS, print_table, reload, run
+from benchmarks.energy.runs import SEEDS, print_table, run
 from grammarc_runtime import energy
 from grammarc_runtime.energy.scores import score
 
 BIO = grammarc.load("bio")
 INPUTS = [" ".join(words) for words, _ in corpus("ner").test]
 GOLD = [tags for _, tags in corpus("ner").test]
-SPEC_WEIGHTS = (0.0, 10.0, 40.0)
+SPEC_WEIGHTS = (0.0, 10.0)
+SHORT_TRAINING = 3  # epochs, so that the energy knows more than the model
 SOFT_SAMPLE = slice(None, None, 4)
 
 
@@ -31,7 +32,7 @@ def spec_term() -> None:
     for weight in SPEC_WEIGHTS:
         label = f"`--spec-weight {weight:g}`" if weight else "without the spec"
         options = {"spec": "bio", "spec_weight": weight} if weight else {}
-        taggers = [reload("ner", run("ner", "stacked", seed, **options)["folder"]) for seed in SEEDS]
+        taggers = [energy.load(run("ner", "stacked", seed, **options)["folder"]) for seed in SEEDS[:3]]
         plain = [tagger.tag(INPUTS) for tagger in taggers]
         enforced = [[result.output.split() for result in rt.enforce(tagger, BIO, INPUTS)] for tagger in taggers]
         row = [label]
@@ -43,8 +44,8 @@ def spec_term() -> None:
 
 
 def soft_constraint() -> None:
-    tagger = energy.load(run("ner", "blstm", 0, learned=True)["folder"])
-    scorer = reload("ner", run("ner", "stacked", 0)["folder"])
+    tagger = energy.load(run("ner", "blstm", 0, epochs=SHORT_TRAINING)["folder"])
+    scorer = energy.load(run("ner", "stacked", 0)["folder"])
     inputs, gold, rows = INPUTS[SOFT_SAMPLE], GOLD[SOFT_SAMPLE], []
     variants = {
         '`method="none"`': {"method": "none"},

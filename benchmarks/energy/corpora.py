@@ -1,28 +1,25 @@
-"""The two tagging tasks, and their frozen features, which are computed once.
-
-python -m benchmarks.energy.corpora
-"""
+"""The two tagging tasks, and their static word vectors."""
 
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
-from torch import Tensor
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from tokenizers import Tokenizer
 
 from benchmarks.provenance import digest
-from grammarc_runtime.energy.encoder import EncoderFeatures
+from grammarc_runtime.energy import VectorFeatures
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("GRAMMARC_SHARED", ROOT.parent / "shared")) / "data"
 RUNS = ROOT / "runs" / "energy" / digest(DATA / "ner", DATA / "twitter-pos")
-ENCODER = "FacebookAI/roberta-base"
+EMBEDDINGS = "FacebookAI/roberta-base"
+WIDTH = 100  # as the paper's vectors have
 TASKS = ("pos", "ner")
 
 Tagged = list[tuple[list[str], list[str]]]
@@ -50,34 +47,16 @@ def corpus(task: str) -> Corpus:
 
 
 @cache
-def _vectors(task: str) -> dict[tuple[str, ...], Tensor]:
-    data, path = corpus(task), RUNS / f"{task}.safetensors"
-    sentences = [tuple(words) for words, _ in data.train + data.dev + data.test]
-    if not path.exists():
-        encoder = EncoderFeatures(ENCODER)
-        encoder.open(torch.device("cpu"))
-        vectors = encoder.vectors(sentences)
-        RUNS.mkdir(parents=True, exist_ok=True)
-        save_file({"vectors": torch.cat(vectors).half()}, path)
-    return dict(zip(sentences, load_file(path)["vectors"].split([len(words) for words in sentences]), strict=True))
+def word_vectors(task: str) -> VectorFeatures:
+    """A word is the mean of its subwords' input embeddings, cut down to their first principal components.
 
-
-class CachedEncoder(EncoderFeatures):
-    """The encoder's vectors for one task's sentences, kept on disk in half precision."""
-
-    def __init__(self, task: str) -> None:
-        super().__init__(ENCODER)
-        self.task = task
-
-    def open(self, device: torch.device) -> None:
-        _vectors(self.task)
-
-    def vectors(self, sentences: Sequence[Sequence[str]]) -> list[Tensor]:
-        return [_vectors(self.task)[tuple(sentence)].float() for sentence in sentences]
-
-
-if __name__ == "__main__":
-    for name in TASKS:
-        start = time.process_time()
-        _vectors(name)
-        print(f"{name}: {time.process_time() - start:.0f} s of CPU", flush=True)
+    No layer of the encoder is run, so a word has one vector in every context, as in a skip-gram table."""
+    data = corpus(task)
+    words = sorted({word for sentence, _ in data.train + data.dev + data.test for word in sentence})
+    with safe_open(hf_hub_download(EMBEDDINGS, "model.safetensors"), "pt") as weights:
+        subwords = weights.get_tensor("roberta.embeddings.word_embeddings.weight")
+    tokenizer = Tokenizer.from_pretrained(EMBEDDINGS)
+    pieces = tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
+    table = torch.stack([subwords[word.ids].mean(0) for word in pieces])
+    _, components = torch.linalg.eigh(subwords.T.cov())
+    return VectorFeatures(words, table @ components[:, -WIDTH:])

@@ -1,4 +1,4 @@
-"""Each way to train, on both tasks, over three seeds.
+"""Each way to train, on both tasks, over five seeds.
 
 python -m benchmarks.energy.forms
 """
@@ -6,10 +6,10 @@ python -m benchmarks.energy.forms
 from __future__ import annotations
 
 from collections import Counter
-from statistics import mean, stdev
+from statistics import mean
 
 from benchmarks.energy.corpora import TASKS
-from benchmarks.energy.runs import PUBLISHED, SEEDS, print_table, run
+from benchmarks.energy.runs import PUBLISHED, SEEDS, print_table, run, spread
 
 ROWS = [
     ("plain BLSTM", "blstm", {}),
@@ -24,7 +24,7 @@ def main() -> None:
         for label, form, options in ROWS:
             results = [run(task, form, seed, **options) for seed in SEEDS]
             scores = [result["test"] for result in results]
-            row = [label, f"{mean(scores):.2f} ± {stdev(scores):.2f}", "", "", ""]
+            row = [label, spread(scores), "", "", ""]
             if form != "blstm":
                 pairs = sum((Counter(result["disagreements"]) for result in results), Counter())
                 row[2:4] = [f"{mean(result[key] for result in results):.1f}" for key in ("viterbi", "gap")]

@@ -6,34 +6,28 @@ import json
 import time
 from collections import Counter
 from dataclasses import asdict
-from pathlib import Path
+from statistics import mean, stdev
 from typing import Any
 
 import torch
 
 import grammarc
-from benchmarks.energy.corpora import RUNS, CachedEncoder, Tagged, corpus
-from grammarc_runtime import energy, storage
+from benchmarks.energy.corpora import RUNS, Tagged, corpus, word_vectors
+from grammarc_runtime import energy
 from grammarc_runtime.energy.batches import Batch, by_length
 from grammarc_runtime.energy.scores import metric_for, score
-from grammarc_runtime.energy.tagger import KIND, Parts
 
-SEEDS = (0, 1, 2)
-EPOCHS = {"pos": 10, "ner": 5}
+SEEDS = range(5)
+EPOCHS = {"pos": 30, "ner": 12}
 PUBLISHED = {"energy_cross_entropy": 0}  # the objective as published
 
 torch.set_num_threads(1)
 torch.set_flush_denormal(True)
 
 
-def run(
-    task: str, form: str, seed: int, spec: str | None = None, learned: bool = False, **options: Any
-) -> dict[str, Any]:
-    extras = (
-        [f"{name}={value}" for name, value in sorted(options.items())]
-        + ([spec] if spec else [])
-        + ["learned"] * learned
-    )
+def run(task: str, form: str, seed: int, spec: str | None = None, variant: str = "", **options: Any) -> dict[str, Any]:
+    """`variant` names a change that the caller has made to the networks."""
+    extras = [f"{name}={value}" for name, value in sorted(options.items())] + list(filter(None, [spec, variant]))
     folder = RUNS / "-".join([task, form, *extras, str(seed)])
     if not (folder / "result.json").exists():
         data, curve = corpus(task), []
@@ -43,7 +37,7 @@ def run(
             data.train,
             data.dev,
             settings,
-            features=None if learned else CachedEncoder(task),
+            features=word_vectors(task),
             spec=grammarc.load(spec) if spec else None,
             on_epoch=lambda epoch: curve.append(epoch.score),
         )
@@ -54,15 +48,6 @@ def run(
         tagger.save(folder)
         (folder / "result.json").write_text(json.dumps(result))
     return {"folder": folder, **json.loads((folder / "result.json").read_text())}
-
-
-def reload(task: str, folder: Path) -> energy.EnergyTagger:
-    """A run's tagger, reading the cached features in place of the encoder."""
-    parts = storage.load(folder, KIND, Parts.restore)
-    cached = CachedEncoder(task)
-    cached.mean, cached.scale = parts.features.mean, parts.features.scale
-    parts.features = cached
-    return energy.EnergyTagger(parts, torch.device("cpu"))
 
 
 def measure(tagger: energy.EnergyTagger, data: Tagged, inference: Any = "network") -> float:
@@ -84,6 +69,10 @@ def _two_networks(tagger: energy.EnergyTagger, data: Tagged) -> dict[str, Any]:
     pairs = Counter(f"{a} → {f}" for rows in zip(*answers, strict=True) for a, f in zip(*rows, strict=True) if a != f)
     a_score, f_score = (score(metric_for(tagger.tags), found, gold) for found in answers)
     return {"gap": a_score - f_score, "disagreements": pairs}
+
+
+def spread(scores: list[float]) -> str:
+    return f"{mean(scores):.2f} ± {stdev(scores):.2f}"
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from benchmarks.energy.corpora import TASKS, Tagged, corpus
-from benchmarks.energy.runs import print_table, reload, run
-from grammarc_runtime.energy import EnergyTagger
+from benchmarks.energy.runs import print_table, run
+from grammarc_runtime.energy import EnergyTagger, load
 from grammarc_runtime.energy.batches import Batch, by_length
 from grammarc_runtime.energy.networks import Energy
 from grammarc_runtime.energy.scores import metric_for, score
@@ -85,7 +85,7 @@ def timed(method: Method, batches: list[Batch]) -> tuple[float, list[Tensor]]:
 @torch.no_grad()
 def main() -> None:
     for task in TASKS:
-        tagger = reload(task, run(task, "stacked", 0)["folder"])
+        tagger = load(run(task, "stacked", 0)["folder"])
         test = Split(tagger, corpus(task).test)
         compared = methods(tagger, Split(tagger, corpus(task).dev))
         scores, times = {}, {name: [float("inf")] * 2 for name in compared}

@@ -21,6 +21,7 @@ from grammarc_runtime.energy.features import WIDTH, Features
 Form = Literal["stacked", "shared", "separated", "baseline", "blstm"]
 
 _DROPOUT = 0.3  # on the BLSTM's inputs and outputs
+_ECHO = 8.0  # the logit that the stacked F first gives to a tag of which A is sure: 99% of the mass, among 25 tags
 
 
 class Blstm(nn.Module):
@@ -96,6 +97,18 @@ class Energy(nn.Module):
         return Potentials(self.unary(batch), self.transitions, self.start, self.end, batch.mask)
 
 
+def _echo_of_a(tags: int) -> nn.Linear:
+    """The stacked F, from A's answer and the gold tags to logits. It starts out repeating A.
+
+    Its inputs are probabilities, so a confident answer needs weights of several units. Adam moves a weight by about
+    the learning rate at each step: from the usual small start, F would stay near uniform for thousands of steps."""
+    layer = nn.Linear(2 * tags, tags)
+    with torch.no_grad():
+        layer.weight.copy_(_ECHO * torch.eye(tags, 2 * tags))
+        layer.bias.zero_()
+    return layer
+
+
 class InferenceNetworks(nn.Module):
     """A and F in one of the forms. The baseline's F is a whole network, as when separated; `blstm` has no F."""
 
@@ -104,7 +117,7 @@ class InferenceNetworks(nn.Module):
         self.form = form
         self.test_time = Scorer(features, units, tags)
         if form == "stacked":
-            self.augmented: nn.Module = nn.Linear(2 * tags, tags)
+            self.augmented: nn.Module = _echo_of_a(tags)
         elif form == "shared":
             self.augmented = nn.Linear(2 * units, tags)
         elif form != "blstm":

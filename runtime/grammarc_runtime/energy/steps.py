@@ -29,7 +29,7 @@ class Labelled(NamedTuple):
     penalty: Callable[[Tensor], Tensor | float]  # the spec's term of the energy: logits [B, T, L] to [B]
 
 
-def _adam(module: nn.Module, rate: float, steps: int) -> Updater:
+def adam(module: nn.Module, rate: float, steps: int) -> Updater:
     optimizer = torch.optim.Adam(module.parameters(), rate, fused=True)
     return Updater(optimizer, rate_schedule(optimizer, steps), _MAX_NORM)
 
@@ -39,7 +39,7 @@ class Local:
 
     def __init__(self, parts: Parts, settings: Settings, batches: int) -> None:
         self.network, self.weight = parts.networks.test_time, settings.cross_entropy
-        self.updater = _adam(self.network, settings.rate, batches)
+        self.updater = adam(self.network, settings.rate, batches)
 
     def loss(self, labelled: Labelled) -> Tensor:
         logits = self.network(labelled.batch)
@@ -52,8 +52,8 @@ class Alternating:
     def __init__(self, parts: Parts, settings: Settings, batches: int) -> None:
         assert parts.energy is not None
         self.networks, self.energy, self.settings = parts.networks, parts.energy, settings
-        self.inner_updater = _adam(self.networks, settings.rate, batches * settings.inner_steps)
-        self.updater = _adam(self.energy, settings.rate, batches)
+        self.inner_updater = adam(self.networks, settings.rate, batches * settings.inner_steps)
+        self.updater = adam(self.energy, settings.rate, batches)
 
     def loss(self, labelled: Labelled) -> Tensor:
         """The energy's loss, against inference networks that have first taken their steps on this batch."""
@@ -82,7 +82,7 @@ class Tuning:
     def __init__(self, parts: Parts, settings: Settings, batches: int) -> None:
         assert parts.energy is not None
         self.network, self.energy = parts.networks.test_time, parts.energy
-        self.updater = _adam(self.network, settings.rate * _TUNING_RATE, batches)
+        self.updater = adam(self.network, settings.rate * _TUNING_RATE, batches)
 
     def loss(self, labelled: Labelled) -> Tensor:
         with torch.no_grad():
