@@ -18,8 +18,9 @@ from benchmarks.accuracy.tasks import TITLES, example_task
 from benchmarks.accuracy.trial import PLAIN
 from examples.common.task import RUNS, read_jsonl
 from grammarc_runtime.compare.metrics import named_metric
-from grammarc_runtime.compare.scoring import interval, targets_of
+from grammarc_runtime.compare.scoring import interval
 from grammarc_runtime.compare.table import markdown
+from grammarc_runtime.options import targets_of
 
 EQUAL_TIME = 1.25
 """A baseline may take this many times `auto`'s time and still count as equal, since timings vary by about a fifth."""

@@ -20,6 +20,7 @@ from grammarc.cli.commands.recover import recover
 from grammarc.cli.commands.report import report
 from grammarc.cli.commands.run import run
 from grammarc.cli.commands.sample import sample
+from grammarc.cli.commands.teach import teach
 from grammarc.cli.commands.test import test
 from grammarc.cli.commands.train_seq2seq import train_seq2seq
 from grammarc.cli.commands.train_tagger import train_tagger
@@ -67,6 +68,7 @@ _register(app, "sample", sample)
 _register(app, "export", export)
 _register(app, "compare", compare)
 _register(app, "report", report)
+_register(app, "teach", teach)
 
 _train = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Train a reference model.")
 _register(_train, "seq2seq", train_seq2seq)

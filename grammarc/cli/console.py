@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from rich.console import Console
@@ -71,6 +71,20 @@ def progress(description: str, total: int | None = None, done: int = 0) -> Itera
     with bars.Progress(*columns, console=err, transient=True, redirect_stdout=out.file.isatty()) as bar:
         task = bar.add_task(visible(description), total=total, completed=done, note="")
         yield lambda amount=1, note="": bar.update(task, advance=amount, note=note)
+
+
+@contextmanager
+def step_progress(description: str) -> Iterator[Callable[[int, int, float], None]]:
+    """Yields `follow(done, total, loss)`, for training, whose length is known only once it has begun."""
+    with ExitStack() as bar:
+        advances: list[Callable[..., None]] = []
+
+        def follow(done: int, total: int, loss: float) -> None:
+            if not advances:
+                advances.append(bar.enter_context(progress(description, total, done - 1)))
+            advances[0](note=f"loss {loss:.4f}")
+
+        yield follow
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:

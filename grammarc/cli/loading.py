@@ -57,7 +57,9 @@ def limits_given(maxima: Sequence[str] | None) -> dict[str, int]:
 def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
     """Compiles SPEC under the limits of `--max`, and prints its warnings."""
     if _names_field(spec):
-        raise InputError(f"{spec} gives each record its own spec, so it goes with run, compare, teach, check and recover")
+        raise InputError(
+            f"{spec} gives each record its own spec, so it goes with run, compare, teach, check and recover"
+        )
     constraint = grammarc.load(spec, limits=grammarc.Limits(**limits_given(maxima)))
     for warning in constraint.warnings:
         warn(warning)
@@ -173,12 +175,16 @@ def load_records(
     return (dataclasses.replace(record, fields=with_params(record.fields)) for record in chain([first], records))
 
 
-def good_examples(records: Iterable[Record]) -> list[dict[str, Any]]:
-    """The fields of every good record, for a command that needs them all at once. Bad ones are named and left out."""
-    examples = []
+def good_records(records: Iterable[Record]) -> list[Record]:
+    """For a command that needs them all at once. Bad ones are named and left out."""
+    good = []
     for record in records:
         if record.error is None:
-            examples.append(record.fields)
+            good.append(record)
         else:
             warn(f"{record.where}: {record.error}; left out")
-    return examples
+    return good
+
+
+def good_examples(records: Iterable[Record]) -> list[dict[str, Any]]:
+    return [record.fields for record in good_records(records)]

@@ -47,10 +47,14 @@ Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="
 Model = Annotated[
     str,
     Option(
-        "--model", "-m", metavar="NAME", help="A Hugging Face name or folder, a folder from `train`, or a server's URL."
+        "--model",
+        "-m",
+        metavar="NAME",
+        help="A Hugging Face name or folder, a trained model's folder, or a server's URL.",
     ),
 ]
 Device = Annotated[str, Option("--device", metavar="DEVICE", help="cpu, cuda or cuda:N.")]
+Dtype = Annotated[str | None, Option("--dtype", metavar="NAME", help="float32, bfloat16 or float16.")]
 Prompt = Annotated[
     str | None,
     Option("--prompt", metavar="TEXT", help="What the model reads, with fields filled in: '{input} Q: {question}'."),

@@ -14,6 +14,7 @@ from grammarc_runtime.losses.semantic import best_valid
 from grammarc_runtime.replies import Reply, ServerError
 from grammarc_runtime.request import Request, Sampling
 from grammarc_runtime.result import Alternative, Result, Step
+from grammarc_runtime.teaching import Taught, teach
 
 __all__ = [
     "METHODS",
@@ -30,6 +31,7 @@ __all__ = [
     "Step",
     "StepsTokens",
     "Tagger",
+    "Taught",
     "Vocabulary",
     "best_valid",
     "check_conformance",
@@ -39,4 +41,5 @@ __all__ = [
     "from_pretrained",
     "from_server",
     "from_transformers",
+    "teach",
 ]

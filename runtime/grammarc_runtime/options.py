@@ -42,6 +42,15 @@ def as_inputs(inputs: Iterable[Record]) -> list[Record]:
     return list(inputs)
 
 
+def targets_of(example: Mapping[str, Any]) -> list[str]:
+    """The acceptable answers: none, one or several."""
+    target = example.get("target")
+    targets = [] if target is None else list(target) if isinstance(target, list | tuple) else [target]
+    if not all(isinstance(answer, str) for answer in targets):
+        raise InputError("'target' must be a text or a list of texts")
+    return targets
+
+
 def _template(prompt: str) -> re.Pattern[str]:
     return re.compile(r"\{\{|\}\}|" + _FIELD if "{{" in prompt else _FIELD)
 

@@ -37,12 +37,18 @@ def for_each(sampling: Sampling | None, records: Sequence[Record]) -> list[Sampl
     seen: Counter[str] = Counter()
     samplings: list[Sampling | None] = []
     for record in records:
-        fields = dict(record) if isinstance(record, Mapping) else {"input": record}
-        text = json.dumps(fields, skipkeys=True, default=_as_text)
+        text = record_as_text(record)
         seen[text] += 1
         digest = hashlib.sha256(f"{sampling.seed} {seen[text]} {text}".encode()).digest()
         samplings.append(sampling._replace(seed=int.from_bytes(digest) % SEEDS))
     return samplings
+
+
+def record_as_text(record: Record) -> str:
+    """The same in every run."""
+    return json.dumps(
+        dict(record) if isinstance(record, Mapping) else {"input": record}, skipkeys=True, default=_as_text
+    )
 
 
 def _as_text(value: object) -> str:

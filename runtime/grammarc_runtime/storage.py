@@ -9,7 +9,8 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,8 +29,8 @@ WEIGHTS = "model.safetensors"
 Net = TypeVar("Net", bound=nn.Module)
 
 
-def prepare(folder: str | os.PathLike[str]) -> Path:
-    """Make `folder` ready for `save`. Call it before training too, so that a bad path costs no training time."""
+def writable(folder: str | os.PathLike[str]) -> Path:
+    """Makes `folder` if it is missing, and checks that files can be written there."""
     path = Path(folder)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -37,6 +38,24 @@ def prepare(folder: str | os.PathLike[str]) -> Path:
     except OSError as error:
         cause = "it is a file, not a folder" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"cannot save a model in {path}: {cause}") from error
+    return path
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yields a scratch folder. Its files move to `folder` once they are all written, so that none is seen in part."""
+    try:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            yield Path(scratch)
+            for file in sorted(Path(scratch).iterdir()):
+                file.replace(folder / file.name)
+    except OSError as error:
+        raise InputError(f"cannot save a model in {folder}: {error.strerror}") from error
+
+
+def prepare(folder: str | os.PathLike[str]) -> Path:
+    """Make `folder` ready for `save`. Call it before training too, so that a bad path costs no training time."""
+    path = writable(folder)
     if (path / WEIGHTS).exists() and not (path / MANIFEST).exists():
         raise InputError(f"{path} holds a model that grammarc did not train; choose another folder")
     return path
@@ -44,18 +63,15 @@ def prepare(folder: str | os.PathLike[str]) -> Path:
 
 def save(folder: str | os.PathLike[str], kind: str, config: Mapping[str, Any], net: nn.Module) -> None:
     """Write `net`'s weights and the `config` that rebuilds it. An earlier model stays until both are on disk."""
-    path = prepare(folder)
-    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in net.state_dict().items()}
     manifest = json.dumps({"format": FORMAT, "kind": kind, "config": config}, indent=1) + "\n"
-    files = {MANIFEST: manifest.encode(), WEIGHTS: serialize(tensors)}
-    try:
-        with tempfile.TemporaryDirectory(dir=path) as scratch:
-            for name, content in files.items():
-                Path(scratch, name).write_bytes(content)
-            for name in files:
-                Path(scratch, name).replace(path / name)
-    except OSError as error:
-        raise InputError(f"cannot save a model in {path}: {error.strerror}") from error
+    with replacing(prepare(folder)) as scratch:
+        (scratch / MANIFEST).write_bytes(manifest.encode())
+        (scratch / WEIGHTS).write_bytes(as_bytes(net.state_dict()))
+
+
+def as_bytes(tensors: Mapping[str, torch.Tensor], metadata: dict[str, str] | None = None) -> bytes:
+    """A safetensors file. Tensors that share memory are each written in full."""
+    return serialize({name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}, metadata)
 
 
 def kind_of(folder: str | os.PathLike[str]) -> str | None:

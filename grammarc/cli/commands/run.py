@@ -85,7 +85,7 @@ def run(
     timeout: _Timeout = None,
     batch_size: Annotated[int | None, Option(min=1, metavar="N", help="How many examples to take at once.")] = None,
     device: options.Device = "cpu",
-    dtype: Annotated[str | None, Option(metavar="NAME", help="float32, bfloat16 or float16.")] = None,
+    dtype: options.Dtype = None,
     model_name: served.ModelName = None,
     dialect: served.Dialect = None,
     concurrency: served.Concurrency = None,

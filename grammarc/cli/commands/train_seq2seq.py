@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from grammarc.cli import options
-from grammarc.cli.console import counted, progress, say, warn
+from grammarc.cli.console import counted, say, step_progress, warn
 from grammarc.cli.loading import good_examples, load_records, load_spec
 from grammarc.cli.records.tally import answers
 
@@ -52,14 +51,7 @@ def train_seq2seq(
         dropout=dropout,
         seed=seed,
     )
-    with ExitStack() as bar:
-        advances = []
-
-        def follow(done: int, total: int, loss: float) -> None:
-            if done == 1:
-                advances.append(bar.enter_context(progress("training", total)))
-            advances[0](note=f"loss {loss:.4f}")
-
+    with step_progress("training") as follow:
         loss = seq2seq.train(
             pairs,
             output,

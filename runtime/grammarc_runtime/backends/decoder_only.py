@@ -39,7 +39,7 @@ class DecoderOnly(Transformer):
     def encode(self, text: str, unit: str) -> list[int]:
         if self._template:
             turn = [{"role": "user", "content": text}]
-            text = self._tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+            text = self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
         return self._tokenize(text, self._positions, special=not self._template)
 
     def encode_request(self, request: Request) -> Any:
@@ -55,7 +55,7 @@ class DecoderOnly(Transformer):
         return self._template.unwrap(request, text) if self._template and may_be_call else text
 
     def _as_decoded(self, text: str) -> str:
-        return self.vocabulary("chars").decode(self._tokenizer.encode(text, add_special_tokens=False))
+        return self.vocabulary("chars").decode(self.tokenizer.encode(text, add_special_tokens=False))
 
     def room(self, source: list[int], max_length: int) -> int:
         if self._positions is None:

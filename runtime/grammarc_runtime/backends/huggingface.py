@@ -35,7 +35,7 @@ class Transformer(Model):
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model)
         self._net = model
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         core = next((part for part in model.modules() if isinstance(part, PreTrainedModel)), model)  # under PEFT
         self._arguments = set(inspect.signature(core.forward).parameters)
         self._cache_name = "cache" if "cache" in self._arguments else "past_key_values"  # renamed within version 5
@@ -68,11 +68,11 @@ class Transformer(Model):
 
     def probe_tokens(self, count: int) -> list[int]:
         """Some ordinary text."""
-        return (self._tokenizer.encode(_PROBE_TEXT, add_special_tokens=False) * count)[:count]  # type: ignore[no-any-return]
+        return (self.tokenizer.encode(_PROBE_TEXT, add_special_tokens=False) * count)[:count]  # type: ignore[no-any-return]
 
     @cached_property
     def _pieces(self) -> list[bytes]:
-        pieces = read_pieces(self._tokenizer, self._output_size())
+        pieces = read_pieces(self.tokenizer, self._output_size())
         if (forced := self._net.generation_config.forced_bos_token_id) is not None:  # a language's code, say
             pieces[forced] = b""
         return pieces
@@ -85,14 +85,14 @@ class Transformer(Model):
     def vocabulary(self, unit: str) -> Subwords:
         if unit not in self._vocabularies:  # `advance` puts the model's true first tokens in place of bos
             stops = self._stops
-            self._vocabularies[unit] = Subwords(self._tokenizer, self._pieces, unit, bos=stops[0], stops=stops)
+            self._vocabularies[unit] = Subwords(self.tokenizer, self._pieces, unit, bos=stops[0], stops=stops)
         return self._vocabularies[unit]
 
     def _tokenize(self, text: str, positions: int | None, *, special: bool) -> list[int]:
         check_encodable(text)
-        tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=special, verbose=False)
-        bos = self._tokenizer.bos_token_id
-        if special and tokens[:2] == [bos, bos] and self._tokenizer.encode("")[:1] == [bos]:  # the text had its own
+        tokens: list[int] = self.tokenizer.encode(text, add_special_tokens=special, verbose=False)
+        bos = self.tokenizer.bos_token_id
+        if special and tokens[:2] == [bos, bos] and self.tokenizer.encode("")[:1] == [bos]:  # the text had its own
             del tokens[0]
         self._check_length(len(tokens), positions)
         return tokens or [self._stops[0] if bos is None else bos]
@@ -101,7 +101,7 @@ class Transformer(Model):
         if positions is not None and length >= positions - self._virtual_tokens:
             limit = positions - self._virtual_tokens
             raise InputError(f"the input has {length:,} tokens, and the model reads under {limit:,}")
-        own = self._tokenizer.model_max_length
+        own = self.tokenizer.model_max_length
         if positions is None and length > (limit := max(UNSTATED_LIMIT, own if own < _NO_LIMIT else 0)):
             raise InputError(
                 f"the input has {length:,} tokens, and the limit for a model that states none is {limit:,}; "

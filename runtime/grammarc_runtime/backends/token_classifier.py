@@ -39,7 +39,7 @@ class TokenClassifier(Tagger):
         super().__init__(model, [labels[number] for number in range(len(labels))])
         if not tokenizer.is_fast:
             raise InputError("a token classifier needs a fast tokenizer, which tells where each token lies in the text")
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._pad = tokenizer.pad_token_id or 0
         framed = tokenizer("a", return_special_tokens_mask=True)
         tokens, special = framed["input_ids"], framed["special_tokens_mask"]
@@ -57,12 +57,12 @@ class TokenClassifier(Tagger):
             return _Sentence([], [])
         # The space marks a word's start for byte-level tokenizers, and the others drop it.
         spaced = [f" {word}" for word in words]
-        pieces = self._tokenizer(spaced, add_special_tokens=False, split_special_tokens=True, verbose=False)
+        pieces = self.tokenizer(spaced, add_special_tokens=False, split_special_tokens=True, verbose=False)
         tokens: list[int] = []
         firsts = []
         for word in pieces["input_ids"]:
             firsts.append(len(tokens))
-            tokens += word or [self._tokenizer.unk_token_id or self._pad]  # a normaliser may drop a whole word
+            tokens += word or [self.tokenizer.unk_token_id or self._pad]  # a normaliser may drop a whole word
         return self._in_windows(tokens, firsts)
 
     def _in_windows(self, tokens: list[int], firsts: list[int]) -> _Sentence:
@@ -89,7 +89,7 @@ class TokenClassifier(Tagger):
         return torch.cat(logits, dim=1).gather(1, chosen)
 
     def groups(self) -> dict[str, Sequence[str]]:
-        return {**super().groups(), "encoder": [f"{self.module.base_model_prefix}.*"], "decoder": []}
+        return {**super().groups(), "encoder": [f"*{self.module.base_model_prefix}.*"], "decoder": []}
 
     def batched_layers(self) -> Sequence[nn.Module]:
         """The linear layers, but for those that some models apply to a table of positions, which has no batch axis."""

@@ -17,6 +17,7 @@ class Uncached(Model):
     def __init__(self, adapter: Model) -> None:
         super().__init__(adapter.module)
         self._adapter = adapter
+        self.tokenizer = getattr(adapter, "tokenizer", None)
         self.input_field, self.forces_stop = adapter.input_field, adapter.forces_stop
 
     @property

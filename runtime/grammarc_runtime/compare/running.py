@@ -13,9 +13,10 @@ from grammarc import GrammarcError, InputError
 from grammarc.per_record import Constraints
 from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.compare.metrics import Metric, named_metric
-from grammarc_runtime.compare.scoring import Outcome, Row, summarize, targets_of
+from grammarc_runtime.compare.scoring import Outcome, Row, summarize
 from grammarc_runtime.compare.table import as_text
 from grammarc_runtime.enforcing import enforce, first_constraint
+from grammarc_runtime.options import targets_of
 
 DEFAULT_METHODS = ("mask", "mask:5", "repair", "nudge", "auto")
 

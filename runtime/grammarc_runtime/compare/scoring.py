@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import bootstrap
 
-from grammarc import InputError
 from grammarc_runtime.compare.metrics import Metric
+from grammarc_runtime.options import targets_of
 
 _RESAMPLES = 2000  # fifty in each tail
 _RESAMPLES_AT_ONCE = 10  # each is as large as the sample
@@ -48,15 +48,6 @@ class Row:
     """The time for all examples, plain decoding included."""
     failed: int
     """Examples on which the method gave an error. They count as invalid."""
-
-
-def targets_of(example: Mapping[str, Any]) -> list[str]:
-    """The acceptable answers: none, one or several."""
-    target = example.get("target")
-    targets = [] if target is None else list(target) if isinstance(target, list | tuple) else [target]
-    if not all(isinstance(answer, str) for answer in targets):
-        raise InputError("'target' must be a text or a list of texts")
-    return targets
 
 
 def scores(examples: Sequence[Mapping[str, Any]], outcomes: Mapping[int, Outcome], metric: Metric) -> dict[int, float]:

@@ -28,6 +28,14 @@ from grammarc_runtime.request import Request, RequestReader, Sampling
 from grammarc_runtime.seeds import SEEDS, for_each
 
 
+def check_trainable(model: object) -> None:
+    if not isinstance(model, GivesGradients):
+        raise InputError(
+            "training needs a model that can give gradients, such as one from from_pretrained, "
+            f"from_transformers or from_module; it is a {type(model).__name__}"
+        )
+
+
 class Policy:
     """A model, prompted as `enforce` would prompt it. Each log-probability is summed over tokens, the end included.
 
@@ -44,11 +52,7 @@ class Policy:
         system: str | None = None,
         template_options: Mapping[str, Any] | None = None,
     ) -> None:
-        if not isinstance(model, GivesGradients):
-            raise InputError(
-                "training needs a model that can give gradients, such as one from from_pretrained, "
-                f"from_transformers or from_module; it is a {type(model).__name__}"
-            )
+        check_trainable(model)
         check_constraints(constraint)
         model.check_template_options(template_options or {})
         max_length = whole_number("max_length", max_length, least=1)
@@ -94,6 +98,10 @@ class Policy:
         request = self._reader.read(record)
         vocabulary = self._vocabulary(request)
         return self._writes(vocabulary, self.model.encode_request(request), output, vocabulary.encode(output))
+
+    def request(self, record: Record) -> Request:
+        """What the model is asked, and the record's language."""
+        return self._reader.read(record)
 
     def _vocabulary(self, request: Request) -> Vocabulary:
         spec = request.language.constraint

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import torch
 from torch import Tensor, nn
@@ -49,6 +50,9 @@ class LstmModel(Model):
         memory, before = state
         logits, after = self._net.decode(memory, tokens, before)
         return logits, (memory, after)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        storage.save(folder, KIND, asdict(self._config), self._net)
 
     def groups(self) -> dict[str, list[str]]:
         groups = {name: [f"{name}.*"] for name, _ in self._net.named_children()}

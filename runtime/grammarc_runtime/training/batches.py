@@ -22,8 +22,10 @@ def length_batches(lengths: Sequence[int], size: int, rng: random.Random) -> lis
     return batches
 
 
-def rate_schedule(optimizer: torch.optim.Optimizer, steps: int) -> torch.optim.lr_scheduler.LambdaLR:
+def rate_schedule(optimizer: torch.optim.Optimizer, steps: int, done: int = 0) -> torch.optim.lr_scheduler.LambdaLR:
     """Rise over the first twentieth of the steps, hold until half way, then fall linearly to zero."""
-    return torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (steps / _WARM_UP_PARTS), 1.0, 2 * (1 - step / steps))
-    )
+
+    def factor(step: int) -> float:
+        return min((step + 1) / (steps / _WARM_UP_PARTS), 1.0, 2 * (1 - step / steps))
+
+    return torch.optim.lr_scheduler.LambdaLR(optimizer, lambda taken: factor(done + taken))

@@ -15,6 +15,11 @@ from grammarc import InputError
 Batch = TypeVar("Batch")
 
 
+def check_finite(loss: Tensor, step: int) -> None:
+    if not loss.isfinite():
+        raise InputError(f"training diverged at step {step}: the loss is no longer finite; try a lower learning rate")
+
+
 class Updater:
     """An optimiser with its schedule. Gradients longer than `max_norm` are scaled down to it."""
 
@@ -25,10 +30,7 @@ class Updater:
 
     def descend(self, loss: Tensor) -> None:
         """One step. A loss that is not finite is refused before it can reach the weights."""
-        if not loss.isfinite():
-            raise InputError(
-                f"training diverged at step {self.steps + 1}: the loss is no longer finite; try a lower learning rate"
-            )
+        check_finite(loss, self.steps + 1)
         torch.autograd.backward(loss)
         if self._max_norm is not None:
             nn.utils.clip_grad_norm_(self._weights, self._max_norm)

@@ -1,0 +1,107 @@
+"""What a student is to write for each record: the record's own label, or else what search finds."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from grammarc import GrammarcError, InputError
+from grammarc.per_record import Constraints
+from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.enforcing import enforce
+from grammarc_runtime.losses import Policy
+from grammarc_runtime.options import Record, targets_of
+from grammarc_runtime.outcomes import Outcome
+from grammarc_runtime.result import Result
+
+
+class Lesson(NamedTuple):
+    record: Record
+    answer: str
+    mistake: str | None = None
+    """The invalid output that the student wrote instead."""
+
+
+class Teacher:
+    """`options` are those of `enforce` that say what the model reads. Records go by their index among the inputs."""
+
+    def __init__(
+        self,
+        student: GivesGradients,
+        constraint: Constraints,
+        records: Sequence[Record],
+        method: str,
+        whitespace: int | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        self.policy = Policy(student, constraint, **options)
+        self.records, self._constraint, self._method = records, constraint, method
+        self._options = {"whitespace": whitespace, "errors": "return", "progress": False, **options}
+        enforce(student, constraint, [], method, **self._options)  # bad options fail now
+        self.left_out: dict[int, str] = {}
+        self.labels: dict[int, list[str]] = {}
+        for index, record in enumerate(records):
+            try:
+                self.policy.can_write(record, "")  # it raises where the spec or the model cannot read the record
+                self.labels[index] = self._usable_labels(record)
+            except GrammarcError as error:
+                self.left_out[index] = str(error)
+
+    def lessons(self, indices: Sequence[int], epoch: int) -> dict[int, Lesson]:
+        """For those records that have one. Several labels take turns, by epoch."""
+        unlabelled = [index for index in indices if not self.labels[index]]
+        lessons = {
+            index: Lesson(self.records[index], labels[epoch % len(labels)])
+            for index in indices
+            if (labels := self.labels[index])
+        }
+        for index, outcome in zip(unlabelled, self._decode(self.policy.model, unlabelled, self._method), strict=True):
+            try:
+                lessons[index] = self._lesson(self.records[index], outcome)
+            except GrammarcError as error:
+                self.left_out[index] = str(error)
+        return lessons
+
+    def question(self, index: int) -> str:
+        """The text that the model reads. A sound or an image is not compared, so each counts as a new question."""
+        is_text = self.policy.model.input_field == "input"
+        return self.policy.request(self.records[index]).prompt if is_text else str(index)
+
+    def share_valid(self, model: GivesGradients, indices: Sequence[int]) -> float | None:
+        """Under plain decoding."""
+        outcomes = self._decode(model, indices, "none")
+        return fmean(isinstance(it, Result) and it.valid for it in outcomes) if outcomes else None
+
+    def _decode(self, model: GivesGradients, indices: Sequence[int], method: str) -> list[Outcome]:
+        records = [self.records[index] for index in indices]
+        return list(enforce(model, self._constraint, records, method, **self._options))
+
+    def _lesson(self, record: Record, outcome: Outcome) -> Lesson:
+        if isinstance(outcome, GrammarcError):
+            raise outcome
+        if not outcome.valid and self._method != "none":
+            raise InputError(f"the method {self._method!r} found no valid output")
+        if outcome.over_length:
+            raise InputError("the model has no room for a valid output; raise max_length")
+        if not self.policy.can_write(record, outcome.output):
+            raise InputError(f"the model lacks the symbols for a valid output, such as {outcome.output!r:.60}")
+        draft = outcome.initial_output
+        is_mistake = draft != outcome.output and self.policy.can_write(record, draft)
+        return Lesson(record, outcome.output, draft if is_mistake else None)
+
+    def _usable_labels(self, record: Record) -> list[str]:
+        """A label that breaks the spec would teach the model to."""
+        accepts = self.policy.request(record).accepts
+        return [label for label in labels_of(record) if accepts(label) and self.policy.can_write(record, label)]
+
+
+def labels_of(record: Record) -> list[str]:
+    """The answers in `target`. One that is not text, such as an object, stands for its JSON."""
+    if isinstance(record, str):
+        return []
+    try:
+        return targets_of(record)
+    except InputError:
+        return [json.dumps(record["target"], ensure_ascii=False, default=str)]

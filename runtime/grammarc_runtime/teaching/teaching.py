@@ -1,0 +1,155 @@
+"""`teach`: from its arguments to a taught model."""
+
+from __future__ import annotations
+
+import math
+import os
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+
+from grammarc import GrammarcError, InputError
+from grammarc.per_record import Constraints
+from grammarc_runtime import storage
+from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.losses.policy import check_trainable
+from grammarc_runtime.options import Record, as_inputs
+from grammarc_runtime.teaching.checkpoint import FILE, Checkpoint, job_digest
+from grammarc_runtime.teaching.course import Course
+from grammarc_runtime.teaching.loops import take_steps
+from grammarc_runtime.teaching.settings import LORA_RATE, WHOLE_MODEL_RATE, Settings
+from grammarc_runtime.teaching.student import is_hugging_face, save, student_of, trainable
+from grammarc_runtime.teaching.teacher import Teacher, labels_of
+
+MOST_HELD_OUT = 500
+"""Enough to measure a share to within about four points."""
+
+OnStep = Callable[[int, int, float], object]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Taught:
+    model: GivesGradients
+    """The taught model, as it was saved."""
+    valid_before: float | None
+    """The share of the held-out inputs for which plain decoding was valid, from 0 to 1. None if there are none."""
+    valid_after: float | None
+    held_out: tuple[int, ...]
+    """Like those below, indices of the inputs."""
+    labelled: tuple[int, ...]
+    """The inputs that were taught their own `target`."""
+    bad_labels: tuple[int, ...]
+    """The inputs that count as unlabelled, as no `target` of theirs is a valid output that the model can write."""
+    left_out: Mapping[int, str]
+    """Why each of these could not be taught."""
+    steps: int
+    resumed_at: int
+    """The steps that an earlier call had taken."""
+
+
+def teach(
+    model: GivesGradients,
+    constraint: Constraints,
+    inputs: Iterable[Record],
+    folder: str | os.PathLike[str],
+    *,
+    prompt: str | None = None,
+    max_length: int = 256,
+    system: str | None = None,
+    template_options: Mapping[str, Any] | None = None,
+    whitespace: int | None = None,
+    method: str = "auto",
+    epochs: int = 3,
+    rate: float | None = None,
+    rank: int = 16,
+    batch_size: int = 16,
+    hold_out: float = 0.1,
+    seed: int = 0,
+    on_step: OnStep | None = None,
+) -> Taught:
+    """Train a copy of `model`, so that its plain decoding obeys the spec, and save it in `folder`.
+
+    `inputs` and the options up to `method` are as in `enforce`, which finds what to teach; a record with a valid
+    `target` is taught that. A Hugging Face model gets a LoRA adapter of this `rank`, and any other is trained whole. A
+    share `hold_out` of the inputs is kept to measure validity. The same call again goes on from the last checkpoint.
+    `on_step(done, total, loss)` follows the work; without it, a terminal shows the progress.
+    """
+    check_trainable(model)
+    rate = (LORA_RATE if is_hugging_face(model) else WHOLE_MODEL_RATE) if rate is None else rate
+    settings = Settings(
+        method=method, epochs=epochs, rate=rate, rank=rank, batch_size=batch_size, hold_out=hold_out, seed=seed
+    )
+    records = as_inputs(inputs)
+    options = {"prompt": prompt, "max_length": max_length, "system": system, "template_options": template_options}
+    with _own_torch_state(model.device, seed):
+        teacher = Teacher(student_of(model, rank), constraint, records, method, whitespace, options)
+        job = job_digest(model.module, constraint, records, options | asdict(settings) | {"whitespace": whitespace})
+        return _teach(model, teacher, settings, Path(folder).expanduser(), job, on_step)
+
+
+def _teach(
+    base: GivesGradients, teacher: Teacher, settings: Settings, folder: Path, job: str, on_step: OnStep | None
+) -> Taught:
+    student = teacher.policy.model
+    training, held_out = _split(teacher, settings)
+    optimizer = torch.optim.Adam(trainable(student).values(), settings.rate)
+    checkpoint = Checkpoint(storage.writable(folder), job, student, optimizer)
+    with _following(on_step) as follow:
+        course = Course(teacher, training, settings, checkpoint, follow)
+        course.done = resumed_at = checkpoint.restore()
+        try:
+            take_steps(course, student, optimizer)
+        except GrammarcError as error:
+            if (folder / FILE).exists():
+                error.add_note(f"{folder} holds the last good checkpoint, which loads as a model")
+            raise
+    if resumed_at == len(course.steps):  # the earlier call may have been stopped between its two files
+        save(student, folder)
+    return Taught(
+        model=student,
+        valid_before=teacher.share_valid(base, held_out),
+        valid_after=teacher.share_valid(student, held_out),
+        held_out=tuple(held_out),
+        labelled=tuple(index for index in training if teacher.labels[index]),
+        bad_labels=tuple(it for it in training if labels_of(teacher.records[it]) and not teacher.labels[it]),
+        left_out=dict(sorted(teacher.left_out.items())),
+        steps=len(course.steps),
+        resumed_at=resumed_at,
+    )
+
+
+def _split(teacher: Teacher, settings: Settings) -> tuple[list[int], list[int]]:
+    """The indices to train on, and those to hold out. Records that ask the same stay together."""
+    if not teacher.labels:
+        cause = next(iter(teacher.left_out.values()), "the list of inputs is empty")
+        raise InputError(f"there is no usable record to teach from: {cause}")
+    questions = {index: teacher.question(index) for index in teacher.labels}
+    distinct = list(dict.fromkeys(questions.values()))
+    count = min(math.ceil(settings.hold_out * len(distinct)), MOST_HELD_OUT, len(distinct) - 1)
+    held = set(random.Random(settings.seed).sample(distinct, count))
+    return [it for it in questions if questions[it] not in held], [it for it in questions if questions[it] in held]
+
+
+@contextmanager
+def _own_torch_state(device: torch.device, seed: int) -> Iterator[None]:
+    devices = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(devices=devices), torch.inference_mode(False), torch.enable_grad():
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _following(on_step: OnStep | None) -> Iterator[OnStep]:
+    with tqdm(desc="teaching", leave=False, disable=True if on_step else None) as bar:  # None: unless on a terminal
+
+        def show(done: int, total: int, loss: float) -> None:
+            bar.total, bar.n = total, done
+            bar.set_postfix(loss=loss)
+
+        yield on_step or show
