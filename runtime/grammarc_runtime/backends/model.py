@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -80,6 +81,17 @@ class Model(GivesGradients):
 class _Uncached:
     sources: Sequence[Any]
     prefix: Tensor
+
+
+@contextmanager
+def gradients_in_eval_mode() -> Iterator[None]:
+    """Turns cuDNN off, as its RNNs have no backward pass in evaluation mode."""
+    was_on, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+    try:
+        with torch.enable_grad():
+            yield
+    finally:
+        torch.backends.cudnn.enabled = was_on
 
 
 def pad_rows(rows: Sequence[Sequence[int]], pad: int, device: torch.device) -> Tensor:

@@ -18,6 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from grammarc import InputError
+from grammarc_runtime.backends.model import gradients_in_eval_mode
 from grammarc_runtime.nudging.weights import Slot
 
 T = TypeVar("T")
@@ -127,12 +128,8 @@ class SwappedDeltas(Deltas):
 
 def backward(run: Run, delta: Tensor, leaf: Tensor) -> Tensor | None:
     """Run the model and backpropagate to `leaf`; None where the logits do not depend on it."""
-    cudnn_was_on, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False  # no RNN backward in eval mode
-    try:
-        with torch.enable_grad():
-            logits, gradient = run(delta)
+    with gradients_in_eval_mode():
+        logits, gradient = run(delta)
         if not logits.requires_grad:
             return None
         return torch.autograd.grad(logits, leaf, gradient.to(logits.dtype), allow_unused=True)[0]
-    finally:
-        torch.backends.cudnn.enabled = cudnn_was_on

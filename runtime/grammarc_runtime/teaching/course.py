@@ -1,9 +1,9 @@
 """The steps of teaching, and the loss at each.
 
-    loss = −log Ψ(answer) + log(1 + Ψ(mistake) / Ψ(answer))
+    loss = −weight · log Ψ(answer) + log(1 + Ψ(mistake) / Ψ(answer))
 
 The first term alone leaves a mistake likelier than the answer for long, so the second lowers it until it is not.
-The steps come in rounds. A round's lessons are searched for together, under the student's weights at its start.
+The steps come in rounds. A round's lessons are searched for together, and a checkpoint follows it.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class Course:
         checkpoint: Checkpoint,
         on_step: Callable[[int, int, float], object],
     ) -> None:
-        self._teacher, self._seed, self._checkpoint, self._on_step = teacher, settings.seed, checkpoint, on_step
+        self._teacher, self._checkpoint, self._on_step = teacher, checkpoint, on_step
         self.steps = _plan(indices, settings, SEARCH_BATCHES * default_batch_size(teacher.policy.model))
         self.done = 0
         self._lessons: dict[int, Lesson] = {}
@@ -53,7 +53,6 @@ class Course:
         step = self.steps[self.done]
         if step.round == self.done:
             self._start_round(step)
-        torch.manual_seed(self._seed + self.done)  # dropout is then the same in a resumed run
         loss = self._loss_on(step)
         check_finite(loss, self.done + 1)
         self._last_loss = loss.item()
@@ -80,9 +79,11 @@ class Course:
         wrong = [row for row, lesson in enumerate(lessons) if lesson.mistake is not None]
         records = [lesson.record for lesson in lessons] + [lessons[row].record for row in wrong]
         texts = [lesson.answer for lesson in lessons] + [lessons[row].mistake or "" for row in wrong]
+        self._teacher.policy.model.module.eval()  # without dropout, so that it is the plain output that changes
         scores = self._teacher.policy.log_probs(records, texts)
         answers, mistakes = scores[: len(lessons)], scores[len(lessons) :]
-        return (nn.functional.softplus(mistakes - answers[wrong]).sum() - answers.sum()) / len(step.indices)
+        weights = scores.new_tensor([lesson.weight for lesson in lessons])
+        return (nn.functional.softplus(mistakes - answers[wrong]).sum() - weights @ answers) / len(step.indices)
 
 
 def _plan(indices: Sequence[int], settings: Settings, round_size: int) -> list[Step]:

@@ -1,4 +1,7 @@
-"""What a student is to write for each record: the record's own label, or else what search finds."""
+"""What a student is to write for each record: the record's own label, or else what search finds.
+
+The search runs on the base model. On the student it would feed on its own results, which then grow ever longer.
+"""
 
 from __future__ import annotations
 
@@ -16,12 +19,16 @@ from grammarc_runtime.options import Record, targets_of
 from grammarc_runtime.outcomes import Outcome
 from grammarc_runtime.result import Result
 
+KNOWN_WEIGHT = 0.1
+"""An output that was valid already is there only so as not to be forgotten. At full weight, it drowns the others."""
+
 
 class Lesson(NamedTuple):
     record: Record
     answer: str
     mistake: str | None = None
-    """The invalid output that the student wrote instead."""
+    """The invalid output that the base model wrote instead."""
+    weight: float = 1.0
 
 
 class Teacher:
@@ -29,6 +36,7 @@ class Teacher:
 
     def __init__(
         self,
+        base: GivesGradients,
         student: GivesGradients,
         constraint: Constraints,
         records: Sequence[Record],
@@ -37,11 +45,12 @@ class Teacher:
         options: Mapping[str, Any],
     ) -> None:
         self.policy = Policy(student, constraint, **options)
-        self.records, self._constraint, self._method = records, constraint, method
+        self.base, self.records, self._constraint, self._method = base, records, constraint, method
         self._options = {"whitespace": whitespace, "errors": "return", "progress": False, **options}
-        enforce(student, constraint, [], method, **self._options)  # bad options fail now
+        enforce(base, constraint, [], method, **self._options)  # bad options fail now
         self.left_out: dict[int, str] = {}
         self.labels: dict[int, list[str]] = {}
+        self._found: dict[int, Lesson] = {}
         for index, record in enumerate(records):
             try:
                 self.policy.can_write(record, "")  # it raises where the spec or the model cannot read the record
@@ -51,18 +60,9 @@ class Teacher:
 
     def lessons(self, indices: Sequence[int], epoch: int) -> dict[int, Lesson]:
         """For those records that have one. Several labels take turns, by epoch."""
-        unlabelled = [index for index in indices if not self.labels[index]]
-        lessons = {
-            index: Lesson(self.records[index], labels[epoch % len(labels)])
-            for index in indices
-            if (labels := self.labels[index])
-        }
-        for index, outcome in zip(unlabelled, self._decode(self.policy.model, unlabelled, self._method), strict=True):
-            try:
-                lessons[index] = self._lesson(self.records[index], outcome)
-            except GrammarcError as error:
-                self.left_out[index] = str(error)
-        return lessons
+        self._search([it for it in indices if not (self.labels[it] or it in self._found or it in self.left_out)])
+        labelled = {it: Lesson(self.records[it], own[epoch % len(own)]) for it in indices if (own := self.labels[it])}
+        return labelled | {it: self._found[it] for it in indices if it in self._found}
 
     def question(self, index: int) -> str:
         """The text that the model reads. A sound or an image is not compared, so each counts as a new question."""
@@ -73,6 +73,13 @@ class Teacher:
         """Under plain decoding."""
         outcomes = self._decode(model, indices, "none")
         return fmean(isinstance(it, Result) and it.valid for it in outcomes) if outcomes else None
+
+    def _search(self, indices: Sequence[int]) -> None:
+        for index, outcome in zip(indices, self._decode(self.base, indices, self._method), strict=True):
+            try:
+                self._found[index] = self._lesson(self.records[index], outcome)
+            except GrammarcError as error:
+                self.left_out[index] = str(error)
 
     def _decode(self, model: GivesGradients, indices: Sequence[int], method: str) -> list[Outcome]:
         records = [self.records[index] for index in indices]
@@ -88,8 +95,9 @@ class Teacher:
         if not self.policy.can_write(record, outcome.output):
             raise InputError(f"the model lacks the symbols for a valid output, such as {outcome.output!r:.60}")
         draft = outcome.initial_output
-        is_mistake = draft != outcome.output and self.policy.can_write(record, draft)
-        return Lesson(record, outcome.output, draft if is_mistake else None)
+        if draft == outcome.output:
+            return Lesson(record, draft, weight=KNOWN_WEIGHT)
+        return Lesson(record, outcome.output, draft if self.policy.can_write(record, draft) else None)
 
     def _usable_labels(self, record: Record) -> list[str]:
         """A label that breaks the spec would teach the model to."""

@@ -18,6 +18,7 @@ from grammarc import GrammarcError, InputError
 from grammarc.per_record import Constraints
 from grammarc_runtime import storage
 from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.backends.model import gradients_in_eval_mode
 from grammarc_runtime.losses.policy import check_trainable
 from grammarc_runtime.options import Record, as_inputs
 from grammarc_runtime.teaching.checkpoint import FILE, Checkpoint, job_digest
@@ -88,14 +89,12 @@ def teach(
     records = as_inputs(inputs)
     options = {"prompt": prompt, "max_length": max_length, "system": system, "template_options": template_options}
     with _own_torch_state(model.device, seed):
-        teacher = Teacher(student_of(model, rank), constraint, records, method, whitespace, options)
+        teacher = Teacher(model, student_of(model, rank), constraint, records, method, whitespace, options)
         job = job_digest(model.module, constraint, records, options | asdict(settings) | {"whitespace": whitespace})
-        return _teach(model, teacher, settings, Path(folder).expanduser(), job, on_step)
+        return _teach(teacher, settings, Path(folder).expanduser(), job, on_step)
 
 
-def _teach(
-    base: GivesGradients, teacher: Teacher, settings: Settings, folder: Path, job: str, on_step: OnStep | None
-) -> Taught:
+def _teach(teacher: Teacher, settings: Settings, folder: Path, job: str, on_step: OnStep | None) -> Taught:
     student = teacher.policy.model
     training, held_out = _split(teacher, settings)
     optimizer = torch.optim.Adam(trainable(student).values(), settings.rate)
@@ -113,7 +112,7 @@ def _teach(
         save(student, folder)
     return Taught(
         model=student,
-        valid_before=teacher.share_valid(base, held_out),
+        valid_before=teacher.share_valid(teacher.base, held_out),
         valid_after=teacher.share_valid(student, held_out),
         held_out=tuple(held_out),
         labelled=tuple(index for index in training if teacher.labels[index]),
@@ -139,7 +138,7 @@ def _split(teacher: Teacher, settings: Settings) -> tuple[list[int], list[int]]:
 @contextmanager
 def _own_torch_state(device: torch.device, seed: int) -> Iterator[None]:
     devices = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(devices=devices), torch.inference_mode(False), torch.enable_grad():
+    with torch.random.fork_rng(devices=devices), torch.inference_mode(False), gradients_in_eval_mode():
         torch.manual_seed(seed)
         yield
 

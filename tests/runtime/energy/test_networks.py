@@ -7,6 +7,7 @@ import torch
 from grammarc_runtime.energy.batches import Batch
 from grammarc_runtime.energy.networks import Potentials
 from grammarc_runtime.energy.search import descend, viterbi
+from grammarc_runtime.energy.tagger import Parts
 from tests.runtime.energy.toy import FORMS, batch_of, random_tagger
 
 LENGTHS = [1, 4, 2, 3]
@@ -86,3 +87,11 @@ def test_padding_changes_no_tags(inference):
     tagger, texts = random_tagger(), [*TEXTS, ""]
     assert tagger.tag(texts, inference) == [tagger.tag([text], inference)[0] for text in texts]
     assert [len(tags) for tags in tagger.tag(texts, inference)] == [1, 7, 3, 0]
+
+
+def test_the_stacked_f_starts_out_as_sure_as_a():
+    tagger = random_tagger()
+    networks = Parts(tagger.tags, tagger.parts.features, "stacked", 5).networks
+    networks.test_time.head.bias.data[0] = 20
+    a, f = networks(batch_of(tagger, ["in Oslo"]), tagger.one_hot([["O", "I-PER"]]))
+    torch.testing.assert_close(f.softmax(-1), a.softmax(-1), atol=0.01, rtol=0)

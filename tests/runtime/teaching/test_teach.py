@@ -43,7 +43,7 @@ def same_weights(first, second):
 def test_plain_decoding_obeys_the_spec_more_often_and_the_base_is_untouched(tmp_path):
     base = rt.from_pretrained(AZBZ_MODEL)
     weights = copy.deepcopy(base.module.state_dict())
-    taught = rt.teach(base, AZBZ, LONG, tmp_path, max_length=64, hold_out=0.25)
+    taught = rt.teach(base, AZBZ, LONG, tmp_path, max_length=64, rate=0.001, hold_out=0.25)
     held_out = [LONG[index] for index in taught.held_out]
 
     def share_valid(model):
