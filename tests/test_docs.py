@@ -25,7 +25,7 @@ from tests.spec.syntax.tables import check
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 RUN = ["../README", "tutorial", "spec-reference", "readers", "python-api", "limits", "enforcing", "own-model"]
-RUN += ["recovering", "tools", "grounding", "masks", "export"]
+RUN += ["recovering", "tools", "grounding", "masks", "export", "losses", "teaching"]
 
 
 def run_spec(text):
@@ -61,6 +61,7 @@ def pretrained(name):
 @pytest.mark.parametrize("page", RUN)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / f"{page}.md").read_text(encoding="utf-8"), re.M | re.S)
     assert len(blocks) >= 2
     Path("examples").symlink_to(ROOT / "examples")

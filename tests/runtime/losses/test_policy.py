@@ -5,7 +5,7 @@ import torch
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.losses import EnergyLoss, Policy, RiskLoss
+from grammarc_runtime.losses import EnergyLoss, Policy, RepairLoss, RiskLoss
 from tests.runtime.small_models import chars, table, tiny_transformer
 
 ENDS_IN_B = chars('require .* "b"')
@@ -69,6 +69,30 @@ def test_a_sequence_loss_makes_plain_decoding_valid(loss):
         loss(ENDS_IN_B)(*(policy.greedy(["x"]) if loss is EnergyLoss else policy.sample(["x"], 8))).backward()
         optimiser.step()
     assert policy.greedy(["x"])[1][0].endswith("b")
+
+
+@pytest.mark.parametrize("kind", ["t5", "mistral"])
+@pytest.mark.parametrize("name", ["risk", "energy", "repair"])
+def test_the_trainer_takes_a_step_on_it(kind, name, tmp_path):
+    from transformers import Trainer, TrainingArguments
+
+    model, spec = rt.from_transformers(*tiny_transformer(kind)), grammarc.from_regex("yes")
+    policy, before = Policy(model, spec, max_length=3), model.module.get_input_embeddings().weight.clone()
+    losses = {
+        "risk": lambda rows: RiskLoss(spec, sampled=True)(*policy.sample(rows, 4)),
+        "energy": lambda rows: EnergyLoss(spec, log=True)(*policy.greedy(rows)),
+        "repair": lambda rows: RepairLoss(spec, max_length=3)(model, rows),
+    }
+
+    class SpecTrainer(Trainer):
+        def compute_loss(self, net, batch, **_):
+            return losses[name](batch["records"])
+
+    arguments = TrainingArguments(tmp_path, max_steps=1, remove_unused_columns=False, save_strategy="no", use_cpu=True)
+    SpecTrainer(model.module, arguments, lambda rows: {"records": rows}, ["a", "say it"]).train()
+    after = model.module.get_input_embeddings().weight
+    assert after.isfinite().all()
+    assert not after.equal(before)
 
 
 def test_an_empty_batch_has_a_loss_of_0():
