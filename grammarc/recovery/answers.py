@@ -206,7 +206,8 @@ def _is_scrap(text: str, answer: Answer, earlier: Answer) -> bool:
     if is_other_kind and _CITATION.fullmatch(text, start, end):
         return True
     is_fragment = text[start] not in OPENERS and (answer.truncated or not answer.readings)
-    if is_fragment and prose.is_fenced(text, earlier.start) and not prose.is_fenced(text, start):
+    is_bare_brackets = not text[start:end].strip("{}[]") and not prose.is_stated(text, start)
+    if (is_fragment or is_bare_brackets) and prose.is_fenced(text, earlier.start) and not prose.is_fenced(text, start):
         return not (prose.is_named(text, start) or text[:start].rstrip(" ").endswith(("\n", ":")))
     if not earlier.readings or (prose.is_announced(text, start) and prose.is_ended(text, end)):
         return False

@@ -111,6 +111,13 @@ def test_what_would_have_to_be_invented_is_refused(text, why):
         staff.recover(text)
 
 
+@pytest.mark.parametrize("brackets", ["`{", "`{}`", "`{}`, as above."])
+def test_brackets_that_a_later_sentence_shows_are_no_answer(brackets):
+    assert staff.recover(f"```json\n{TEXT}\n```\nWrap it in curly brackets {brackets}").output == TEXT
+    with pytest.raises(grammarc.RecoveryError):
+        staff.recover(f"```json\n{TEXT}\n```\nNo, it should be {brackets}")
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [
