@@ -42,8 +42,8 @@ def plain_failures() -> Iterator[None]:
             yield
     except typer.Exit:
         raise
-    except KeyboardInterrupt:
-        say("interrupted")
+    except KeyboardInterrupt as interrupt:
+        say("; ".join(["interrupted", *getattr(interrupt, "__notes__", ())]))
         raise SystemExit(INTERRUPTED) from None
     except BrokenPipeError:  # as under `| head`
         raise SystemExit(PIPE_CLOSED) from None

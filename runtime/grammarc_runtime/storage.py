@@ -47,8 +47,10 @@ def replacing(folder: Path) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             yield Path(scratch)
-            for file in sorted(Path(scratch).iterdir()):
-                file.replace(folder / file.name)
+            for file in sorted(filter(Path.is_file, Path(scratch).rglob("*"))):
+                target = folder / file.relative_to(scratch)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
     except OSError as error:
         raise InputError(f"cannot save a model in {folder}: {error.strerror}") from error
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -52,7 +53,7 @@ def teach(
     constraint = load_spec_or_field(spec, maxima)
     reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
     records = good_records(load_records(data, constraint, optional=MODEL_FIELDS, **reading))
-    inputs = [{name: value for name, value in it.fields.items() if labels or name != "target"} for it in records]
+    inputs = [record.fields if labels else record.fields | {"target": None} for record in records]
 
     import grammarc_runtime as rt
     from grammarc_runtime.backends.server_connection import is_url
@@ -83,8 +84,11 @@ def teach(
 
 
 def _report(taught: Taught, records: Sequence[Record], output: Path) -> None:
+    places = defaultdict(list)
     for index, cause in taught.left_out.items():
-        warn(f"{records[index].where}: {cause}; left out")
+        places[cause].append(records[index].where)
+    for cause, (first, *others) in places.items():
+        warn(f"{first}: {cause}; left out" + (f", with {len(others):,} more like it" if others else ""))
     if taught.bad_labels:
         count, first = counted(len(taught.bad_labels), "record"), records[taught.bad_labels[0]].where
         warn(f"{count} had no valid `target` that the model can write, and counted as unlabelled; the first: {first}")

@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from grammarc import Constraint
 from grammarc_runtime.backends.model import Model
 from grammarc_runtime.backends.vocabulary import Vocabulary
+
+
+def warn_of_other_types(spec: Constraint, record: object, tags: Sequence[str]) -> None:
+    """Under `bio`'s default types, a tagger's own would all be invalid, and silently be replaced."""
+    known = spec.params["types"].default if "types" in spec.params else None
+    if not isinstance(known, tuple) or (isinstance(record, Mapping) and record.get("types") is not None):
+        return
+    if others := [tag for tag in tags if tag.startswith("B-") and tag[2:] not in known]:
+        found = f"{spec.name} knows the types {', '.join(known)}, so the model's {others[0]} is never valid"
+        warnings.warn(f"{found}; give the model's own as the param `types`", stacklevel=2)
 
 
 class Tagger(Model):

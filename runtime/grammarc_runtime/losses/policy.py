@@ -75,14 +75,16 @@ class Policy:
         scores, texts = self._decode(list(map(self._reader.read, records, samplings)))
         return scores.view(-1, count), [texts[first : first + count] for first in range(0, len(texts), count)]
 
-    def log_probs(self, inputs: Iterable[Record], outputs: Sequence[str]) -> Tensor:
-        """log Ψ [B] of a given output for each input. It is 0, with a warning, where the model cannot write that."""
+    def log_probs(self, inputs: Iterable[Record], outputs: Sequence[str], *, own: bool = False) -> Tensor:
+        """log Ψ [B] of a given output for each input. It is 0, with a warning, where the model cannot write that.
+
+        If they are the model's `own` outputs, one that fills `max_length` was cut off, and has no end token."""
         requests = [self._reader.read(record) for record in as_inputs(inputs)]
         check_list("outputs", outputs, len(requests))
         if not requests:
             return self._no_scores()
         sources, vocabulary = list(map(self.model.encode_request, requests)), self._vocabulary(requests[0])
-        state = self.model.start(sources)
+        state = self._start(sources)
         rows = list(map(vocabulary.encode, outputs, self._openings(vocabulary, state, len(sources))))
         rows = [
             [*tokens, vocabulary.stops[0]] if self._writes(vocabulary, source, text, tokens) else []
@@ -91,7 +93,7 @@ class Policy:
         if not all(rows):
             message = "a row counts for 0, as the model cannot write its output: it lacks a symbol, or the room"
             warnings.warn(message, stacklevel=2)
-        return self._score(vocabulary, state, rows)
+        return self._score(vocabulary, state, [row[: requests[0].max_length] for row in rows] if own else rows)
 
     def can_write(self, record: Record, output: str) -> bool:
         """Whether the model has the symbols for `output`, and the room."""
@@ -116,8 +118,14 @@ class Policy:
             outputs = session.runner.each(examples, session.decoder.generate)
             sources = [session.runner.source(example).encoded for example in examples]
         rows = [output.tokens for output in outputs]
-        scores = self._score(self._vocabulary(requests[0]), self.model.start(sources), rows)
+        scores = self._score(self._vocabulary(requests[0]), self._start(sources), rows)
         return scores, [output.text for output in outputs]
+
+    def _start(self, sources: Sequence[Any]) -> Any:
+        flags = "gradient_checkpointing", "activation_checkpointing"  # transformers has had both names
+        if any(vars(it).get(flag) is True for it in self.model.module.modules() if it.training for flag in flags):
+            raise InputError("outputs are scored through the model's cache, which gradient checkpointing turns off")
+        return self.model.start(sources)
 
     @torch.no_grad()
     def _openings(self, vocabulary: Vocabulary, state: Any, count: int) -> list[list[int]]:

@@ -62,10 +62,18 @@ class Course:
         step = self.steps[self.done]
         self.done += 1
         if self.done == len(self.steps) or self.steps[self.done].round == self.done:
-            with torch.no_grad():  # only weights that still work are saved
-                check_finite(self._loss_on(step), self.done)
+            self._check_weights(step)
             self._checkpoint.save(self.done)
         self._on_step(self.done, len(self.steps), self._last_loss)
+
+    @torch.no_grad()
+    def _check_weights(self, step: Step) -> None:
+        """Only weights that still work are saved. Huge ones may give a finite loss, and yet fail to decode."""
+        check_finite(self._loss_on(step), self.done)
+        try:
+            self._teacher.policy.greedy([self._teacher.records[step.indices[0]]])
+        except InputError as error:
+            raise InputError(f"training diverged at step {self.done}: {error}; try a lower learning rate") from error
 
     def _start_round(self, first: Step) -> None:
         indices = [index for step in self.steps if step.round == first.round for index in step.indices]
@@ -77,12 +85,13 @@ class Course:
     def _loss_on(self, step: Step) -> Tensor:
         lessons = [self._lessons[index] for index in step.indices if index in self._lessons]
         wrong = [row for row, lesson in enumerate(lessons) if lesson.mistake is not None]
-        records = [lesson.record for lesson in lessons] + [lessons[row].record for row in wrong]
-        texts = [lesson.answer for lesson in lessons] + [lessons[row].mistake or "" for row in wrong]
-        self._teacher.policy.model.module.eval()  # without dropout, so that it is the plain output that changes
-        scores = self._teacher.policy.log_probs(records, texts)
-        answers, mistakes = scores[: len(lessons)], scores[len(lessons) :]
-        weights = scores.new_tensor([lesson.weight for lesson in lessons])
+        policy, records = self._teacher.policy, [lesson.record for lesson in lessons]
+        policy.model.module.eval()  # without dropout, so that it is the plain output that changes
+        answers = policy.log_probs(records, [lesson.answer for lesson in lessons])
+        mistakes = policy.log_probs(
+            [records[it] for it in wrong], [lessons[it].mistake or "" for it in wrong], own=True
+        )
+        weights = answers.new_tensor([lesson.weight for lesson in lessons])
         return (nn.functional.softplus(mistakes - answers[wrong]).sum() - weights @ answers) / len(step.indices)
 
 

@@ -23,8 +23,9 @@ _MAX_NORM = 1.0  # the Trainer's own default
 def take_steps(course: Course, student: GivesGradients, optimizer: torch.optim.Optimizer) -> None:
     schedule = rate_schedule(optimizer, len(course.steps), course.done)
     remaining = range(course.done, len(course.steps))
-    if remaining and is_hugging_face(student):
-        with _random_state_kept():
+    stays_put = student.device.type == "cpu" or torch.cuda.device_count() == 1  # the Trainer takes every GPU
+    if remaining and is_hugging_face(student) and stays_put:
+        with _random_state_kept(), _accelerate_state_kept():
             _with_trainer(course, student, remaining, (optimizer, schedule))
     else:
         updater = Updater(optimizer, schedule, _MAX_NORM)
@@ -73,10 +74,26 @@ def _with_trainer(course: Course, student: GivesGradients, remaining: range, opt
 
 @contextmanager
 def _random_state_kept() -> Iterator[None]:
-    """The Trainer seeds Python's and NumPy's generators, which are the caller's too."""
+    """The Trainer seeds every generator, and they are the caller's too."""
     of_python, of_numpy = random.getstate(), np.random.get_state()
     try:
-        yield
+        with torch.random.fork_rng(range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
+            yield
     finally:
         random.setstate(of_python)
         np.random.set_state(of_numpy)
+
+
+@contextmanager
+def _accelerate_state_kept() -> Iterator[None]:
+    """A process has one set of Accelerate's settings, which the Trainer overwrites."""
+    from accelerate.state import AcceleratorState, GradientState, PartialState
+
+    states = [kind._shared_state for kind in (AcceleratorState, GradientState, PartialState)]
+    saved = [dict(state) for state in states]
+    try:
+        yield
+    finally:
+        for state, before in zip(states, saved, strict=True):
+            state.clear()
+            state.update(before)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import copy
 import importlib.util
+import shutil
 import warnings
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import nn
 
 from grammarc import InputError
@@ -35,6 +37,9 @@ def student_of(model: GivesGradients, rank: int) -> GivesGradients:
     student.module = _reopened(student.module) if hasattr(student.module, "peft_config") else _with_lora(student, rank)
     for weight in trainable(student).values():
         weight.data = weight.data.clone()
+    for layer in student.module.modules():
+        if narrow := [it for it in layer.parameters(recurse=False) if it.requires_grad and it.dtype != torch.float32]:
+            _widen(layer, narrow[0].dtype)
     return student
 
 
@@ -42,19 +47,32 @@ def trainable(model: GivesGradients) -> dict[str, nn.Parameter]:
     return {name: weight for name, weight in model.module.named_parameters() if weight.requires_grad}
 
 
-def save(student: GivesGradients, folder: Path) -> None:
+def save_student(student: GivesGradients, folder: Path) -> None:
     if isinstance(student, LstmModel | EnergyTagger):
         student.save(folder)
         return
-    module: Any = student.module
     with storage.replacing(folder) as scratch:
         if not is_hugging_face(student):
-            (scratch / storage.WEIGHTS).write_bytes(storage.as_bytes(module.state_dict()))
+            (scratch / storage.WEIGHTS).write_bytes(storage.as_bytes(student.module.state_dict()))
             return
-        module.save_pretrained(scratch, save_embedding_layers=False)
-        (scratch / "README.md").unlink(missing_ok=True)  # an empty model card, which would replace the user's own
+        _save_adapter(student.module, scratch)
         if tokenizer := getattr(student, "tokenizer", None):
             tokenizer.save_pretrained(scratch)
+
+
+def _save_adapter(adapted: Any, folder: Path) -> None:
+    adapted.save_pretrained(folder, selected_adapters=[adapted.active_adapter])
+    (folder / "README.md").unlink(missing_ok=True)  # an empty model card, which would replace the user's own
+    for file in list(folder.glob("*/*")):  # PEFT puts an adapter with a name of its own in a subfolder
+        file.replace(folder / file.name)
+    shutil.copymode(folder / "adapter_config.json", folder / "adapter_model.safetensors")  # else its owner's alone
+
+
+def _widen(layer: nn.Module, dtype: torch.dtype) -> None:
+    """A layer that is trained whole computes in float32, since Adam's steps underflow in half precision."""
+    layer.float()
+    layer.register_forward_pre_hook(lambda _, inputs: tuple(it.float() if it.dtype == dtype else it for it in inputs))
+    layer.register_forward_hook(lambda _, __, output: output.to(dtype))
 
 
 def _sharing_weights(model: GivesGradients) -> GivesGradients:

@@ -5,7 +5,6 @@ The search runs on the base model. On the student it would feed on its own resul
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -15,9 +14,10 @@ from grammarc.per_record import Constraints
 from grammarc_runtime.backends.capabilities import GivesGradients
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses import Policy
-from grammarc_runtime.options import Record, targets_of
+from grammarc_runtime.options import Record
 from grammarc_runtime.outcomes import Outcome
 from grammarc_runtime.result import Result
+from grammarc_runtime.teaching.labels import labels_of
 
 KNOWN_WEIGHT = 0.1
 """An output that was valid already is there only so as not to be forgotten. At full weight, it drowns the others."""
@@ -50,11 +50,14 @@ class Teacher:
         enforce(base, constraint, [], method, **self._options)  # bad options fail now
         self.left_out: dict[int, str] = {}
         self.labels: dict[int, list[str]] = {}
+        self.fingerprints: list[str] = []
+        """Of the specs, for the records that have one."""
         self._found: dict[int, Lesson] = {}
         for index, record in enumerate(records):
             try:
                 self.policy.can_write(record, "")  # it raises where the spec or the model cannot read the record
                 self.labels[index] = self._usable_labels(record)
+                self.fingerprints.append(self.policy.request(record).language.constraint.fingerprint)
             except GrammarcError as error:
                 self.left_out[index] = str(error)
 
@@ -63,6 +66,14 @@ class Teacher:
         self._search([it for it in indices if not (self.labels[it] or it in self._found or it in self.left_out)])
         labelled = {it: Lesson(self.records[it], own[epoch % len(own)]) for it in indices if (own := self.labels[it])}
         return labelled | {it: self._found[it] for it in indices if it in self._found}
+
+    def state(self) -> dict[str, Any]:
+        """What the searches so far have found, as JSON."""
+        return {"found": {index: lesson[1:] for index, lesson in self._found.items()}, "left_out": self.left_out}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._found = {int(index): Lesson(self.records[int(index)], *rest) for index, rest in state["found"].items()}
+        self.left_out |= {int(index): cause for index, cause in state["left_out"].items()}
 
     def question(self, index: int) -> str:
         """The text that the model reads. A sound or an image is not compared, so each counts as a new question."""
@@ -102,14 +113,7 @@ class Teacher:
     def _usable_labels(self, record: Record) -> list[str]:
         """A label that breaks the spec would teach the model to."""
         accepts = self.policy.request(record).accepts
-        return [label for label in labels_of(record) if accepts(label) and self.policy.can_write(record, label)]
-
-
-def labels_of(record: Record) -> list[str]:
-    """The answers in `target`. One that is not text, such as an object, stands for its JSON."""
-    if isinstance(record, str):
+        for labels in labels_of(record):
+            if usable := [label for label in labels if accepts(label) and self.policy.can_write(record, label)]:
+                return usable
         return []
-    try:
-        return targets_of(record)
-    except InputError:
-        return [json.dumps(record["target"], ensure_ascii=False, default=str)]

@@ -6,7 +6,7 @@ import math
 import os
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -23,10 +23,11 @@ from grammarc_runtime.losses.policy import check_trainable
 from grammarc_runtime.options import Record, as_inputs
 from grammarc_runtime.teaching.checkpoint import FILE, Checkpoint, job_digest
 from grammarc_runtime.teaching.course import Course
+from grammarc_runtime.teaching.labels import labels_of, with_answer_as_target
 from grammarc_runtime.teaching.loops import take_steps
 from grammarc_runtime.teaching.settings import LORA_RATE, WHOLE_MODEL_RATE, Settings
-from grammarc_runtime.teaching.student import is_hugging_face, save, student_of, trainable
-from grammarc_runtime.teaching.teacher import Teacher, labels_of
+from grammarc_runtime.teaching.student import is_hugging_face, save_student, student_of, trainable
+from grammarc_runtime.teaching.teacher import Teacher
 
 MOST_HELD_OUT = 500
 """Enough to measure a share to within about four points."""
@@ -86,30 +87,30 @@ def teach(
     settings = Settings(
         method=method, epochs=epochs, rate=rate, rank=rank, batch_size=batch_size, hold_out=hold_out, seed=seed
     )
-    records = as_inputs(inputs)
+    records = [with_answer_as_target(constraint, record) for record in as_inputs(inputs)]
     options = {"prompt": prompt, "max_length": max_length, "system": system, "template_options": template_options}
-    with _own_torch_state(model.device, seed):
+    with _own_torch_state(seed), _unless_empty(Path(folder).expanduser()) as path:
         teacher = Teacher(model, student_of(model, rank), constraint, records, method, whitespace, options)
-        job = job_digest(model.module, constraint, records, options | asdict(settings) | {"whitespace": whitespace})
-        return _teach(teacher, settings, Path(folder).expanduser(), job, on_step)
+        job = job_digest(teacher, options | asdict(settings) | {"whitespace": whitespace})
+        return _teach(teacher, settings, path, job, on_step)
 
 
 def _teach(teacher: Teacher, settings: Settings, folder: Path, job: str, on_step: OnStep | None) -> Taught:
     student = teacher.policy.model
     training, held_out = _split(teacher, settings)
     optimizer = torch.optim.Adam(trainable(student).values(), settings.rate)
-    checkpoint = Checkpoint(storage.writable(folder), job, student, optimizer)
+    checkpoint = Checkpoint(storage.writable(folder), job, teacher, optimizer)
     with _following(on_step) as follow:
         course = Course(teacher, training, settings, checkpoint, follow)
         course.done = resumed_at = checkpoint.restore()
         try:
             take_steps(course, student, optimizer)
-        except GrammarcError as error:
+        except (GrammarcError, KeyboardInterrupt) as error:
             if (folder / FILE).exists():
-                error.add_note(f"{folder} holds the last good checkpoint, which loads as a model")
+                error.add_note(f"{folder} holds the last good checkpoint, which loads as a model and can be resumed")
             raise
     if resumed_at == len(course.steps):  # the earlier call may have been stopped between its two files
-        save(student, folder)
+        save_student(student, folder)
     return Taught(
         model=student,
         valid_before=teacher.share_valid(teacher.base, held_out),
@@ -136,10 +137,22 @@ def _split(teacher: Teacher, settings: Settings) -> tuple[list[int], list[int]]:
 
 
 @contextmanager
-def _own_torch_state(device: torch.device, seed: int) -> Iterator[None]:
-    devices = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(devices=devices), torch.inference_mode(False), gradients_in_eval_mode():
-        torch.manual_seed(seed)
+def _unless_empty(folder: Path) -> Iterator[Path]:
+    """A folder that did not exist is taken away again if nothing was saved in it."""
+    is_new = not os.path.exists(folder)
+    try:
+        yield folder
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+@contextmanager
+def _own_torch_state(seed: int) -> Iterator[None]:
+    """An adapter's first weights are drawn on the CPU, and nothing else is drawn."""
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), gradients_in_eval_mode():
+        torch.default_generator.manual_seed(seed)
         yield
 
 

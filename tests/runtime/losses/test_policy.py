@@ -95,6 +95,20 @@ def test_the_trainer_takes_a_step_on_it(kind, name, tmp_path):
     assert not after.equal(before)
 
 
+def test_an_own_output_that_was_cut_off_has_no_end():
+    policy = Policy(table({"aaaa": 0.6, "aa": 0.1, "b": 0.3}), ENDS_IN_B, max_length=2)
+    scores = [policy.log_probs(["x", "x"], ["aa", "b"], own=own).exp().tolist() for own in (True, False)]
+    assert scores == [pytest.approx([0.7, 0.3], abs=1e-3), pytest.approx([0.1, 0.3], abs=1e-3)]
+
+
+def test_gradient_checkpointing_is_named():
+    net, words = tiny_transformer("mistral")
+    policy = Policy(rt.from_transformers(net, words), ENDS_IN_B, max_length=2)
+    net.train().gradient_checkpointing_enable()
+    with pytest.raises(grammarc.InputError, match="gradient checkpointing"):
+        policy.greedy(["x"])
+
+
 def test_an_empty_batch_has_a_loss_of_0():
     loss = RiskLoss(ENDS_IN_B)(*Policy(table(CHANCES), ENDS_IN_B).sample([], 4))
     loss.backward()

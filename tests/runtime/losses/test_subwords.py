@@ -28,6 +28,18 @@ def test_subwords_give_what_words_do(kind, side):
     assert rt.best_valid(BIO, logits, net.config.id2label, SENTENCES, word_ids=word_ids) == best
 
 
+def test_types_that_the_default_spec_lacks_are_named(recwarn):
+    net, words = tiny("bert")
+    net.config.id2label |= {1: "B-drug", 2: "I-drug"}
+    model, logits = rt.from_transformers(net, words), torch.tensor([[[0.0, 9, 0, 0, 0]]])
+    with pytest.warns(UserWarning, match="B-drug is never valid"):
+        rt.best_valid(BIO, logits, model.tags, ["a"])
+    with pytest.warns(UserWarning, match="B-drug is never valid"):
+        rt.enforce(model, BIO, SENTENCES)
+    assert rt.best_valid(BIO, logits, model.tags, [{"input": "a", "types": ["drug"]}]) == ["B-drug"]
+    assert not recwarn
+
+
 def test_only_first_subwords_get_a_gradient():
     logits = torch.zeros(1, 6, len(TAGS), requires_grad=True)
     SemanticLoss(BIO, TAGS)(logits, ["a b"], word_ids=torch.tensor([[-100, 0, 0, 1, 1, -100]])).backward()

@@ -68,8 +68,46 @@ def test_an_adapter_is_taught_further_in_a_copy(tmp_path):
     assert log_probability(rt.from_pretrained(tmp_path / "second")) > log_probability(first) == before
 
 
-def test_a_token_classifier_learns_to_tag_validly(tmp_path):
-    base, spec = saved(tmp_path / "base", *test_token_classifier.tiny("bert")), test_token_classifier.BIO
+def test_a_named_adapter_with_new_tokens_and_several_templates_is_saved_whole(tmp_path):
+    base = saved(tmp_path / "base", *tiny_transformer("gpt2"))
+    net, words = base.module, base.tokenizer
+    words.add_tokens(["question 0"])
+    words.chat_template = dict.fromkeys(["default", "tool_use"], "{{ messages[0].content }}")
+    net.resize_token_embeddings(len(words), mean_resizing=False)
+    config = peft.LoraConfig(task_type="CAUSAL_LM", fan_in_fan_out=True)
+    adapted = rt.from_transformers(peft.get_peft_model(net, config, "mine"), words)
+    with pytest.warns(UserWarning, match="save_embedding_layers"):
+        taught = rt.teach(adapted, YES, INPUTS, tmp_path / "taught", **QUICK)
+    assert log_probability(rt.from_pretrained(tmp_path / "taught")) == pytest.approx(log_probability(taught.model))
+
+
+def test_no_tokenizer_is_replaced_and_no_hub_name_is_hidden(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net, words = tiny_transformer("t5")
+    net.name_or_path = "owner/model"
+    words.save_pretrained("mine")
+    for folder, message in (("mine", "tokenizer.json"), ("owner/model", "would hide the base model")):
+        with pytest.raises(grammarc.InputError, match=message):
+            rt.teach(rt.from_transformers(net, words), YES, INPUTS, folder, **QUICK)
+
+
+def test_the_callers_accelerator_keeps_its_settings(tmp_path):
+    from accelerate import Accelerator
+    from accelerate.state import AcceleratorState
+
+    AcceleratorState._reset_state(reset_partial_state=True)
+    accelerator = Accelerator(mixed_precision="bf16", cpu=True)
+    try:
+        rt.teach(rt.from_transformers(*tiny_transformer("t5")), YES, INPUTS[:1], tmp_path, **QUICK)
+        assert accelerator.mixed_precision == "bf16"
+    finally:
+        AcceleratorState._reset_state(reset_partial_state=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_token_classifier_learns_to_tag_validly(tmp_path, dtype):
+    saved(tmp_path / "base", *test_token_classifier.tiny("bert"))
+    base, spec = rt.from_pretrained(tmp_path / "base", dtype=dtype), test_token_classifier.BIO
     sentences = test_token_classifier.SENTENCES
     rt.teach(base, spec, sentences, tmp_path / "taught", rate=0.02, epochs=30, hold_out=0)
     results = [rt.enforce(model, spec, sentences, "none") for model in (base, rt.from_pretrained(tmp_path / "taught"))]

@@ -71,10 +71,23 @@ def test_a_valid_label_is_taught_and_an_invalid_one_is_not(tmp_path):
     assert (taught.labelled, taught.bad_labels, taught.valid_after) == (tuple(range(20)), (20,), None)
 
 
-def test_a_label_that_is_an_object_stands_for_its_json(tmp_path):
-    model, spec = table({"[]": 0.9, '{"a": 1}': 0.1}), grammarc.load("json")
-    taught = rt.teach(model, spec, [{"input": "x", "target": {"a": 1}}], tmp_path, rate=1)
-    assert plain(taught.model, spec) == ['{"a": 1}']
+@pytest.mark.parametrize(("target", "text"), [({"a": 1}, '{"a": 1}'), (["a"], '["a"]')])
+def test_a_label_that_is_no_text_stands_for_its_json(tmp_path, target, text):
+    model, spec = table({"[]": 0.9, text: 0.1}), grammarc.load("json")
+    taught = rt.teach(model, spec, [{"input": "x", "target": target}], tmp_path, rate=1)
+    assert plain(taught.model, spec) == [text]
+
+
+def test_the_last_turn_of_a_chat_is_its_label(tmp_path):
+    chat = [{"role": "user", "content": "x"}, {"role": "assistant", "content": "bb"}]
+    taught = rt.teach(table({"ab": 0.8, "bb": 0.2}), ENDS_IN_B, [{"messages": chat}], tmp_path, rate=1)
+    assert (taught.labelled, plain(taught.model)) == ((0,), ["bb"])
+
+
+def test_weights_that_no_longer_decode_are_not_saved(tmp_path):
+    with pytest.raises(grammarc.InputError, match="diverged at step 1"):
+        rt.teach(rt.from_pretrained(AZBZ_MODEL), AZBZ, ["az", "bz", "azbz"], tmp_path / "new", rate=1e30, hold_out=0)
+    assert not (tmp_path / "new").exists()
 
 
 def test_no_held_out_input_is_also_trained_on(tmp_path):
@@ -96,6 +109,17 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     assert same_weights(again.model.module.state_dict(), whole.model.module.state_dict())
 
 
+def test_a_resumed_run_searches_no_input_again(tmp_path):
+    model, records, calls = table({"aa": 0.6, "ab": 0.4}), [{"input": "x", "want": it} for it in ("ab", "c")], []
+    job = model, chars("param want\nrequire copy(want)"), records, tmp_path
+    with pytest.raises(Killed):
+        rt.teach(*job, on_step=kill_at(1))
+    base = model.module
+    base.register_forward_hook(lambda module, *_: calls.append(module is base))
+    assert list(rt.teach(*job).left_out) == [1]
+    assert set(calls) == {False}
+
+
 def test_a_checkpoint_of_format_1_resumes(tmp_path):
     """It was written by this call, stopped after its second step."""
     folder = shutil.copytree(FIXTURES / "teaching-format-1", tmp_path / "taught")
@@ -114,6 +138,16 @@ def test_the_folder_of_another_job_is_refused(tmp_path, change):
     rt.teach(**job, folder=tmp_path)
     with pytest.raises(grammarc.InputError, match="another model, spec, data or options"):
         rt.teach(**job | change, folder=tmp_path)
+
+
+def test_jobs_differ_by_what_a_function_gives_and_by_arrays(tmp_path):
+    def run(rule, samples):
+        rt.teach(table({"a": 0.5, "b": 0.5}), lambda _: chars(rule), [{"input": "x", "sound": samples}], tmp_path)
+
+    run('require "a"', np.zeros(3))
+    for other in (('require "b"', np.zeros(3)), ('require "a"', np.ones(3))):
+        with pytest.raises(grammarc.InputError, match="another model, spec, data or options"):
+            run(*other)
 
 
 def test_the_base_models_folder_is_refused(tmp_path):
