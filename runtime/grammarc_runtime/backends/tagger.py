@@ -21,7 +21,7 @@ def warn_of_other_types(spec: Constraint, record: object, tags: Sequence[str]) -
     if not isinstance(known, tuple) or (isinstance(record, Mapping) and record.get("types") is not None):
         return
     if others := [tag for tag in tags if tag.startswith("B-") and tag[2:] not in known]:
-        found = f"{spec.name} knows the types {', '.join(known)}, so the model's {others[0]} is never valid"
+        found = f"{spec.name} knows the types {', '.join(map(str, known))}, so the model's {others[0]} is never valid"
         warnings.warn(f"{found}; give the model's own as the param `types`", stacklevel=2)
 
 

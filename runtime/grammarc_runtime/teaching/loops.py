@@ -25,7 +25,7 @@ def take_steps(course: Course, student: GivesGradients, optimizer: torch.optim.O
     remaining = range(course.done, len(course.steps))
     stays_put = student.device.type == "cpu" or torch.cuda.device_count() == 1  # the Trainer takes every GPU
     if remaining and is_hugging_face(student) and stays_put:
-        with _random_state_kept(), _accelerate_state_kept():
+        with _random_state_kept(student.device), _accelerate_state_kept():
             _with_trainer(course, student, remaining, (optimizer, schedule))
     else:
         updater = Updater(optimizer, schedule, _MAX_NORM)
@@ -73,11 +73,11 @@ def _with_trainer(course: Course, student: GivesGradients, remaining: range, opt
 
 
 @contextmanager
-def _random_state_kept() -> Iterator[None]:
+def _random_state_kept(device: torch.device) -> Iterator[None]:
     """The Trainer seeds every generator, and they are the caller's too."""
     of_python, of_numpy = random.getstate(), np.random.get_state()
     try:
-        with torch.random.fork_rng(range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
             yield
     finally:
         random.setstate(of_python)
