@@ -8,8 +8,9 @@ from __future__ import annotations
 from matplotlib.figure import Figure
 
 from benchmarks.energy.corpora import ROOT
-from benchmarks.energy.runs import EPOCHS, PUBLISHED, print_table, run
+from benchmarks.energy.runs import PUBLISHED, print_table, run
 
+EPOCHS = 10
 NO_CROSS_ENTROPY = {"cross_entropy": 0}
 LOSSES = {
     "cross-entropy": {},
@@ -35,7 +36,7 @@ def main() -> None:
     figure, rows = Figure(figsize=(11, 4.4), layout="constrained"), []
     for axes, (title, form, variants) in zip(figure.subplots(1, 3, sharey=True), PANELS, strict=True):
         for (label, options), (colour, dashes) in zip(variants.items(), STYLES, strict=True):
-            curve = run("pos", form, 0, **PUBLISHED | options)["curve"][: EPOCHS["pos"]]
+            curve = run("pos", form, 0, epochs=EPOCHS, **PUBLISHED | options)["curve"][:EPOCHS]
             axes.plot(range(1, len(curve) + 1), curve, dashes, color=colour, label=label)
             rows.append([title, label, f"{max(curve):.1f}"])
         axes.set(title=title, xlabel="epoch", ylim=(0, 100))

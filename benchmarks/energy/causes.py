@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torchcrf import CRF
 
 from benchmarks.energy.corpora import corpus, word_vectors
-from benchmarks.energy.runs import EPOCHS, PUBLISHED, SEEDS, measure, print_table, run, spread
+from benchmarks.energy.runs import EPOCHS, PUBLISHED, measure, print_table, run, spread
 from grammarc_runtime.energy import EnergyTagger, Settings, networks
 from grammarc_runtime.energy.batches import Batch
 from grammarc_runtime.energy.networks import Potentials
@@ -28,6 +28,7 @@ from grammarc_runtime.training.batches import length_batches
 from grammarc_runtime.training.loop import fit
 
 TASK = "pos"
+SEEDS = range(3)
 
 
 def likelihood(potentials: Potentials, gold: Tensor) -> Tensor:
