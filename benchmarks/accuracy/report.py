@@ -118,7 +118,8 @@ def plot_task(axes: Axes, name: str, arms: dict[str, Measured]) -> None:
             axes.errorbar(found.time, found.accuracy, [[high - gain], [gain - low]], label=arm, elinewidth=1, **style)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}×")
-    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}×" if f"{x:g}"[0] == "3" else "")
+    is_narrow = axes.get_xlim()[1] < 3  # so there is no 3× to label
+    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}×" if is_narrow or f"{x:g}"[0] == "3" else "")
     axes.set_title(TITLES[name], fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
 
