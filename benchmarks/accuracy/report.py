@@ -118,8 +118,8 @@ def plot_task(axes: Axes, name: str, arms: dict[str, Measured]) -> None:
             axes.errorbar(found.time, found.accuracy, [[high - gain], [gain - low]], label=arm, elinewidth=1, **style)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}×")
-    is_narrow = axes.get_xlim()[1] < 3  # so there is no 3× to label
-    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}×" if is_narrow or f"{x:g}"[0] == "3" else "")
+    digits = "15" if axes.get_xlim()[1] < 3 else "3"  # of the labels between powers of ten
+    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}×" if f"{x:g}".replace(".", "").strip("0") == digits else "")
     axes.set_title(TITLES[name], fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
 
