@@ -19,7 +19,7 @@ BIO = grammarc.load("bio")
 INPUTS = [" ".join(words) for words, _ in corpus("ner").test]
 GOLD = [tags for _, tags in corpus("ner").test]
 SPEC_WEIGHTS = (0.0, 10.0)
-SHORT_TRAINING = 3  # epochs, so that the energy knows more than the model
+SHORT_TRAINING = 3  # epochs, for the model that the energy is to correct
 SOFT_SAMPLE = slice(None, None, 4)
 
 
