@@ -9,6 +9,7 @@ The steps come in rounds. A round's lessons are searched for together, and a che
 from __future__ import annotations
 
 import random
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ from grammarc_runtime.training.loop import check_finite
 
 SEARCH_BATCHES = 4
 """A round has the inputs for this many of `enforce`'s batches, so that the invalid ones fill a batch of their own."""
+
+OnStep = Callable[[int, int, float], object]
 
 
 class Step(NamedTuple):
@@ -41,7 +44,7 @@ class Course:
         indices: Sequence[int],
         settings: Settings,
         checkpoint: Checkpoint,
-        on_step: Callable[[int, int, float], object],
+        on_step: OnStep,
     ) -> None:
         self._teacher, self._checkpoint, self._on_step = teacher, checkpoint, on_step
         self.steps = _plan(indices, settings, SEARCH_BATCHES * default_batch_size(teacher.policy.model))
@@ -76,7 +79,8 @@ class Course:
             raise InputError(f"training diverged at step {self.done}: {error}; try a lower learning rate") from error
 
     def _start_round(self, first: Step) -> None:
-        indices = [index for step in self.steps if step.round == first.round for index in step.indices]
+        end = bisect_right(self.steps, first.round, key=lambda step: step.round)
+        indices = [index for step in self.steps[first.round : end] for index in step.indices]
         self._lessons = self._teacher.lessons(indices, first.epoch)
         if not self._lessons and not self.done:
             cause = self._teacher.left_out[indices[0]]

@@ -16,6 +16,7 @@ from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses import Policy
 from grammarc_runtime.options import Record
 from grammarc_runtime.outcomes import Outcome
+from grammarc_runtime.request import Request
 from grammarc_runtime.result import Result
 from grammarc_runtime.teaching.labels import labels_of
 
@@ -52,12 +53,16 @@ class Teacher:
         self.labels: dict[int, list[str]] = {}
         self.fingerprints: list[str] = []
         """Of the specs, for the records that have one."""
+        self.questions: dict[int, str] = {}
+        """The text that the model reads. A sound or an image is not compared, so each counts as a new question."""
         self._found: dict[int, Lesson] = {}
         for index, record in enumerate(records):
             try:
                 self.policy.can_write(record, "")  # it raises where the spec or the model cannot read the record
-                self.labels[index] = self._usable_labels(record)
-                self.fingerprints.append(self.policy.request(record).language.constraint.fingerprint)
+                request = self.policy.request(record)
+                self.labels[index] = self._usable_labels(record, request)
+                self.fingerprints.append(request.language.constraint.fingerprint)
+                self.questions[index] = request.prompt if student.input_field == "input" else str(index)
             except GrammarcError as error:
                 self.left_out[index] = str(error)
 
@@ -74,11 +79,6 @@ class Teacher:
     def restore(self, state: Mapping[str, Any]) -> None:
         self._found = {int(index): Lesson(self.records[int(index)], *rest) for index, rest in state["found"].items()}
         self.left_out |= {int(index): cause for index, cause in state["left_out"].items()}
-
-    def question(self, index: int) -> str:
-        """The text that the model reads. A sound or an image is not compared, so each counts as a new question."""
-        is_text = self.policy.model.input_field == "input"
-        return self.policy.request(self.records[index]).prompt if is_text else str(index)
 
     def share_valid(self, model: GivesGradients, indices: Sequence[int]) -> float | None:
         """Under plain decoding."""
@@ -110,10 +110,9 @@ class Teacher:
             return Lesson(record, draft, weight=KNOWN_WEIGHT)
         return Lesson(record, outcome.output, draft if self.policy.can_write(record, draft) else None)
 
-    def _usable_labels(self, record: Record) -> list[str]:
+    def _usable_labels(self, record: Record, request: Request) -> list[str]:
         """A label that breaks the spec would teach the model to."""
-        accepts = self.policy.request(record).accepts
         for labels in labels_of(record):
-            if usable := [label for label in labels if accepts(label) and self.policy.can_write(record, label)]:
+            if usable := [it for it in labels if request.accepts(it) and self.policy.can_write(record, it)]:
                 return usable
         return []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from grammarc_runtime.backends.model import gradients_in_eval_mode
 from grammarc_runtime.losses.policy import check_trainable
 from grammarc_runtime.options import Record, as_inputs
 from grammarc_runtime.teaching.checkpoint import FILE, Checkpoint, job_digest
-from grammarc_runtime.teaching.course import Course
+from grammarc_runtime.teaching.course import Course, OnStep
 from grammarc_runtime.teaching.labels import labels_of, with_answer_as_target
 from grammarc_runtime.teaching.loops import take_steps
 from grammarc_runtime.teaching.settings import LORA_RATE, WHOLE_MODEL_RATE, Settings
@@ -31,8 +31,6 @@ from grammarc_runtime.teaching.teacher import Teacher
 
 MOST_HELD_OUT = 500
 """Enough to measure a share to within about four points."""
-
-OnStep = Callable[[int, int, float], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +127,7 @@ def _split(teacher: Teacher, settings: Settings) -> tuple[list[int], list[int]]:
     if not teacher.labels:
         cause = next(iter(teacher.left_out.values()), "the list of inputs is empty")
         raise InputError(f"there is no usable record to teach from: {cause}")
-    questions = {index: teacher.question(index) for index in teacher.labels}
+    questions = teacher.questions
     distinct = list(dict.fromkeys(questions.values()))
     count = min(math.ceil(settings.hold_out * len(distinct)), MOST_HELD_OUT, len(distinct) - 1)
     held = set(random.Random(settings.seed).sample(distinct, count))
