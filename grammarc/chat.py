@@ -23,14 +23,22 @@ def input_of(record: Mapping[str, Any]) -> Any:
     return last_said(messages_of(record), "user") if is_chat(record) else record.get("input")
 
 
-def messages_of(record: Mapping[str, Any]) -> list[Message]:
-    """Copies of its messages, each with a text as its `content`, and any calls in the form that templates take."""
+def messages_of(record: Mapping[str, Any], *, only_text: bool = False) -> list[Message]:
+    """Copies of its messages, each with a text as its `content`, and any calls in the form that templates take.
+
+    Parts of a content that are not text are left out; or with `only_text`, refused.
+    """
     messages = parsed_cell(record["messages"])
     if not isinstance(messages, list | tuple):
         raise InputError(f"'messages' must be a list of messages with 'role' and 'content', not {messages!r:.60}")
     for index, message in enumerate(messages):
         if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
             raise InputError(f"messages[{index}] must have a 'role' and a 'content'; it is {message!r:.60}")
+        if only_text and (kind := _other_part(message.get("content"))):
+            raise InputError(
+                f"messages[{index}] has a part of the type {kind!r:.40}, which would not reach the model; give only "
+                "text, with calls as 'tool_calls' and their results under the role 'tool'"
+            )
     if not any(message["role"] == "user" for message in messages):
         raise InputError("'messages' has none with the role 'user'")
     return [*map(_message, messages)]
@@ -92,6 +100,12 @@ def _call(call: Mapping[str, Any]) -> dict[str, Any]:
     function = call.get("function", call)
     arguments = parsed_cell(function.get("arguments") or {})
     return {**call, "type": "function", "function": {"name": function["name"], "arguments": arguments}}
+
+
+def _other_part(content: Any) -> object:
+    """The type of the first part that is not text, if there is one."""
+    parts = [part for part in content if isinstance(part, Mapping)] if isinstance(content, list | tuple) else []
+    return next((part.get("type") or ", ".join(part) for part in parts if "text" not in part), None)
 
 
 def _text(content: Any) -> str:

@@ -27,6 +27,7 @@ from grammarc.language import Language
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
 from grammarc.recovery.json_text import is_json
+from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
 from grammarc.spec import readers, tree
 from grammarc.spec.readers import schema as schemas
@@ -58,7 +59,9 @@ class Constraint:
         if spec.lenient or spec.data:
             checks.check_recovery(spec)
         self.model, self.tools, self.many_calls = model, tuple(tools), many_calls
-        self.is_json = is_json(spec)
+        self.is_json, self.is_quote = is_json(spec), is_quote(spec)
+        self.has_data = self.is_json or self.is_quote or spec.data is not None
+        """Whether an edit could change what an output says, and not only its form."""
         self._program = self._forms.program
         self.name, self.source = spec.origin.name, spec.origin.text
         self.input_unit, self.output_unit = spec.input_unit, spec.output_unit

@@ -69,6 +69,9 @@ class InputError(GrammarcError):
 class RecoveryError(GrammarcError):
     """A text holds no valid answer that can be had without changing, losing or inventing data."""
 
+    recovery: Any = None
+    """Where only a Pydantic model's own validators refuse the answer: its `Recovery`, with no value."""
+
 
 class InexactWarning(UserWarning):
     """The work budget ended first, so a distance is an upper bound."""

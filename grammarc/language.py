@@ -6,6 +6,7 @@ import itertools
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast, overload
 
@@ -31,13 +32,13 @@ from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
 from grammarc.matching.vocabulary import Vocabulary, vocabulary_of
 from grammarc.recovery.json_text import JsonRecoverer, is_grounded, is_json
-from grammarc.recovery.recovering import Invalid, Recoverer, Subject
+from grammarc.recovery.recovering import Invalid, Recoverer, Subject, holds_data
 from grammarc.recovery.result import Fix, Recovery, quoted
 from grammarc.recovery.values import value_of
 from grammarc.repair import search
 from grammarc.repair.faults import item_by_item
 from grammarc.repair.refining import LOOSEST, refined
-from grammarc.repair.repairing import Found, Prefer, nearest
+from grammarc.repair.repairing import ANY_NEAREST, Found, Prefer, Wish, nearest
 from grammarc.repair.result import Repair, Script
 from grammarc.units import Ranges, join, split, symbols_of
 
@@ -76,7 +77,10 @@ class Language:
     @overload
     def repair(self, output: Sequence[str]) -> Repair[list[str]]: ...
     def repair(self, output: str | Sequence[str]) -> Repair[Any]:
-        """A nearest valid output; among those, one that deletes or replaces the fewest symbols."""
+        """A nearest valid output; among those, one that deletes or replaces the fewest symbols.
+
+        A quote under a schema stays one quote, even where splitting it would take fewer edits.
+        """
         return self._repairs(output)[0]
 
     def repairs(
@@ -109,19 +113,29 @@ class Language:
         ]
         return tuple(require.text for require in binding.program.spec.requires if require in failed)
 
-    def recover(self, text: str) -> Recovery:
-        """The answer that the writer of `text` meant, with its data unchanged. If there is none, `RecoveryError`."""
+    def recover(self, text: str, *, question: str | None = None) -> Recovery:
+        """The answer that the writer of `text` meant, with its data unchanged. If there is none, `RecoveryError`.
+
+        `question` is what the writer was asked. If it is given, a sentence that stands where a quote is due becomes
+        the stretch of the passage that it points to.
+        """
+        if not isinstance(question, str | None):
+            raise InputError(f"question must be a text, not {question!r:.60}")
         text, spec = self._text(text), self._forms.spec
         if self.accepts(text):
             return Recovery(text, value_of(spec, text, self.constraint.model), (), False, text)
         try:
-            found = (JsonRecoverer if is_json(spec) else Recoverer)(self._subject(), text).recover()
+            found = (JsonRecoverer if is_json(spec) else Recoverer)(self._subject(question), text).recover()
         except Invalid as invalid:
             [answer] = invalid.args
             reasons = "; ".join(problem.message for problem in self.explain(answer))
             raise RecoveryError(f"the answer {quoted(answer)} is not valid: {reasons}") from None
-        value = value_of(spec, found.output, self.constraint.model)
-        return Recovery(found.output, value, tuple(found.with_surroundings(text)), found.answer.truncated, text)
+        recovery = Recovery(found.output, None, tuple(found.with_surroundings(text)), found.answer.truncated, text)
+        try:
+            return replace(recovery, value=value_of(spec, found.output, self.constraint.model))
+        except RecoveryError as error:
+            error.recovery = recovery
+            raise
 
     def explain(self, output: str | Sequence[str]) -> list[Problem]:
         """Each independent fault of `output`, in the order of their places; none if it is valid."""
@@ -129,11 +143,15 @@ class Language:
         return [] if self.accepts(text) else explain(self._subject(), text)
 
     def citations(self, output: str) -> list[Citation]:
-        """Where each quote of a valid output first stands in its passage, in the output's order."""
+        """Where each quote of a valid output stands in its passage, in the output's order."""
         text = self._text(output)
         if not self.accepts(text):
             raise InputError(f"only a valid output has citations, and {quoted(text)} is not; explain() says why")
         return citations(self._subject(), text)
+
+    def holds_data(self, text: str) -> bool:
+        """Whether `text` has any of what the spec declares as `%data`."""
+        return holds_data(self._subject(), text)
 
     def prefix(self, symbols: Collection[str] | None = None) -> Prefix:
         """The empty start of an output, for decoding left to right; with only `symbols`, if they are given."""
@@ -208,8 +226,8 @@ class Language:
             self._bindings[form] = self._forms.bind(form, self._scope)
         return self._bindings[form]
 
-    def _subject(self) -> Subject:
-        return Subject(self._forms, self._scope, self.accepts)
+    def _subject(self, question: str | None = None) -> Subject:
+        return Subject(self._forms, self._scope, self.accepts, question)
 
     def _text(self, output: str | Sequence[str]) -> str:
         symbols = self._symbols(output)
@@ -250,20 +268,21 @@ class Language:
         binding = self._bound(form)
         return search.accepts(binding.language, binding.alphabet.classify(symbols))
 
-    def _nearest(self, symbols: Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Found]:
-        found = self._searched(symbols, limit, prefer)
+    def _nearest(self, symbols: Sequence[str], wish: Wish = ANY_NEAREST) -> list[Found]:
+        found = self._searched(symbols, wish)
         if found[0].cost == found[0].lower_bound or not is_grounded(self._forms):
             return found
-        return [item_by_item(found[0], self._bound(LOOSEST), lambda text: self._searched(text)[0], self._accepts)]
+        one = Wish(keeps_quotes=wish.keeps_quotes)
+        return [item_by_item(found[0], self._bound(LOOSEST), lambda text: self._searched(text, one)[0], self._accepts)]
 
-    def _searched(self, symbols: Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Found]:
+    def _searched(self, symbols: Sequence[str], wish: Wish) -> list[Found]:
         forms = self._forms
         if not forms.is_built(forms.unrolled(0)) and self._accepts(symbols):
             return [Found(Script(symbols, ()), 0, 0)]
 
         def search_in(form: Form) -> list[Found]:
             binding = forms.bind(form, self._scope) if form.arrangement.orders else self._bound(form)
-            found = nearest(binding, symbols, limit, prefer)
+            found = nearest(binding, symbols, wish)
             if found is None:
                 raise emptiness(binding)
             return found
@@ -271,7 +290,8 @@ class Language:
         return refined(forms, len(symbols), search_in, self._accepts)
 
     def _repairs(self, output: str | Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Repair[Any]]:
-        return [self._as_repair(output, found) for found in self._nearest(self._symbols(output), limit, prefer)]
+        wish = Wish(limit, prefer, keeps_quotes=is_grounded(self._forms))
+        return [self._as_repair(output, found) for found in self._nearest(self._symbols(output), wish)]
 
     def _as_repair(self, output: str | Sequence[str], found: Found) -> Repair[Any]:
         script, cost, lower_bound = found

@@ -39,7 +39,7 @@ def _matches(value: Any, wanted: Any) -> bool:
     if isinstance(wanted, dict):
         if not isinstance(value, dict) or value.keys() - wanted.keys():
             return False
-        return all(_is_among(value.get(key, MAY_BE_LEFT_OUT), choices) for key, choices in wanted.items())
+        return all(is_among(value.get(key, MAY_BE_LEFT_OUT), choices) for key, choices in wanted.items())
     if isinstance(wanted, list):
         return isinstance(value, list) and len(value) == len(wanted) and all(map(_matches, value, wanted))
     if isinstance(wanted, str):
@@ -47,7 +47,7 @@ def _matches(value: Any, wanted: Any) -> bool:
     return value == wanted and isinstance(value, bool) == isinstance(wanted, bool)
 
 
-def _is_among(value: Any, choices: Any) -> bool:
+def is_among(value: Any, choices: Any) -> bool:
     return any(_matches(value, choice) for choice in (choices if isinstance(choices, list) else [choices]))
 
 

@@ -43,6 +43,7 @@ class Task:
     max_length: int
     max_steps: int = 100
     prompt: str | None = None
+    system: str | None = None
     whitespace: int | None = None
 
     @property
@@ -52,7 +53,7 @@ class Task:
     @property
     def options(self) -> dict[str, Any]:
         """The task's arguments to `enforce`."""
-        return {name: getattr(self, name) for name in ("prompt", "max_length", "max_steps", "whitespace")}
+        return {name: getattr(self, name) for name in ("prompt", "system", "max_length", "max_steps", "whitespace")}
 
     def constraint(self) -> Constraints:
         return grammarc.load(self.spec) if isinstance(self.spec, str) else self.spec

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -26,6 +27,10 @@ _UNSPACED = (
 # The bits of a character's kind. Shifted by `_JOINS`, they say what it cannot be parted from, if that comes before it.
 _IN_SPACED_WORD, _IN_WORD, _WHITESPACE = 1, 2, 4
 _JOINS = 4
+_JOINTS_OF_NUMBERS = re.compile(
+    r"(?P<separator>(?<=\d)(?:[.,'’](?=\d)|[\xa0\u2009\u202f](?=\d{3}(?!\d))))"  # as in 1,500 and 3.5
+    r"|(?<![^\s(\[=$€£¥])(?:[-−]\.?|\.)(?=\d)"  # as in -5 and .5, but not in 3-5
+)
 _KEPT_KINDS = 8192  # more than the distinct characters of a long Chinese text
 
 
@@ -54,9 +59,12 @@ def _anywhere(text: str) -> Boundaries:
 
 
 def _between_words(text: str) -> Boundaries:
-    """Neither on whitespace nor inside a word. In a script without spaces, any character may start a word."""
+    """Neither on whitespace, nor inside a word or a number. In a script without spaces, each character is a word."""
     kinds = _kinds(text)
     are_apart = kinds[:-1] & kinds[1:] >> _JOINS == 0
+    for joint in _JOINTS_OF_NUMBERS.finditer(text):
+        first = joint.start() - (joint["separator"] is not None)
+        are_apart[first : joint.end()] = False
     may_start, may_end = kinds != _WHITESPACE, kinds != _WHITESPACE
     may_start[1:] &= are_apart
     may_end[:-1] &= are_apart
@@ -72,13 +80,14 @@ def index(function: str, text: str, alphabet: Alphabet) -> Nfa:
     return indexed_stretches(classes_of(text, alphabet), *BOUNDARIES[function](text))
 
 
-def first_place(part: str, text: str, boundaries: Boundaries) -> int | None:
-    """Where `part` first stands in `text` as a stretch."""
+def places(part: str, text: str, boundaries: Boundaries) -> Iterator[int]:
+    """Each place where `part` stands in `text` as a stretch, in order."""
     may_start, may_end = boundaries
     start = text.find(part) if part else -1
-    while start >= 0 and not (may_start[start] and may_end[start + len(part) - 1]):
+    while start >= 0:
+        if may_start[start] and may_end[start + len(part) - 1]:
+            yield start
         start = text.find(part, start + 1)
-    return start if start >= 0 else None
 
 
 @lru_cache(_KEPT_KINDS)

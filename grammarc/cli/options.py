@@ -77,3 +77,9 @@ Weights = Annotated[
 Beams = Annotated[int, Option("--beams", min=1, metavar="N", help="The width of the beam search.")]
 MaxSteps = Annotated[int, Option("--max-steps", min=0, metavar="N", help="The most nudging steps for one example.")]
 MaxLength = Annotated[int, Option("--max-length", min=1, metavar="N", help="The most model tokens in one output.")]
+GrowingLength = Annotated[
+    int | None,
+    Option(
+        "--max-length", min=1, metavar="N", help="The most model tokens in one output. Default: as many as it needs."
+    ),
+]

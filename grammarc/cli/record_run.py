@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from grammarc.cli.console import counted, progress, say
 from grammarc.cli.job_output import Output
 from grammarc.cli.records import Record
-from grammarc.cli.records.tally import OUTCOMES, Tally
+from grammarc.cli.records.results import FAILURES
+from grammarc.cli.records.tally import DOUBTFUL, NOT_VALID, OUTCOMES, Tally
 from grammarc.errors import GrammarcError
 from grammarc.per_record import constraint_for
 
@@ -29,7 +30,7 @@ def run_records(runner: Worker | Cluster, records: Iterator[Record], total: int 
     started, run = time.monotonic(), _Run(runner, output)
     unanswered, unfinished = run.take_finished(records)
     if kept := run.tally.total + len(unanswered):
-        again = f", and asking again for the {len(unanswered):,} that had no answer" if unanswered else ""
+        again = f", and asking again for the {len(unanswered):,} that the server did not answer" if unanswered else ""
         say(f"resuming after {counted(kept, 'result')}{again}")
     with progress("running", total, run.tally.total) as advance, output.reserved():
         if unanswered:
@@ -42,6 +43,7 @@ def run_records(runner: Worker | Cluster, records: Iterator[Record], total: int 
         say(f"the server did not answer for {counted(run.unanswered, 'record')}; with -o, --resume asks again")
     if run.hint:
         say(run.hint, "hint: ", "bold cyan")
+    _count_statuses(run.tally)
     return run.tally.valid == run.tally.total
 
 
@@ -53,7 +55,7 @@ class _Run:
         self.unanswered = 0
 
     def take_finished(self, records: Iterator[Record]) -> tuple[list[Record], list[Record]]:
-        """Of those that an earlier run wrote: the ones that had no answer from a server, and those of a chunk that was
+        """Of those that an earlier run wrote: the ones that a server did not answer, and those of a chunk that was
         cut short. A loaded model runs that chunk again whole, to give what an unbroken run gives."""
         unanswered, unfinished = [], list[Record]()
         for line, record in self._output.finished(records):
@@ -86,7 +88,7 @@ class _Run:
             self.unanswered += "unanswered" in line
             in_a_row = in_a_row + 1 if "unanswered" in line else 0
             if in_a_row == _MOST_UNANSWERED and write == self._output.write:
-                raise GrammarcError(f"stopped, as {in_a_row} records in a row had no answer: {line['error']}")
+                raise GrammarcError(f"stopped, as the server failed on {in_a_row} records in a row: {line['error']}")
 
         def fields(record: Record) -> Mapping[str, Any]:
             """A record's samples follow from its fields, so like records are told apart, whatever their chunks."""
@@ -101,7 +103,10 @@ def _summarise(tally: Tally, seconds: float) -> None:
     width = len(f"{tally.total:,}")
     for outcome, label in OUTCOMES.items():
         if tally.outcomes[outcome] or outcome in _ALWAYS_COUNTED:
-            say(f"  {tally.outcomes[outcome]:>{width},} {label}")
+            reason = f"; the first: {tally.first_refusals[outcome]}" if outcome in tally.first_refusals else ""
+            say(f"  {tally.outcomes[outcome]:>{width},} {label}{reason}")
+    if tally.doubtful:
+        say(f"{counted(tally.doubtful, 'valid result')} had a `confidence` under {DOUBTFUL} in some value")
     if tally.outcomes["failed"] > _FAILURES_SHOWN:
         say("each failed record's cause is in the `error` of its result")
     if tally.over_length:
@@ -109,3 +114,10 @@ def _summarise(tally: Tally, seconds: float) -> None:
     if tally.with_target:
         before, after = tally.right_at_first / tally.with_target, tally.right / tally.with_target
         say(f"exact match with {counted(tally.with_target, 'target')}: {before:.1%} at first, {after:.1%} now")
+
+
+def _count_statuses(tally: Tally) -> None:
+    listed = NOT_VALID if tally.outcomes["failed"] else FAILURES
+    say(
+        ", ".join([f"{tally.valid:,} ok", *(f"{tally.outcomes[name]:,} {name}" for name in listed)]), "status: ", "bold"
+    )

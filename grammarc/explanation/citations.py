@@ -6,14 +6,15 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-from grammarc.automata.passages import BOUNDARIES, first_place
+from grammarc.automata.passages import BOUNDARIES, places
 from grammarc.compiler.forms import Forms
 from grammarc.recovery.json_text import JsonRecoverer, is_grounded
+from grammarc.recovery.quotes import quoted_texts
 from grammarc.recovery.recovering import Subject
 from grammarc.recovery.spans import Path, pointer, spans
-from grammarc.spec import tree
 from grammarc.spec.readers.schema.document import MATCHING
 
 if TYPE_CHECKING:
@@ -33,23 +34,23 @@ class Citation:
 
 
 def citations(subject: Subject, output: str) -> list[Citation]:
-    """Under a schema, one for each quoted string; under another spec, one if the whole output is a quote."""
+    """Under a schema, one for each quoted string; under another spec, one if the whole output is a quote.
+
+    A text that comes again in the same field of a list is at its next place in the passage, while there is one.
+    """
     boundaries = cache(lambda function, source: BOUNDARIES[function](str(subject.scope[source])))
+
+    @cache
+    def unused_places(field: Path, text: str, function: str, source: str) -> Iterator[int]:
+        return cycle(places(text, str(subject.scope[source]), boundaries(function, source)))
+
     found: dict[Path, Citation] = {}
     for path, text, forms in _values(subject, output):
-        for function, source in _quoted_by(forms, subject):
-            start = first_place(text, str(subject.scope[source]), boundaries(function, source))
-            if start is not None:
-                found.setdefault(path, Citation(pointer(path), text, start, start + len(text), source))
+        field = tuple(name for name in path if isinstance(name, str))
+        for function, source in quoted_texts(forms, subject.scope):
+            if path not in found and (start := next(unused_places(field, text, function, source), None)) is not None:
+                found[path] = Citation(pointer(path), text, start, start + len(text), source)
     return list(found.values())
-
-
-def _quoted_by(forms: Forms, subject: Subject) -> Iterator[tuple[str, str]]:
-    """Each built-in that takes stretches of one of the example's texts, and that text's name."""
-    for node in forms.program.rules.nodes:
-        match node:
-            case tree.FromText(function, tree.Variable(name)) if function in BOUNDARIES and name in subject.scope:
-                yield function, name
 
 
 def _values(subject: Subject, output: str) -> Iterator[tuple[Path, str, Forms]]:
@@ -60,8 +61,8 @@ def _values(subject: Subject, output: str) -> Iterator[tuple[Path, str, Forms]]:
     from grammarc.recovery.schema import exact, string_forms  # slow to import
 
     root, schema = spans(output)[0], JsonRecoverer(subject, output).schema
-    places = [(root.find(path), path, expression) for path, expression in _expressions(schema, exact(output))]
-    for span, path, expression in sorted(places, key=lambda place: place[0].start):
+    quotes = [(root.find(path), path, expression) for path, expression in _expressions(schema, exact(output))]
+    for span, path, expression in sorted(quotes, key=lambda quote: quote[0].start):
         if forms := string_forms(MATCHING, expression, subject.forms.limits):
             yield path, json.loads(output[span.start : span.end]), forms
 

@@ -29,7 +29,7 @@ from grammarc.matching.prefix import Prefix
 from grammarc.matching.vocabulary import Vocabulary
 from grammarc.recovery.result import quoted
 from grammarc.repair.align import align
-from grammarc.repair.repairing import Found, Prefer
+from grammarc.repair.repairing import ANY_NEAREST, Found, Wish
 from grammarc.repair.result import Script
 from grammarc.spec import tree
 from grammarc.spec.builtins import items_of
@@ -143,13 +143,13 @@ class JointLanguage(Language):
             return False
         return not any(self._missing(text)) and not any(_repeat(start, text) for start in self._stretches)
 
-    def _nearest(self, symbols: Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Found]:
+    def _nearest(self, symbols: Sequence[str], wish: Wish = ANY_NEAREST) -> list[Found]:
         """The nearest output of a looser language is the nearest of all, if it is valid. Otherwise it is mended."""
         if self._accepts(symbols):
             return [Found(Script(symbols, ()), 0, 0)]
         language, taken = self._loose, list[_Item]()
         while True:
-            found = language._nearest(symbols, limit, prefer)
+            found = language._nearest(symbols, wish)
             if valid := [each for each in found if self._accepts(each.script.result())]:
                 return valid
             text = join(found[0].script.result(), self._unit)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TypeVar
 
+from grammarc import thinking
 from grammarc.errors import RecoveryError
 from grammarc.recovery import prose
 from grammarc.recovery.prose import CLOSERS, LETTER, OPENERS
@@ -20,10 +21,9 @@ from grammarc.recovery.result import Fix
 
 T = TypeVar("T")
 
-_REASONING = r"<(?P<closing>/?)(?P<tag>(?i:think|thinking|reasoning))>"
-CONTAINERS = re.compile(_REASONING + r"|[{\[]")
+CONTAINERS = re.compile(thinking.TAG + r"|[{\[]")
 """Where a JSON object or array can start."""
-TOKENS = re.compile(_REASONING + rf"|[{LETTER}]+|\S")
+TOKENS = re.compile(thinking.TAG + rf"|[{LETTER}]+|\S")
 """Where any answer can."""
 _HAS_BEGUN = re.compile(r"""["'\d,:]|\w \S""")  # in what was read after an opening bracket
 _INNER = re.compile(r"""["'{\[(]""")

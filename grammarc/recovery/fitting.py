@@ -21,7 +21,8 @@ from grammarc.recovery.schema import Schema, branches, choices, exact, folded, w
 from grammarc.recovery.spans import Span, pointer, spans
 
 _ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do
-_COSTS = {"respell": 1, "default": 2, "insert": 2, "drop": 5}  # a list takes two insertions, and loses nothing
+_COSTS = {"respell": 1, "default": 2, "insert": 2, "quote": 3, "drop": 5}
+"""A list takes two insertions and loses nothing, so it is cheaper than a drop."""
 _LIKENESS = 0.85  # one wrong letter in seven, or one missing of four
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
 _WORDS = {"true": "boolean", "false": "boolean", "null": "null"}
@@ -33,7 +34,7 @@ def fit(schema: Schema, text: str, accepts: Callable[[str], bool]) -> tuple[list
     current = text
     for _ in range(_ROUNDS):
         violations = schema.violations(exact(current))
-        remedies = _Remedies(current)
+        remedies = _Remedies(schema, current)
         found = [fix for violation in violations for fix in remedies.of(violation) or ()]
         if not found:
             return fixes, violations
@@ -67,8 +68,8 @@ def _apart(fixes: list[Fix]) -> list[Fix]:
 
 
 class _Remedies:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, schema: Schema, text: str) -> None:
+        self.schema, self.text = schema, text
         self._root: Span | None = None
 
     def of(self, violation: ValidationError) -> list[Fix] | None:
@@ -84,6 +85,8 @@ class _Remedies:
         written = self.text[span.start : span.end]
         if (new := _respelled(violation, written)) is not None:
             return [Fix("respell", span.start, written, new)]
+        if (quote := self.schema.quote_meant(violation)) is not None:
+            return [Fix("quote", span.start, written, json.dumps(quote, ensure_ascii=False))]
         if "array" in wanted_types(violation) and _may_be_an_item(violation.instance):
             return [Fix("insert", span.start, "", "["), Fix("insert", span.end, "", "]")]
         return None

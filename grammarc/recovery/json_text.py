@@ -82,7 +82,7 @@ class JsonRecoverer(Recoverer):
         forms = self.subject.forms
         source = forms.spec.origin.text if self.has_schema else "true"
         schema = cache.shared.get(forms, Schema, lambda: Schema(source), lambda _: _SCHEMA_BYTES * len(source))
-        return schema.for_example(self.subject.scope, forms.limits) if is_grounded(forms) else schema
+        return schema.for_example(self.subject) if is_grounded(forms) else schema
 
     def answers(self) -> list[Answer]:
         """Objects and arrays; and only if there are none, other values that are set off."""

@@ -19,11 +19,13 @@ from grammarc.recovery import prose
 from grammarc.recovery.answers import TOKENS, Answer, Finder, final
 from grammarc.recovery.closing import closing
 from grammarc.recovery.productions import MarkedSpec, Marker
+from grammarc.recovery.quotes import is_quote, stretches_meant
 from grammarc.recovery.reader import Reader, Scan
 from grammarc.recovery.result import Fix, composed, fixed, line_and_column, quoted
 from grammarc.repair import search
 from grammarc.spec import tree
 from grammarc.spec.syntax.build import ANYTHING, seq
+from grammarc.thinking import after_thinking
 from grammarc.units import symbols_of
 
 _FORMS_BYTES = 1_000_000  # a guess at a compiled spec
@@ -38,6 +40,8 @@ class Subject:
     forms: Forms
     scope: Scope
     accepts: Callable[[str], bool]
+    question: str | None = None
+    """What the text's writer was asked. With it, a sentence in place of a quote is taken to point to one."""
 
     def binding(self) -> Binding:
         return self.forms.bind(self.forms.exact(), self.scope)
@@ -70,10 +74,24 @@ class Recoverer:
         self.grammar = subject  # what the text is read by
 
     def recover(self) -> Mended:
-        found = final(self.text, self.answers(), self.judged)
+        found = self._whole_quote() or final(self.text, self.answers(), self.judged)
         if found is None:
             raise RecoveryError(f"there is no answer in the text {quoted(self.text)}")
         return found
+
+    def _whole_quote(self) -> Mended | None:
+        """The stretch of the passage that the text, after any thinking, stands for."""
+        subject = self.subject
+        if not is_quote(subject.forms.spec):
+            return None
+        written = after_thinking(self.text)
+        stretches = stretches_meant(written, subject.forms, subject.scope, subject.question)
+        if (quote := next(filter(subject.accepts, stretches), None)) is None:
+            return None
+        start = len(self.text) - len(written)
+        if (inside := written.find(quote)) >= 0:
+            return Mended(Answer(start + inside, start + inside + len(quote)), quote, [])
+        return Mended(Answer(start, len(self.text)), quote, [Fix("quote", start, written, quote)])
 
     def answers(self) -> list[Answer]:
         quotes = self.subject.forms.program.reads_input and self.subject.forms.spec.output_unit == "chars"
@@ -117,7 +135,8 @@ class Recoverer:
 
     def check_whole(self, answer: Answer) -> None:
         text, start, end = self.text, answer.start, answer.end
-        has_data = self.subject.forms.spec.data and any(map(self._holds_data, prose.neighbours(text, start, end)))
+        neighbours = prose.neighbours(text, start, end) if self.subject.forms.spec.data else ()
+        has_data = any(holds_data(self.subject, neighbour) for neighbour in neighbours)
         if prose.is_joined(text, start, end) or prose.runs_on_in_its_block(text, start, end) or has_data:
             raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; the rest does not fit")
 
@@ -138,20 +157,26 @@ class Recoverer:
         fix = closing(self.grammar.prefix(), mended.output, self.grammar.forms.spec.output_unit)
         program = self.grammar.forms.program
         has_values = program.reads_input or program.spec.params  # an ending may be forced by them, and is still data
-        if fix is None or self._holds_data(fix.old) or (has_values and _WORD.search(_CLOSING_TAG.sub("", fix.new))):
+        if fix is None or holds_data(self.subject, fix.old) or (has_values and _has_words(fix.new)):
             raise self.error(mended.answer.end, "the answer is cut off where it cannot be closed without inventing")
         is_swallowed = mended.output[-1] in "]}" and (fix.old or fix.new[:1] not in prose.CLOSERS)
         if (is_swallowed and mended.fixes) or _has_ended(mended.output, fix.new):  # its last bracket was taken for text
             raise self.error(mended.answer.end, "the answer ends inside a string; a quote is astray")
         return mended.then(self.text, [fix])
 
-    def _holds_data(self, text: str) -> bool:
-        forms = self.subject.forms
-        if forms.spec.data is None or not text:
-            return False
-        tokens = requiring(forms, seq(ANYTHING, forms.spec.data, ANYTHING), key="data")
-        binding = tokens.bind(tokens.exact(), self.subject.scope)
-        return search.accepts(binding.language, binding.alphabet.classify(symbols_of(text, forms.spec.output_unit)))
+
+def holds_data(subject: Subject, text: str) -> bool:
+    """Whether `text` has any of what the spec declares as `%data`."""
+    forms = subject.forms
+    if forms.spec.data is None or not text:
+        return False
+    tokens = requiring(forms, seq(ANYTHING, forms.spec.data, ANYTHING), key="data")
+    binding = tokens.bind(tokens.exact(), subject.scope)
+    return search.accepts(binding.language, binding.alphabet.classify(symbols_of(text, forms.spec.output_unit)))
+
+
+def _has_words(ending: str) -> bool:
+    return bool(_WORD.search(_CLOSING_TAG.sub("", ending)))
 
 
 def _has_ended(output: str, ending: str) -> bool:

@@ -14,7 +14,8 @@ _SHOWN = 40  # characters of the user's text that a message quotes
 class Fix(NamedTuple):
     """The characters `old`, which start at `position` in the text, became `new`.
 
-    `kind` is "surroundings", "close", "default", or that of an error production: "respell", "insert", "drop", "escape".
+    `kind` is "surroundings", "close", "default", "quote", or that of an error production: "respell", "insert", "drop"
+    or "escape".
     """
 
     kind: str

@@ -24,6 +24,8 @@ from grammarc.compiler.values import Scope
 from grammarc.errors import GrammarcError
 from grammarc.limits import Limits
 from grammarc.matching.parsing import parses
+from grammarc.recovery.quotes import stretches_meant
+from grammarc.recovery.recovering import Subject
 from grammarc.spec import readers
 from grammarc.spec.readers.schema.document import IGNORE, MATCHING
 
@@ -45,12 +47,23 @@ class Schema:
         self.root = json.loads(text, parse_float=Decimal, object_hook=_in_any_draft)
         self._ignored = self.root.get(IGNORE, ()) if isinstance(self.root, dict) else ()
         self.validator = _Validator(self.root, registry=_registry(self.root))
+        self._example: Subject | None = None
 
-    def for_example(self, scope: Scope, limits: Limits) -> Schema:
+    def for_example(self, example: Subject) -> Schema:
         """The same, with its grounded strings checked too."""
         grounded = copy.copy(self)
-        grounded.validator = self.validator_with({MATCHING: _string_keyword(MATCHING, scope, limits)})
+        check = _string_keyword(MATCHING, example.scope, example.forms.limits)
+        grounded.validator, grounded._example = self.validator_with({MATCHING: check}), example
         return grounded
+
+    def quote_meant(self, violation: ValidationError) -> str | None:
+        """For a string that is no quote though one is due, the stretch of the passage that it stands for."""
+        example = self._example
+        if example is None or violation.validator != MATCHING:
+            return None
+        forms = string_forms(MATCHING, str(violation.validator_value), example.forms.limits)
+        stretches = stretches_meant(str(violation.instance), forms, example.scope, example.question) if forms else ()
+        return next(filter(self.validator.evolve(schema=violation.schema).is_valid, stretches), None)
 
     def validator_with(self, keywords: dict[str, Any]) -> Any:
         extended: Any = jsonschema.validators.extend(type(self.validator), keywords)

@@ -6,6 +6,7 @@ from typing import Any
 
 from grammarc.errors import RecoveryError
 from grammarc.recovery.json_text import is_json, parsed
+from grammarc.recovery.spans import pointer
 from grammarc.spec import tree
 
 
@@ -17,4 +18,10 @@ def value_of(spec: tree.Spec, output: str, model: Any) -> Any:
     try:
         return validate(output)
     except ValueError as error:  # its own validators can ask for more than its schema says
-        raise RecoveryError(f"the model refuses the answer: {error}") from None
+        raise RecoveryError(f"a validator refuses the answer: {_messages(error)}") from None
+
+
+def _messages(error: Any) -> str:
+    """Those of a Pydantic `ValidationError`, each after the place that it is about."""
+    found = ((pointer(it["loc"]), it["msg"].removeprefix("Value error, ")) for it in error.errors())
+    return "; ".join(f"{place}: {message}" if place else message for place, message in found)

@@ -30,12 +30,15 @@ _LARGE_RULE = 2_000  # edges, as for a passage of two sentences; the plain searc
 _GROWTH, _SHORT = 2, 100  # a value's nearest is no longer than twice the value, and the shortest one that is allowed
 
 
-def solve_quoting(binding: Binding, output: Ints, *, keep_ties: bool) -> Solution | None:
-    """As `search.solve`."""
-    language, mender = binding.language, _Mender.of(binding)
+def solve_quoting(binding: Binding, output: Ints, *, keep_ties: bool, keeps_quotes: bool) -> Solution | None:
+    """As `search.solve`. If it `keeps_quotes`, it neither splits a wrong quote nor moves it into a free string."""
+    language, mender = binding.language, _Mender.of(binding, keeps_quotes)
     first = mender.mended(output) if mender else None
     best = solve(language, output, keep_ties=keep_ties, known=first)
-    if mender and first and best and best.cost < first.cost and mender.breaks_a_bound(output, best.edits):
+    if not (mender and first and best):
+        return best
+    is_too_long = best.cost < first.cost and mender.breaks_a_bound(output, best.edits)
+    if is_too_long or (keeps_quotes and mender.count(output, best.edits) != mender.count(output, first.edits)):
         return first._replace(lower_bound=max(first.lower_bound, best.lower_bound))
     return best
 
@@ -59,13 +62,15 @@ class _Mender:
         self._at_most = cache(lambda longest: Machine([grammar.any_string(longest)], language.costs))
 
     @staticmethod
-    def of(binding: Binding) -> _Mender | None:
-        """None unless some string is large or may lack its bound, and the grammar is all that is required."""
+    def of(binding: Binding, every_string: bool) -> _Mender | None:
+        """For the strings that are large or may lack their bound, or else for `every_string`. None if there is no such
+        string, or if more is required than the grammar."""
         grammar, language = binding.program.grammar, binding.language
         if not (isinstance(grammar, Grammar) and language.automaton.accepts_everything):
             return None
         sizes = {number: len(language.grammar.rules[number].edges) for number in grammar.strings}
-        strings = {it for it, longest in grammar.strings.items() if sizes[it] > (_LARGE_RULE if longest is None else 0)}
+        large = 0 if every_string else _LARGE_RULE
+        strings = {it for it, longest in grammar.strings.items() if sizes[it] > (large if longest is None else 0)}
         return _Mender(language, grammar, strings) if strings else None
 
     def mended(self, output: Ints) -> Solution | None:
@@ -84,6 +89,10 @@ class _Mender:
         edits = _exchanged(shape.edits, mended)
         faults = tuple(at for (symbols, _), _ in mended for at in range(symbols.start, symbols.stop))
         return Solution(Alignment(output, edits, self.language.costs).cost, shape.lower_bound, edits, faults=faults)
+
+    def count(self, output: Ints, edits: Ints) -> int:
+        """How many of the strings the edited output has."""
+        return sum(1 for _ in self._values(Alignment(output, edits, self.language.costs).text))
 
     def breaks_a_bound(self, output: Ints, edits: Ints) -> bool:
         text = Alignment(output, edits, self.language.costs).text

@@ -25,10 +25,23 @@ class Found(NamedTuple):
     lower_bound: int
 
 
-def nearest(binding: Binding, symbols: Sequence[str], limit: int, prefer: Prefer | None) -> list[Found] | None:
-    """A nearest output, and up to `limit` of its ties, which may repeat it. None if the language is empty."""
-    classes = binding.alphabet.classify(symbols)
-    solution = solve_quoting(binding, classes, keep_ties=limit > 1)
+class Wish(NamedTuple):
+    """What a caller wants of the nearest outputs."""
+
+    limit: int = 1
+    """The most ties."""
+    prefer: Prefer | None = None
+    keeps_quotes: bool = False
+    """Whether to pass over a nearer output that has another number of quotes."""
+
+
+ANY_NEAREST = Wish()
+
+
+def nearest(binding: Binding, symbols: Sequence[str], wish: Wish) -> list[Found] | None:
+    """A nearest output, and then its ties, which may repeat it. None if the language is empty."""
+    classes, (limit, prefer, keeps_quotes) = binding.alphabet.classify(symbols), wish
+    solution = solve_quoting(binding, classes, keep_ties=limit > 1, keeps_quotes=keeps_quotes)
     if solution is None:
         return None
     if solution.cost > solution.lower_bound:

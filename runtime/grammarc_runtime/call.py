@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from grammarc import Constraint, GrammarcError, InputError, RecoveryError
-from grammarc_runtime.backends.asking import AnswersQuestions
+from grammarc import Citation, Constraint, GrammarcError, InputError
+from grammarc_runtime.backends.asking import AnswersQuestions, Question
 from grammarc_runtime.backends.capabilities import Backend
+from grammarc_runtime.confidence import confidence_of
 from grammarc_runtime.decoders.runner import run_batches
-from grammarc_runtime.example import Clock, Example, charge
-from grammarc_runtime.methods.ask_again import converse
+from grammarc_runtime.example import Clock, Example, Output, charge
+from grammarc_runtime.failure import Failure
+from grammarc_runtime.flaws import flaw_of, problems_of
+from grammarc_runtime.methods.asking import finish_own_answer
 from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.dialogues import Dialogue, run_dialogues
 from grammarc_runtime.methods.finishing import complete
 from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.searching import build_masks
@@ -59,12 +64,12 @@ class Call:
         examples = list(indices)
         context = Context(self.backend, self.session, self.beams, self.max_steps, self.wanted, finish, fail)
         if isinstance(self.backend, AnswersQuestions):
-            converse(context, examples, self.method)
+            run_dialogues(context, examples, partial(self._converse, context))
         elif self.soft is None:
             self._enforce(context, examples)
         else:  # no answer is final until the energy has had its half of the steps
             self._enforce(replace(context, max_steps=self.max_steps // 2, finish=lambda examples: None), examples)
-            masks, _ = build_masks(self.session.runner, examples)
+            masks, _ = build_masks(self.session.runner, [example for example in examples if not example.failure])
             soften(self.session.nudger, masks, self.soft, self.beams, self.max_steps)
         finish(examples)
 
@@ -74,7 +79,9 @@ class Call:
         for index, record in records.items():
             self.clock.lap()  # the time before this is not the record's
             try:
-                example = Example(self.reader.read(record, self.samplings[index]), self.timeout, self.clock)
+                request = self.reader.read(record, self.samplings[index])
+                shows_schema = self.method.shows_schema and self.backend.is_chat
+                example = Example(request.with_schema() if shows_schema else request, self.timeout, self.clock)
                 self._check_unit(example.request.language.constraint)
                 self.session.decoder.prepare(example)
             except GrammarcError as error:
@@ -93,43 +100,67 @@ class Call:
         """Decode plainly, once, and give the invalid outputs to the method."""
         decoder, waiting = self.session.decoder, []
         for batch in decoder.batches(examples):
-            for example, output in run_batches([batch], decoder.generate).items():
-                example.move_to(output)
-                charge([example])
-            invalid = [example for example in batch if not example.valid]
-            context.finish([example for example in batch if example.valid])
+            self._decode_plainly(context, batch)
+            invalid = [example for example in batch if example.trace and self._needs_method(example)]
+            context.finish([example for example in batch if example.trace and example not in invalid])
             if decoder.is_slow_to_read(batch[0]) and len(invalid) >= THIN_BATCH * len(batch):
                 self.method.run(context, invalid)
             else:
                 waiting += invalid
         self.method.run(context, waiting)
 
+    def _decode_plainly(self, context: Context, batch: list[Example]) -> None:
+        outputs = run_batches([batch], self.session.decoder.generate)
+        run_dialogues(context, batch, lambda example: finish_own_answer(example, outputs[example]))
+
+    def _converse(self, context: Context, example: Example) -> Dialogue:
+        """Ask a server plainly, and go on with the method as soon as the reply turns out invalid."""
+        yield from finish_own_answer(example, (yield Question(example.request)))
+        if self._needs_method(example) and self.method.asks:
+            yield from self.method.asks(context, example)
+        elif self._needs_method(example):
+            self.method.run(context, [example])
+        context.finish([example])
+
+    def _needs_method(self, example: Example) -> bool:
+        return not example.valid or self.method.doubts(example)
+
+    def _failure(self, example: Example) -> Failure | None:
+        """A method that forces a valid output is asked only for that, whatever the model meant."""
+        request, output = example.request, example.output
+        flaw = flaw_of(request, Output(output.text) if self.method.always_valid and example.valid else output)
+        if example.failure or flaw is None:
+            return example.failure
+        if flaw.is_final or example.valid:
+            return flaw.failure
+        return Failure("invalid", f"the output is not valid: {problems_of(request, output.text)}")
+
     def _result(self, example: Example) -> Result:
-        request, text, initial = example.request, example.output.text, example.initial.text
-        recovery = example.recovery if example.output.method == "recover" else None
-        in_language = example.valid and (request.own_g is None or request.language.accepts(text))
-        value, refusal = _value(request, text) if in_language else (None, example.refusal)
-        is_valid_json = in_language and request.language.constraint.is_json
+        request, output, initial = example.request, example.output, example.initial.text
+        text, recovery = output.text, example.recovery if output.method == "recover" else None
+        failure = self._failure(example)
         return Result(
             output=text,
-            valid=example.valid,
+            valid=failure is None,
+            status=failure.status if failure else "ok",
             g=request.g(text),
             steps=example.steps,
-            method=example.output.method,
+            method=output.method,
             initial_output=initial,
             initial_g=request.g(initial),
-            initial_broken=request.language.broken(initial) if request.own_g or request.g(initial) else (),
-            over_length=self.session.decoder.too_long(example, example.output),
+            initial_broken=request.language.broken(initial) if request.g(initial) else (),
+            over_length=self.session.decoder.too_long(example, output),
             trace=tuple(example.trace),
             energy=None if self.soft is None else returned_number(self.soft(request.input, text), "soft"),
             unit=request.language.constraint.output_unit,
             fixes=recovery.fixes if recovery else (),
-            truncated=example.output.cut_off or bool(recovery and recovery.truncated),
-            refusal=refusal,
-            value=value,
-            citations=tuple(request.language.citations(text)) if is_valid_json else (),
-            log_probability=example.output.log_probability,
-            alternatives=self._alternatives(example),
+            truncated=bool(output.cut_off or output.is_closed or (failure and failure.status == "cut_off")),
+            refusal=failure.reason if failure else None,
+            value=None if failure else _value(request, text),
+            citations=() if failure else _citations(request, text),
+            log_probability=output.log_probability,
+            confidence=None if failure else confidence_of(output),
+            alternatives=() if failure else self._alternatives(example),
             timed_out=example.timed_out,
             replies=tuple(example.replies),
         )
@@ -137,15 +168,14 @@ class Call:
     def _alternatives(self, example: Example) -> tuple[Alternative, ...]:
         request = example.request
         others = [other for other in example.alternatives or () if other.text != example.output.text]
-        valid = [other for other in others if request.accepts(other.text)][: self.wanted - 1]
-        return tuple(Alternative(other.text, other.log_probability, _value(request, other.text)[0]) for other in valid)
+        valid = [it for it in others if flaw_of(request, Output(it.text)) is None][: self.wanted - 1]
+        return tuple(Alternative(other.text, other.log_probability, _value(request, other.text)) for other in valid)
 
 
-def _value(request: Request, output: str) -> tuple[Any, str | None]:
-    """A valid output as a Python value; or None, and why a Pydantic model's own validators refuse it."""
-    if not request.language.constraint.is_json:
-        return output, None
-    try:
-        return request.language.recover(output).value, None
-    except RecoveryError as error:
-        return None, str(error)
+def _value(request: Request, output: str) -> Any:
+    return request.language.recover(output).value if request.language.constraint.is_json else output
+
+
+def _citations(request: Request, output: str) -> tuple[Citation, ...]:
+    constraint = request.language.constraint
+    return tuple(request.language.citations(output)) if constraint.is_json or constraint.is_quote else ()

@@ -95,9 +95,9 @@ class _Suite:
     def method(self, name: str) -> Iterator[str]:
         results = self._enforce(self._records, method=name)
         for record, plain, result in zip(self._records, self._plain, results, strict=True):
-            if result.initial_output != plain.output:
+            if result.initial_output != plain.output and not REGISTRY[name].shows_schema:
                 yield f"plain decoding gave {plain.output!r} at first, and {result.initial_output!r} now"
-            if result.valid != self._constraint.bind_example(record).accepts(result.output):
+            if result.valid and not self._constraint.bind_example(record).accepts(result.output):
                 yield f"{result.output!r} is reported with valid={result.valid}"
             if REGISTRY[name].always_valid and not result.valid:
                 yield f"{result.output!r} is not valid"

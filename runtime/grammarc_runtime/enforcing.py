@@ -76,7 +76,7 @@ def enforce(  # type: ignore[misc]
     weights: str | Sequence[str] = "all",
     beams: int = 1,
     max_steps: int = 100,
-    max_length: int = 256,
+    max_length: int | None = None,
     g: Scorer | None = None,
     soft: Scorer | Model | None = None,
     *,
@@ -97,8 +97,9 @@ def enforce(  # type: ignore[misc]
 
     `constraint` may be a function from a record to one. `inputs` are texts, or records with `input` or `messages`, the
     spec's params, the fields of `prompt` and any `tools`. `weights` are the groups or name patterns to nudge.
-    `max_length` counts model tokens. `g(input, output)` replaces the compiled count, and `soft` is an energy to lower:
-    such a function, or a model. `system` is the system message of each record that has none, and `template_options` go
+    `max_length` counts model tokens; without it, an answer goes on for as long as it is on its way to being valid.
+    `g(input, output)` is a count of your own that must be 0 too, and `soft` is an energy to lower: such a function, or
+    a model. `system` is the system message of each record that has none, and `template_options` go
     to the chat template. Under a schema, `whitespace` bounds each run of it in a masked output. `temperature`, `top_p`
     and `seed` sample, and `n` asks for n − 1 valid alternatives too. After `timeout` seconds of its own, an example
     ends with the best output so far. With `errors="return"`, an input that fails has its error in place of a result.
@@ -117,7 +118,7 @@ def enforce(  # type: ignore[misc]
     beams, max_steps = whole_number("beams", beams, least=1), whole_number("max_steps", max_steps, least=0)
     sampling, n = sampling_of(temperature, top_p, seed), whole_number("n", n, least=1)
     _check_served(model, beams, weights, soft, sampling, n)
-    max_length = whole_number("max_length", max_length, least=1)
+    max_length = None if max_length is None else whole_number("max_length", max_length, least=1)
     whitespace = None if whitespace is None else whole_number("whitespace", whitespace, least=0)
     reader = RequestReader(
         constraint, model.input_field, prompt, max_length, g, system, template_options or {}, whitespace

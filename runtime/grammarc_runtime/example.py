@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc import Recovery
-from grammarc_runtime.replies import Reply
+from grammarc_runtime.failure import Failure
+from grammarc_runtime.replies import Piece, Reply
 from grammarc_runtime.request import Request
 from grammarc_runtime.result import Step
 
@@ -25,8 +26,16 @@ class Output(NamedTuple):
     """Whether the model chose the tokens. If not, they are the tokenizer's spelling of the text."""
     log_probability: float | None = None
     """Under the original weights, once it is known."""
-    cut_off: bool = False
-    """Whether it is, or was made from, a reply that a server cut off."""
+    cut_off: bool | None = False
+    """Whether it is, or was made from, a text that reached its limit of length. None if the back end cannot say."""
+    is_closed: bool = False
+    """Whether recovery gave it an ending that the model did not write."""
+    declined: str | None = None
+    """Why it is no answer, where a server says so."""
+    has_unknown: bool = False
+    """Whether the model wrote its unknown token, which the text does not show."""
+    pieces: tuple[Piece, ...] = ()
+    """The scored tokens of the text that it is, or was recovered from."""
 
     @property
     def score(self) -> float:
@@ -59,7 +68,7 @@ class Example:
         self.alternatives: list[Output] | None = None  # valid outputs, best first, once a search has been made
         self.replies: list[Reply] = []  # of a back end that answers questions
         self.recovery: Recovery | None = None  # of plain decoding's output
-        self.refusal: str | None = None  # why there is none
+        self.failure: Failure | None = None  # why a method has given up
 
     @property
     def valid(self) -> bool:

@@ -37,7 +37,12 @@ def with_tools(messages: Sequence[Message], tools: Tools, many: bool) -> list[Me
     if not tools:
         return messages
     listed = (json.dumps(tool["function"], ensure_ascii=False) for tool in tools)
-    text = "\n".join(["You can call these tools:", *listed, _MANY_CALLS if many else _ONE_CALL])
+    return with_instruction(messages, ["You can call these tools:", *listed, _MANY_CALLS if many else _ONE_CALL])
+
+
+def with_instruction(messages: Sequence[Message], lines: Sequence[str]) -> list[Message]:
+    """The chat, with these lines at the end of its system message."""
+    text = "\n".join(lines)
     if messages[0]["role"] != "system":
         return with_system(messages, text)
     return [messages[0] | {"content": f"{messages[0]['content']}\n\n{text}"}, *messages[1:]]

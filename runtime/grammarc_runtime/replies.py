@@ -19,6 +19,21 @@ class Reply(NamedTuple):
     """Whether the model had been told what was wrong with its last answer."""
     error: str | None = None
     """Why there is no output."""
+    declined: str | None = None
+    """Why it is no answer, where the server says that the model refused or was filtered."""
+
+
+class Piece(NamedTuple):
+    """A token that a model wrote, and its score with no mask."""
+
+    data: bytes
+    log_probability: float
+
+
+class Answer(NamedTuple):
+    reply: Reply
+    pieces: tuple[Piece, ...] = ()
+    """Empty if the server gives no scores."""
 
 
 class ServerError(GrammarcError):

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from grammarc import InputError, Language
-from grammarc.chat import Message, is_chat, messages_of, tools_to_show
+from grammarc import InputError, Language, RecoveryError, split
+from grammarc.chat import Message, is_chat, last_said, messages_of, tools_to_show
 from grammarc.per_record import Constraints, constraint_for
+from grammarc_runtime import outline
 from grammarc_runtime.options import Record, fill_prompt, prompt_fields, returned_number
-from grammarc_runtime.prompting import Tools, as_plain_text, with_prompt, with_system, with_tools
+from grammarc_runtime.prompting import Tools, as_plain_text, with_instruction, with_prompt, with_system, with_tools
 
 Scorer = Callable[[str, str], float]
 """A function of (input, output)."""
+
+FIRST_LENGTH, GROWTH, LAST_LENGTH = 256, 4, 16_384
+"""With no `max_length`, an answer has this many tokens at first, and so many times more while it deserves them. Each
+time it is written again, which adds at most a third to its cost."""
+MASKED_WHITESPACE = 16
+"""The longest run in an answer that no mask brings to an end in time: enough to indent, and no loop of blank lines."""
 
 
 class Sampling(NamedTuple):
@@ -42,32 +49,94 @@ class Request:
     """The valid outputs."""
     max_length: int
     """The most model tokens in the output."""
+    may_grow: bool = False
+    """Whether the user has set no `max_length`, so that this one may be raised."""
     whitespace: int | None = None
     """The longest run of it that a mask offers under a schema."""
     sampling: Sampling | None = None
     """None asks for the likeliest output."""
     own_g: Scorer | None = None
-    """The user's replacement for the compiled count."""
-    _counts: dict[str, float] = field(default_factory=dict, init=False, repr=False)
+    """The user's own count, which must be 0 too."""
+    without_schema: Request | None = field(default=None, repr=False)
+    """The request as the user made it, where `auto` has added the schema."""
+    _counts: dict[str, float] = field(default_factory=dict, repr=False)
 
     @property
     def many_calls(self) -> bool:
         """Whether the answer is an array of calls."""
         return self.language.constraint.many_calls
 
+    @property
+    def question(self) -> str:
+        """The user's last message."""
+        return last_said(self.messages, "user")
+
+    @property
+    def masked_whitespace(self) -> int:
+        return MASKED_WHITESPACE if self.whitespace is None else self.whitespace
+
+    def followed_by(self, turns: Sequence[Message]) -> Request:
+        return self._with_messages([*self.messages, *turns], self.tools)
+
+    def with_question(self, question: str) -> Request:
+        """A request for no output of the spec, but for the answer to a question about the user's messages."""
+        given = "\n\n".join(it["content"] for it in self.messages if it["role"] in ("user", "tool"))
+        return self._with_messages([{"role": "user", "content": f"{given}\n\n{question}"}], ())
+
+    def with_hint(self, hint: str) -> Request:
+        """The same, with a line more at the end of the user's last message."""
+        return self._with_messages(with_prompt(self.messages, f"{self.question}\n{hint}"), self.tools)
+
+    def with_schema(self, *, with_bounds: bool = True) -> Request:
+        """The same, with an outline of the spec's JSON Schema in the system message, unless the prompt holds it."""
+        constraint, schema = self.language.constraint, self.language.constraint.json_schema
+        if schema is None or constraint.tools or self.tools or outline.is_in(schema, self.prompt):
+            return self
+        text = outline.outline(schema, self.record, with_bounds=with_bounds)
+        shown = self._with_messages(with_instruction(self.messages, [text]), ())
+        return self if text in self.prompt else replace(shown, without_schema=self)
+
+    def with_more_room(self) -> Request | None:
+        """None where `max_length` is the user's, or at its limit."""
+        may_grow = self.may_grow and self.max_length < LAST_LENGTH
+        return replace(self, max_length=min(GROWTH * self.max_length, LAST_LENGTH)) if may_grow else None
+
+    def _with_messages(self, messages: Sequence[Message], tools: Tools) -> Request:
+        prompt = as_plain_text(with_tools(messages, tools, self.many_calls))
+        return replace(self, messages=messages, tools=tools, prompt=prompt)
+
     def g(self, output: str) -> float:
-        """How far `output` is from valid. Each text is counted once."""
+        """How far `output` is from valid: by the user's own count, or where that is 0, by the spec's."""
         if output not in self._counts:
-            self._counts[output] = self._count(output)
+            self._counts[output] = self._own_count(output) or self.language.distance(output)
         return self._counts[output]
 
     def accepts(self, output: str) -> bool:
-        return self.language.accepts(output) if self.own_g is None else self.g(output) == 0
+        return self.language.accepts(output) and (self.own_g is None or self.g(output) == 0)
 
-    def _count(self, output: str) -> float:
+    def is_nearly_valid(self, output: str) -> bool:
+        """Whether the fewest edits keep most of `output`."""
+        symbols = split(output, self.language.constraint.output_unit)
+        if 2 * self.g(output) < len(symbols) and self.own_g is None:
+            return True
+        return 2 * sum(edit.old is not None for edit in self.language.repair(output).edits) < len(symbols)
+
+    def refusal_of(self, output: str) -> str | None:
+        """Why a Pydantic model's own validators refuse an output that its schema allows, if they do."""
+        try:
+            if self.language.constraint.model is not None and self.language.accepts(output):
+                self.language.recover(output)
+        except RecoveryError as error:
+            return str(error)
+        return None
+
+    def _own_count(self, output: str) -> float:
         if self.own_g is None:
-            return self.language.distance(output)
-        count = returned_number(self.own_g(self.input, output), "g")
+            return 0
+        returned = self.own_g(self.input, output)
+        if "bool" in str(getattr(returned, "dtype", type(returned))):
+            raise InputError(f"g must return a count that is 0 for a valid output, not {returned}, as False would be 0")
+        count = returned_number(returned, "g")
         if not 0 <= count < math.inf:
             raise InputError(f"g must return a finite number that is at least 0, not {count}")
         return count
@@ -81,11 +150,17 @@ class RequestReader:
     input_field: str
     """The field that the back end reads."""
     prompt: str | None
-    max_length: int
+    max_length: int | None
     own_g: Scorer | None = None
     system: str | None = None
     template_options: Mapping[str, Any] = field(default_factory=dict)
     whitespace: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.input_field == "input" and self.prompt is not None and not prompt_fields(self.prompt):
+            raise InputError(
+                f"the prompt {self.prompt!r:.60} has no field, so no input would reach the model; add {{input}}"
+            )
 
     def read(self, record: Record, sampling: Sampling | None = None) -> Request:
         reads_text = self.input_field == "input"
@@ -95,7 +170,7 @@ class RequestReader:
             found = ", ".join(map(str, fields)) or "none"
             raise InputError(f"the model reads the field {self.input_field!r}; the record's fields are {found}")
         constraint = constraint_for(self.constraints, record)
-        turns = messages_of(fields) if is_chat(fields) else [{"role": "user"}]
+        turns = messages_of(fields, only_text=True) if is_chat(fields) else [{"role": "user"}]
         messages = with_system(with_prompt(turns, prompt), self.system)
         tools = tools_to_show(fields, constraint.tools, taken=[*constraint.params, *prompt_fields(self.prompt or "")])
         return Request(
@@ -106,7 +181,8 @@ class RequestReader:
             tools=tools,
             template_options=self.template_options,
             language=constraint.bind_example(record),
-            max_length=self.max_length,
+            max_length=self.max_length or FIRST_LENGTH,
+            may_grow=self.max_length is None,
             whitespace=self.whitespace,
             sampling=sampling,
             own_g=self.own_g,

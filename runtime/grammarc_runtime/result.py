@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 import grammarc
+from grammarc_runtime.failure import Status
 from grammarc_runtime.replies import Reply
 
 
@@ -38,11 +39,13 @@ def _finite_or_text(number: str) -> float | str:
 class Result:
     output: str
     valid: bool
+    """Whether `status` is "ok"."""
+    status: Status = "ok"
     g: float
     steps: int
     """Weight steps taken, whether or not the output came from them."""
     method: str
-    """What produced the output: one of `METHODS`, where "none" is plain decoding; or for a served model, "retry"."""
+    """What produced the output: one of `METHODS`, where "none" is plain decoding; or "retry"."""
     initial_output: str
     initial_g: float
     initial_broken: tuple[str, ...]
@@ -60,13 +63,16 @@ class Result:
     truncated: bool = False
     """Whether the output comes from a text that was cut off, so that its last value may be incomplete."""
     refusal: str | None = None
-    """Why the method "recover" left the output invalid, or why a Pydantic model's own validators refuse it."""
+    """Why the result is not valid."""
     value: Any = field(default=None, compare=False)
     """A valid output as an instance of the Pydantic model, or else as parsed JSON, or else as its text."""
     citations: tuple[grammarc.Citation, ...] = ()
     """Where each quoted string of a valid output stands in the input."""
     log_probability: float | None = field(default=None, compare=False)
     """Of the output's tokens, under the original weights. None if the back end cannot say, or time ran out."""
+    confidence: dict[str, float] | None = field(default=None, compare=False)
+    """The probability of each value under the unmasked model, by JSON Pointer, with "" for the whole output. None if
+    the result is not valid, or the back end gives no scores."""
     alternatives: tuple[Alternative, ...] = ()
     """Up to n − 1 further valid outputs: the likeliest first, or under sampling in the order drawn."""
     timed_out: bool = False
@@ -99,5 +105,6 @@ class Result:
             f"<td>{step.g:g}</td></tr>"
             for before, step in zip(befores, self.trace, strict=False)
         )
-        caption = html.escape(f"{'valid' if self.valid else 'invalid'}; method: {self.method}")
+        verdict = "valid" if self.valid else f"{self.status}: {self.refusal}"
+        caption = html.escape(f"{verdict}; method: {self.method}")
         return f"<table><caption>{caption}</caption><tr><th>step</th><th>output</th><th>g</th></tr>{rows}</table>"

@@ -34,7 +34,7 @@ def compare(
     weights: options.Weights = "all",
     beams: options.Beams = 1,
     max_steps: options.MaxSteps = 100,
-    max_length: options.MaxLength = 256,
+    max_length: options.GrowingLength = None,
     device: options.Device = "cpu",
     model_name: served.ModelName = None,
     dialect: served.Dialect = None,

@@ -42,7 +42,7 @@ _Weights = Annotated[
 ]
 _G = Annotated[
     str | None,
-    Option("--g", metavar="FILE.py:NAME", help="Your own function of (input, output), in place of the compiled count."),
+    Option("--g", metavar="FILE.py:NAME", help="Your own count of (input, output), which must be 0 too."),
 ]
 _Soft = Annotated[
     str | None, Option(metavar="ENERGY", help="An energy to lower among valid outputs: a model, or FILE.py:NAME.")
@@ -75,7 +75,7 @@ def run(
     weights: _Weights = None,
     beams: options.Beams = 1,
     max_steps: options.MaxSteps = 100,
-    max_length: options.MaxLength = 256,
+    max_length: options.GrowingLength = None,
     g: _G = None,
     soft: _Soft = None,
     temperature: Annotated[float | None, Option(metavar="T", help="Sample, at this temperature.")] = None,
@@ -172,7 +172,13 @@ def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> boo
         say(" ".join(line.split()), "the first output broke: ", "dim")
     steps = f" after {counted(result['steps'], 'step')}" if result["steps"] else ""
     notes = {"over_length": "past --max-length", "truncated": "cut off", "timed_out": "out of time"}
-    say(", ".join([OUTCOMES[outcome] + steps, *(note for field, note in notes.items() if result[field])]))
+    remarks = [note for field, note in notes.items() if result[field] and note != OUTCOMES[outcome]]
+    if result["refusal"]:
+        say("; ".join([result["refusal"] + steps, *remarks]), f"{result['status']}: ", "bold red")
+    else:
+        say(", ".join([OUTCOMES[outcome] + steps, *remarks]))
+    if confidence := result["confidence"]:
+        say(", ".join(f"{pointer or 'whole'} {it:.2f}" for pointer, it in confidence.items()), "confidence: ", "dim")
     for other in result["alternatives"]:
         say(other["output"], "or: ", "dim")
     for reply in result["replies"]:

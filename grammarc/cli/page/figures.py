@@ -10,8 +10,10 @@ from typing import Any
 import grammarc
 from grammarc.cli.records import Record
 from grammarc.cli.records.record import input_to_show
-from grammarc.cli.records.tally import Tally, answers, last_step_label, matches, outcome_of
+from grammarc.cli.records.tally import Tally, answers, last_step_label, least_confidence, matches, outcome_of
 from grammarc.diff import marked_html
+
+_SHOWN_IF_PRESENT = ("fixes", "problems", "refusal", "truncated", "citations", "confidence")
 
 
 class Figures:
@@ -55,9 +57,9 @@ class Figures:
             self.converted_at[line["steps"]] += 1
         example |= {key: line[key] for key in ("output", "g", "steps", "initial_g", "over_length")}
         example |= {"broken": broken, "trace": [[step["step"], step["output"], step["g"]] for step in line["trace"]]}
-        example |= {
-            key: line[key] for key in ("fixes", "problems", "refusal", "truncated", "citations") if line.get(key)
-        }
+        example |= {key: line[key] for key in _SHOWN_IF_PRESENT if line.get(key)}
+        if (confidence := least_confidence(line)) is not None:
+            example["doubt"] = 1 - confidence
         if ending := last_step_label(line):
             example["ending"] = ending
         if command != "run":

@@ -18,7 +18,7 @@ from grammarc.cli.escaping import html_without_controls, json_line
 from grammarc.cli.page import plots
 from grammarc.cli.page.figures import Figures, as_text
 from grammarc.cli.records import Record
-from grammarc.cli.records.tally import OUTCOMES
+from grammarc.cli.records.tally import DOUBTFUL, OUTCOMES
 
 _RULES_SHOWN, _JOBS_SHOWN = 12, 10  # more would push the examples far down the page
 
@@ -95,6 +95,11 @@ def _headlines(figures: Figures) -> list[tuple[str, str, str]]:
         ("Valid at first", _share(first, tally.total), f"{first:,} by plain decoding"),
         ("Converted by nudging", _share(nudged, invalid) if invalid else "–", f"{nudged:,} of {invalid:,} invalid"),
     ]
+    if declined := tally.outcomes["no_answer"]:
+        cards.insert(1, ("No answer", _share(declined, tally.total), f"{declined:,} of {tally.total:,} records"))
+    if tally.with_confidence:
+        note = f"of the valid outputs have a value with confidence under {DOUBTFUL}"
+        cards.append(("Doubtful", _share(tally.doubtful, tally.with_confidence), note))
     if invalid:
         mean = sum(g * count for (g, _), count in figures.first_g.items()) / invalid
         cards.append(("Mean g at first", f"{mean:,.2f}", "of the invalid outputs"))

@@ -31,6 +31,10 @@ function citation({ path, text, source, start, end }) {
   return [`quote ${path}`, `${JSON.stringify(text)} at ${number(start)}–${number(end)} of ${source}`];
 }
 
+function confidence([pointer, probability]) {
+  return [`confidence ${pointer}`.trim(), probability.toFixed(2)];
+}
+
 function searchable(example) {
   const { input, output, before, error, refusal, targets, fields } = example;
   const texts = [input, output, before, error, refusal, ...problems(example), ...targets, ...fields.map(([, value]) => value)];
@@ -69,6 +73,7 @@ function more(example) {
     ...example.targets.map((target) => ["target", target]),
     ...(example.broken ?? []).map((line) => ["broke", line]),
     ...(example.citations ?? []).map(citation),
+    ...Object.entries(example.confidence ?? {}).map(confidence),
     ...(example.fixes ? [["answer", example.output], ...example.fixes.map(fix)] : []),
   ];
   const list = make("dl", "", ...facts.flatMap(([name, value]) => [make("dt", "", name), make("dd", "text", value)]));
@@ -81,7 +86,8 @@ function status(example) {
   if (!example.command && example.initial_g) notes.push(`g ${number(example.initial_g)} → ${number(example.g)}`);
   if (example.steps) notes.push(`${number(example.steps)} step${example.steps === 1 ? "" : "s"}`);
   if (example.fixes) notes.push(`${number(example.fixes.length)} fix${example.fixes.length === 1 ? "" : "es"}`);
-  if (example.truncated) notes.push("cut off");
+  if (example.truncated && example.outcome !== "cut_off") notes.push("cut off");
+  if ("doubt" in example) notes.push(`confidence ${(1 - example.doubt).toFixed(2)}`);
   if (example.over_length) notes.push("over length");
   if ("right" in example) notes.push(example.right ? "right" : "wrong");
   const badge = make("span", `badge ${example.outcome}`, outcomes[example.outcome]);
@@ -91,7 +97,7 @@ function status(example) {
 function row(example) {
   const text = make("div", "error" in example ? "text error" : "text", example.error ?? example.output);
   if (example.difference) text.innerHTML = example.difference; // escaped by grammarc.diff_html
-  const faults = [...(example.refusal ? [`refused: ${example.refusal}`] : []), ...problems(example)];
+  const faults = [...(example.refusal ? [`${example.command ? "refused" : "why"}: ${example.refusal}`] : []), ...problems(example)];
   const list = faults.length ? make("ul", "problems", ...faults.map((fault) => make("li", "", fault))) : "";
   const middle = make("div", "", make("div", "input", example.input.slice(0, 400)), text, list);
   const summary = make("summary", "", make("span", "index", String(example.index)), middle, status(example));

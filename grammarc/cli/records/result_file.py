@@ -16,6 +16,8 @@ from grammarc.cli.records.record import Record
 from grammarc.cli.records.results import LINE_START, check_version, encode, is_result, is_whole
 from grammarc.errors import InputError
 
+_FORMER_MAX_LENGTH = 256
+
 
 class ResultFile:
     """Opening one changes nothing: what `force` discards stays until the first new result is ready."""
@@ -60,7 +62,7 @@ class ResultFile:
                     check_version(line)
                 if not is_whole(line) or not raw.endswith(b"\n"):
                     raise self._refusal(f"line {number} is not a result that grammarc wrote")
-                if difference := _difference(line.get("job") or {}, job):
+                if difference := _difference(_job_of(line, job), job):
                     raise self._refusal(f"it was written with {difference}")
                 if line["index"] != number - 1:
                     raise self._refusal(f"line {number} holds record {line['index']}, so lines were moved or removed")
@@ -126,6 +128,15 @@ class ResultFile:
                 os.fsync(self._file.fileno())
         if self._created and not self.path.stat().st_size:
             self.path.unlink()
+
+
+def _job_of(line: Mapping[str, Any], now: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A line without a `status` records the length that was then the default, even if its user had set none."""
+    job = line.get("job") or {}
+    options = job.get("options", {})
+    if "status" in line or options.get("max_length") != _FORMER_MAX_LENGTH or "max_length" in now.get("options", {}):
+        return job
+    return job | {"options": {name: value for name, value in options.items() if name != "max_length"}}
 
 
 def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:

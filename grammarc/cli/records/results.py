@@ -11,6 +11,8 @@ from grammarc.errors import InputError
 
 VERSION = 1
 LINE_START = b'{"format": '
+FAILURES = ("no_answer", "conflict", "cut_off", "invalid")
+"""Each `status` but "ok". A line without one is "ok" if it is valid, and else "invalid"."""
 
 _STEP = {"step": int, "output": str, "g": int | float}
 _FIX = {"kind": str, "position": int, "old": str, "new": str}
@@ -56,6 +58,10 @@ def is_whole(line: Any) -> bool:
     return (
         _has(line, _RESULT)
         and line["unit"] in ("chars", "words")
+        and ("status" not in line or line["status"] in (("ok",) if line["valid"] else FAILURES))
+        and isinstance(line.get("refusal") or "", str)
+        and _has(confidence := line.get("confidence") or {}, {})
+        and all(isinstance(probability, int | float) for probability in confidence.values())
         and all(isinstance(broken, str) for broken in line["initial_broken"])
         and all(_has(step, _STEP) for step in line["trace"])
         and all(_lists(line.get(field, []), item) for field, item in _LISTS.items())

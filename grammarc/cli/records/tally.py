@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import grammarc
+from grammarc.cli.records.results import FAILURES
 from grammarc.spec.tree import Unit
 
 _OUTCOME_BY_METHOD = {
@@ -28,9 +29,15 @@ OUTCOMES = {
     "recovered": "recovered",
     "retried": "corrected on a retry",
     "other": "made valid by another method",
+    "no_answer": "with no answer",
+    "conflict": "in conflict with the spec",
+    "cut_off": "cut off",
     "invalid": "still invalid",
     "failed": "failed",
 }
+NOT_VALID = (*FAILURES, "failed")
+DOUBTFUL = 0.5
+"""A value with less confidence than this is one that the model found less likely than not."""
 
 
 def outcome_of(line: Mapping[str, Any]) -> str:
@@ -38,13 +45,21 @@ def outcome_of(line: Mapping[str, Any]) -> str:
     if "error" in line:
         return "failed"
     if not line["valid"]:
-        return "invalid"
-    return "first" if line["initial_g"] == 0 else _OUTCOME_BY_METHOD.get(line["method"], "other")
+        return str(line.get("status", "invalid"))
+    was_valid = line["initial_g"] == 0 and line["method"] != "retry"  # a validator may refuse what has no fault in g
+    return "first" if was_valid else _OUTCOME_BY_METHOD.get(line["method"], "other")
 
 
 def last_step_label(line: Mapping[str, Any]) -> str | None:
     """The method that ended a trace, unless that was plain decoding or a weight step, which have numbers."""
-    return None if outcome_of(line) in ("first", "nudged", "invalid", "failed") else line["method"]
+    return None if outcome_of(line) in ("first", "nudged", *NOT_VALID) else line["method"]
+
+
+def least_confidence(line: Mapping[str, Any]) -> float | None:
+    """Of the result's least likely value; or of its whole output, where that has no values inside."""
+    confidence = line.get("confidence") or {}
+    innermost = confidence.keys() - {pointer.rpartition("/")[0] for pointer in confidence if pointer}
+    return min((confidence[pointer] for pointer in innermost), default=None)
 
 
 def answers(target: Any) -> list[str]:
@@ -59,7 +74,10 @@ def matches(output: str, target: Any, unit: Unit) -> bool:
 @dataclass
 class Tally:
     outcomes: Counter[str] = field(default_factory=Counter)
+    first_refusals: dict[str, str] = field(default_factory=dict)  # by status
     over_length: int = 0
+    with_confidence: int = 0
+    doubtful: int = 0
     with_target: int = 0
     right_at_first: int = 0
     right: int = 0
@@ -70,11 +88,16 @@ class Tally:
 
     @property
     def valid(self) -> int:
-        return self.total - self.outcomes["invalid"] - self.outcomes["failed"]
+        return self.total - sum(self.outcomes[outcome] for outcome in NOT_VALID)
 
     def add(self, line: Mapping[str, Any], target: Any) -> None:
         """A record that failed counts as a wrong answer."""
-        self.outcomes[outcome_of(line)] += 1
+        self.outcomes[outcome := outcome_of(line)] += 1
+        if line.get("refusal"):
+            self.first_refusals.setdefault(outcome, line["refusal"])
+        if (confidence := least_confidence(line)) is not None:
+            self.with_confidence += 1
+            self.doubtful += confidence < DOUBTFUL
         self.with_target += bool(answers(target))
         if "error" not in line:
             self.over_length += bool(line["over_length"])

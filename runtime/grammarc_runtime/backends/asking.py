@@ -6,9 +6,9 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grammarc.chat import Message
+from grammarc import Language
 from grammarc_runtime.backends.capabilities import GeneratesText
-from grammarc_runtime.replies import Reply
+from grammarc_runtime.replies import Answer
 from grammarc_runtime.request import Request
 
 
@@ -19,11 +19,19 @@ class Grammar(NamedTuple):
     text: str
 
 
+class Mask(NamedTuple):
+    """The reply is to be a text of `language`, or else the `way_out`."""
+
+    language: Language
+    way_out: str | None = None
+
+
 class Question(NamedTuple):
+    """A model that steps token by token takes a `mask`, and one that answers questions a `grammar`."""
+
     request: Request
+    mask: Mask | None = None
     grammar: Grammar | None = None
-    turns: Sequence[Message] = ()
-    """What has been said since the request's own messages."""
     seconds: float | None = None
     """The most time to wait for the reply."""
 
@@ -35,8 +43,8 @@ class AnswersQuestions(GeneratesText):
     """The forms of grammar that it takes, in the order to try them."""
 
     @abstractmethod
-    def answer(self, question: Question) -> Reply:
+    def answer(self, question: Question) -> Answer:
         """Raises `ServerError` where there is no reply."""
 
     def generate_text(self, requests: Sequence[Request]) -> Sequence[str]:
-        return [self.answer(Question(request)).output for request in requests]
+        return [self.answer(Question(request)).reply.output for request in requests]

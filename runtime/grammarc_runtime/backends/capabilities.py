@@ -24,6 +24,16 @@ class Backend:
     samples = False
     """Whether it honours `Request.sampling`. The decoders do that for whatever steps token by token."""
 
+    @property
+    def is_chat(self) -> bool:
+        """Whether it follows instructions, so that `auto` may show it the schema and tell it what was wrong."""
+        return False
+
+    @property
+    def knows_tools(self) -> bool | None:
+        """Whether it was trained to call tools, so that prose in place of a call is its choice. None if unknown."""
+        return False
+
     def check_template_options(self, options: Mapping[str, Any]) -> None:
         """Raises unless it honours these, which reach it as `Request.template_options`."""
         if options:
@@ -31,6 +41,10 @@ class Backend:
 
 
 class GeneratesText(Backend, ABC):
+    @property
+    def is_chat(self) -> bool:
+        return True
+
     @abstractmethod
     def generate_text(self, requests: Sequence[Request]) -> Sequence[str]:
         """An output for each request."""

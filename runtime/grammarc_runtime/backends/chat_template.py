@@ -11,7 +11,8 @@ from jinja2 import TemplateError
 
 from grammarc import InputError
 from grammarc.chat import Message
-from grammarc_runtime.backends.call_formats import PROBE_ARGUMENTS, PROBE_NAME, CallFormat, format_of
+from grammarc.thinking import TAG, after_thinking
+from grammarc_runtime.backends.call_formats import PROBE_ARGUMENTS, PROBE_NAME, CallFormat, as_answer, format_of
 from grammarc_runtime.options import first_line
 from grammarc_runtime.prompting import with_tools, without_system
 from grammarc_runtime.request import Request
@@ -41,7 +42,7 @@ class ChatTemplate:
                 raise InputError(f"the model's chat template has no option {name!r}")
 
     def render(self, request: Request) -> str:
-        if request.tools and self._takes_tools:
+        if request.tools and self.takes_tools:
             messages, options = request.messages, {**request.template_options, "tools": list(request.tools)}
         else:
             messages = with_tools(request.messages, request.tools, request.many_calls)
@@ -55,17 +56,21 @@ class ChatTemplate:
 
     def unwrap(self, request: Request, text: str) -> str:
         """The call in `text` as plain JSON, or the array of its calls. A text of another form comes back as it is."""
-        calls = self._call_format.calls(text, request.tools) if self._call_format else []
-        if calls and request.many_calls:
-            return f"[{', '.join(calls)}]"
-        return calls[0] if len(calls) == 1 else text
+        calls = self._call_format.calls(after_thinking(text), request.tools) if self._call_format else []
+        return as_answer(calls, request.many_calls) if calls else text
+
+    def open_thinking(self, request: Request) -> str:
+        """The tag with which the prompt starts the model's thinking for it, if it does."""
+        prompt = self._probe([_QUESTION], add_generation_prompt=True, **request.template_options)
+        tag = re.search(rf"{TAG}\s*\Z", prompt)
+        return tag[0] if tag and not tag["closing"] else ""
 
     @cached_property
     def _call_format(self) -> CallFormat | None:
-        return format_of(self._written(PROBE_ARGUMENTS), self._written({})) if self._takes_tools else None
+        return format_of(self._written(PROBE_ARGUMENTS), self._written({})) if self.takes_tools else None
 
     @cached_property
-    def _takes_tools(self) -> bool:
+    def takes_tools(self) -> bool:
         return PROBE_NAME in self._probe([_QUESTION], tools=_TOOLS)
 
     @cached_property

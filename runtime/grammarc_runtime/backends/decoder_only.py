@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from grammarc import thinking
 from grammarc_runtime.backends import caches
 from grammarc_runtime.backends.chat_template import ChatTemplate
 from grammarc_runtime.backends.huggingface import Transformer, stated_positions
@@ -33,6 +35,14 @@ class DecoderOnly(Transformer):
         self._template = ChatTemplate(tokenizer, self._as_decoded) if chat else None
         self._positions = stated_positions(model.config.get_text_config())
 
+    @property
+    def is_chat(self) -> bool:
+        return self._template is not None
+
+    @property
+    def knows_tools(self) -> bool:
+        return self._template is not None and self._template.takes_tools
+
     def probe_sources(self) -> Sequence[list[int]]:
         return [self.probe_tokens(min(length, (self._positions or 2 * length) // 2)) for length in _PROBE_LENGTHS]
 
@@ -51,6 +61,8 @@ class DecoderOnly(Transformer):
         (self._template.check_options if self._template else super().check_template_options)(options)
 
     def unwrap(self, request: Request, text: str) -> str:
+        if self._template and not re.search(thinking.TAG, text) and (tag := self._template.open_thinking(request)):
+            return tag + text
         may_be_call = request.tools and request.language.constraint.is_json and not request.language.accepts(text)
         return self._template.unwrap(request, text) if self._template and may_be_call else text
 

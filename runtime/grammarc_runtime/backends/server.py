@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
-from grammarc import InputError
-from grammarc.chat import parsed_cell
+from grammarc import GrammarcError, InputError
 from grammarc_runtime.backends.asking import AnswersQuestions, Question
 from grammarc_runtime.backends.server_connection import Connection
 from grammarc_runtime.backends.server_dialects import DIALECTS, Fields
+from grammarc_runtime.backends.server_replies import BROKEN_OFF, answer_in
 from grammarc_runtime.options import whole_number
 from grammarc_runtime.prompting import with_tools
-from grammarc_runtime.replies import Reply
+from grammarc_runtime.replies import Answer, ServerError
 
 _NAMES_SHOWN = 10
+_OLLAMA = "fp_ollama"  # its `system_fingerprint`, by which it is known under any dialect
+_SURELY_WHOLE = 1_000, 255  # bytes and tokens; no model is served with a context of under 256 tokens
+_TOO_LARGE = 413  # the HTTP status with which other servers refuse such a prompt
 
 
 def from_server(
@@ -33,8 +37,9 @@ def from_server(
 ) -> Server:
     """The model of this name at `url`, such as "http://localhost:8080/v1"; without a name, the server's only one.
 
-    `dialect` is "llama.cpp", "vllm", "ollama" or "openai". The key is `api_key`, or else OPENAI_API_KEY. `timeout` and
-    `max_retries` are the client's, for each request, and the fields of `extra_body` are added to each.
+    `dialect` is "llama.cpp", "vllm", "ollama" or "openai". The key is `api_key`, or else GRAMMARC_API_KEY; OpenAI's own
+    API alone gets OPENAI_API_KEY. `timeout` and `max_retries` are the client's, for each request, and the fields of
+    `extra_body` are added to each.
     """
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise InputError(f"unknown dialect {dialect!r:.60}; choose from {', '.join(DIALECTS)}")
@@ -68,6 +73,8 @@ class Server(AnswersQuestions):
         self.model, self.dialect, self.concurrency = model, dialect, concurrency
         self._connection, self._dialect, self._extra_body = connection, DIALECTS[dialect], extra_body
         self.forms = tuple(self._dialect.grammars)
+        self._scores = self._dialect.scores
+        self._whole_bytes, self._whole_tokens = _SURELY_WHOLE  # of the longest prompts that it has read whole
 
     def __repr__(self) -> str:
         return f"<Server {self.model} at {self._connection.url}>"
@@ -76,20 +83,56 @@ class Server(AnswersQuestions):
         if options and not self._dialect.takes_template_options:
             raise InputError(f"a server of the dialect {self.dialect!r} takes no template_options")
 
-    def answer(self, question: Question) -> Reply:
-        completion = self._connection.post("/chat/completions", self._body(question), question.seconds)
+    @cached_property
+    def knows_tools(self) -> bool | None:
+        with suppress(GrammarcError, LookupError, TypeError):  # not every server of a dialect has its own pages
+            return self._dialect.knows_tools(self._connection, self.model) if self._dialect.knows_tools else None
+        return None
+
+    def answer(self, question: Question) -> Answer:
+        body = self._body(question)
+        completion = self._complete(body, question.seconds)
         try:
             choice = completion["choices"][0]
-            text = self._connection.without_key(_text_of(choice["message"], question.request.many_calls))
-            text = text.encode(errors="replace").decode()  # a lone surrogate could not be sent back
-            return Reply(text, cut_off=choice.get("finish_reason") == "length")
-        except (AttributeError, LookupError, TypeError):
+            if (ending := choice.get("finish_reason")) in BROKEN_OFF:
+                raise self._connection.error(f"broke off its answer (finish_reason is {ending!r})", choice.get("error"))
+            answer = answer_in(choice, question.request, self._connection.without_key)
+        except (AttributeError, LookupError, TypeError, ValueError):
             raise self._connection.error("did not answer with a chat completion", completion) from None
+        if self.dialect == "ollama" or completion.get("system_fingerprint") == _OLLAMA:
+            self._check_prompt_was_whole(body, _prompt_tokens(completion), question.seconds)
+        return answer
+
+    def _complete(self, body: Fields, seconds: float | None) -> Any:
+        """A server that refuses to give scores is not asked for them again."""
+        scores = self._scores
+        try:
+            return self._connection.post("/chat/completions", {**scores, **body}, seconds)
+        except ServerError as error:
+            if not scores or error.may_pass or "logprobs" not in str(error):
+                raise
+        self._scores = {}
+        return self._complete(body, seconds)
+
+    def _check_prompt_was_whole(self, body: Fields, tokens: int, seconds: float | None) -> None:
+        """Ollama drops the start of a prompt that passes its context, and does not say so. It then counts no more
+        tokens for the same prompt with a word before it. Only a prompt that is the longest so far needs that test."""
+        messages = body["messages"]
+        size = sum(len(message["content"].encode()) for message in messages)
+        if not tokens or (size <= self._whole_bytes and tokens <= self._whole_tokens):
+            return
+        first = next(index for index, message in enumerate(messages) if message["role"] != "system")
+        padded = [{**it, "content": "So, " * (index == first) + it["content"]} for index, it in enumerate(messages)]
+        probe = {"model": self.model, "messages": padded, self._dialect.length_field: 1}
+        if _prompt_tokens(self._connection.post("/chat/completions", probe, seconds)) <= tokens:
+            what = f"read only {tokens:,} tokens of the prompt, and dropped its start; give the model a longer context"
+            raise self._connection.error(what, status=_TOO_LARGE)
+        self._whole_bytes, self._whole_tokens = max(size, self._whole_bytes), max(tokens, self._whole_tokens)
 
     def _body(self, question: Question) -> Fields:
         """Tools go in the system message: llama.cpp takes no grammar beside `tools`, and many templates drop them."""
         request, grammar, dialect = question.request, question.grammar, self._dialect
-        messages = [*with_tools(request.messages, request.tools, request.many_calls), *question.turns]
+        messages = with_tools(request.messages, request.tools, request.many_calls)
         body = {
             "model": self.model,
             "messages": [{"role": message["role"], "content": message["content"]} for message in messages],
@@ -101,14 +144,8 @@ class Server(AnswersQuestions):
         return body | self._extra_body | (dialect.grammars[grammar.form](grammar.text) if grammar else {})
 
 
-def _text_of(message: Mapping[str, Any], many_calls: bool) -> str:
-    """Calls that the server has read out of the model's text become JSON again."""
-    calls = message.get("tool_calls") or []
-    if calls and calls[0].get("custom"):
-        return "".join(calls[0]["custom"]["input"])
-    if calls:
-        functions = (call["function"] for call in calls)
-        plain = [{"name": it["name"], "arguments": parsed_cell(it.get("arguments") or {})} for it in functions]
-        return json.dumps(plain if many_calls or len(plain) > 1 else plain[0], ensure_ascii=False)
-    content = message.get("content") or message.get("refusal") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+def _prompt_tokens(completion: Any) -> int:
+    """0 where the server does not say."""
+    with suppress(LookupError, TypeError, ValueError):
+        return int(completion["usage"]["prompt_tokens"])
+    return 0

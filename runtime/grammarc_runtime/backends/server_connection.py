@@ -12,15 +12,22 @@ from grammarc import GrammarcError, InputError
 from grammarc_runtime.options import first_line
 from grammarc_runtime.replies import ServerError
 
-_KEY_VARIABLE = "OPENAI_API_KEY"
+_KEY_VARIABLE, _OPENAI_KEY_VARIABLE = "GRAMMARC_API_KEY", "OPENAI_API_KEY"
+_OPENAI_HOST = "api.openai.com"  # its regional hosts end in the same
 _NO_KEY = "none"  # the client insists on one
 _SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "EMPTY", which a text may hold by chance
 _QUOTED = 300  # characters of a server's message
+_JSON = "application/json"
 _ABOUT_THE_KEY = (401, 403)
 
 
 def is_url(name: object) -> bool:
     return isinstance(name, str) and name.lower().startswith(("http://", "https://"))
+
+
+def is_openai(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" and f".{parts.hostname}".endswith(f".{_OPENAI_HOST}")
 
 
 def checked_url(url: str) -> str:
@@ -42,7 +49,8 @@ def checked_url(url: str) -> str:
 class Connection:
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
         self.url = checked_url(url)
-        key = os.environ.get(_KEY_VARIABLE, "") if api_key is None else api_key
+        self._key_variable = _OPENAI_KEY_VARIABLE if is_openai(self.url) else _KEY_VARIABLE
+        key = os.environ.get(self._key_variable, "") if api_key is None else api_key
         if not (isinstance(key, str) and key.isascii() and key.strip().isprintable()):
             raise InputError("the API key must be a text of printable ASCII characters")
         self._key = key.strip()
@@ -50,13 +58,28 @@ class Connection:
             raise InputError("a served model needs the openai client: pip install 'grammarc[server]'")
         import openai
 
+        hooks = {} if is_openai(self.url) else {"request": [self._keep_only_own_headers]}
         self._client = openai.OpenAI(
             base_url=self.url,
             api_key=self._key or _NO_KEY,
             timeout=openai.Timeout(timeout, connect=min(timeout, openai.DEFAULT_TIMEOUT.connect or timeout)),
             max_retries=retries,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=False),  # so, no proxy either
+            # It trusts no environment, and so uses no proxy either.
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=False, event_hooks=hooks),
         )
+
+    def _keep_only_own_headers(self, request: Any) -> None:
+        """The client adds headers from OpenAI's settings in the environment, which are not for another server."""
+        request.headers.clear()
+        request.headers.update({"Host": request.url.netloc.decode(), "User-Agent": "grammarc", "Accept": _JSON})
+        if request.content:
+            request.headers.update({"Content-Type": _JSON, "Content-Length": str(len(request.content))})
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
+
+    def beside(self, path: str) -> str:
+        """The URL of one of the server's own pages, which stand beside OpenAI's."""
+        return self.url.removesuffix("/v1") + path
 
     def get(self, path: str) -> Any:
         return self._sent(lambda: self._client.get(path, cast_to=object))
@@ -97,7 +120,7 @@ class Connection:
 
     def _refusal(self, status: int, body: object) -> ServerError:
         if status in _ABOUT_THE_KEY:  # the message may quote a part of the key
-            what = "refused the key" if self._key else f"needs a key; set {_KEY_VARIABLE}"
+            what = "refused the key" if self._key else f"needs a key; set {self._key_variable}"
             return self.error(f"{what} (HTTP {status})", status=status)
         if status // 100 == 3:
             return self.error(f"redirects (HTTP {status}), which is never followed; give the final URL", status=status)

@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from grammarc_runtime.backends.server_connection import Connection
 
 Fields = dict[str, Any]
 
@@ -18,6 +21,19 @@ class Dialect(NamedTuple):
     greedy: Mapping[str, Any] = {"temperature": 0}
     """The fields that ask for the likeliest output."""
     takes_template_options: bool = False
+    scores: Mapping[str, Any] = {"logprobs": True, "top_logprobs": 1}
+    """The fields that ask for each token's log-probability."""
+    knows_tools: Callable[[Connection, str], bool] | None = None
+    """Asks the server whether the model of this name was trained to call tools."""
+
+
+def _llama_knows_tools(connection: Connection, model: str) -> bool:
+    page = connection.get(connection.beside(f"/props?model={quote(model)}"))
+    return bool(page["chat_template_caps"]["supports_tools"])
+
+
+def _ollama_knows_tools(connection: Connection, model: str) -> bool:
+    return "tools" in connection.post(connection.beside("/api/show"), {"model": model}, None)["capabilities"]
 
 
 def _response_format(text: str) -> Fields:
@@ -44,9 +60,11 @@ def _custom_tool(lark: str) -> Fields:
 
 
 DIALECTS = {
-    "llama.cpp": Dialect({"gbnf": lambda gbnf: {"grammar": gbnf}}, takes_template_options=True),
+    "llama.cpp": Dialect(
+        {"gbnf": lambda gbnf: {"grammar": gbnf}}, takes_template_options=True, knows_tools=_llama_knows_tools
+    ),
     "vllm": Dialect({"gbnf": lambda gbnf: {"structured_outputs": {"grammar": gbnf}}}, takes_template_options=True),
-    "ollama": Dialect({"schema": _response_format}),
-    # Its reasoning models refuse both `max_tokens` and a temperature.
-    "openai": Dialect({"schema": _response_format, "lark": _custom_tool}, "max_completion_tokens", greedy={}),
+    "ollama": Dialect({"schema": _response_format}, knows_tools=_ollama_knows_tools),
+    # Its reasoning models refuse `max_tokens`, a temperature and `logprobs`.
+    "openai": Dialect({"schema": _response_format, "lark": _custom_tool}, "max_completion_tokens", {}, scores={}),
 }

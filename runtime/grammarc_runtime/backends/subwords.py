@@ -73,6 +73,9 @@ class Subwords(Vocabulary):
         self.pieces = [b"" if token in stops else piece for token, piece in enumerate(pieces)]
         self._tokenizer = tokenizer
         controls = {*stops, tokenizer.bos_token_id, tokenizer.pad_token_id}
+        unknown = tokenizer.unk_token_id
+        if unknown not in controls and unknown is not None and unknown < len(pieces) and not pieces[unknown]:
+            self.unknown = unknown
         self._markup = {
             token: tag
             for token, tag in _special_tokens(tokenizer).items()

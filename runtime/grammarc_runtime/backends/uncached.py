@@ -24,6 +24,14 @@ class Uncached(Model):
     def device(self) -> torch.device:
         return self._adapter.device
 
+    @property
+    def is_chat(self) -> bool:
+        return self._adapter.is_chat
+
+    @property
+    def knows_tools(self) -> bool | None:
+        return self._adapter.knows_tools
+
     def check_template_options(self, options: Mapping[str, Any]) -> None:
         self._adapter.check_template_options(options)
 

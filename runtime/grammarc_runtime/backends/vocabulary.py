@@ -16,6 +16,8 @@ class Vocabulary:
 
     strips_space = False
     """Whether a space that opens the first token is no part of the output."""
+    unknown: int | None = None
+    """The token, if any, that stands for a character which the model cannot write, and writes nothing."""
 
     def __init__(self, symbols: Sequence[str], unit: str, *, bos: int, eos: int, silent: Iterable[int] = ()) -> None:
         silent = list(silent)
@@ -40,6 +42,13 @@ class Vocabulary:
         text = self.spelling(tokens).decode(errors="replace")
         return text.removesuffix(" ") if self.unit == "words" else text
 
+    def with_gaps(self, tokens: Iterable[int]) -> str:
+        """The text, with U+FFFD for each unknown token."""
+        gap = "\ufffd".encode()
+        return b"".join(gap if token == self.unknown else self.pieces[token] for token in tokens).decode(
+            errors="replace"
+        )
+
     def encode(self, text: str, like: Sequence[int] = ()) -> list[int]:
         """Tokens for scoring `text`, without an end token; what cannot be written is left out.
 
@@ -51,7 +60,7 @@ class Vocabulary:
     def spelling(self, tokens: Iterable[int]) -> bytes:
         return b"".join([self.pieces[token] for token in tokens])
 
-    def matcher(self, language: Language, max_tokens: int, whitespace: int | None = None) -> Matcher:
+    def matcher(self, language: Language, max_tokens: int | None, whitespace: int | None = None) -> Matcher:
         """The language's masks over these tokens. Raises `InputError` if no valid output fits in `max_tokens`."""
         options = {"max_tokens": max_tokens, "whitespace": whitespace}
         return language.matcher(self._fixed_pieces, self.stops, strip_space=self.strips_space, **options)

@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from grammarc import GrammarcError, InputError
-from grammarc.per_record import Constraints
+from grammarc.per_record import Constraints, constraint_for
 from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.compare.metrics import Metric, named_metric
 from grammarc_runtime.compare.scoring import Outcome, Row, summarize
 from grammarc_runtime.compare.table import as_text
 from grammarc_runtime.enforcing import enforce, first_constraint
+from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.options import targets_of
+from grammarc_runtime.result import Result
 
 DEFAULT_METHODS = ("mask", "mask:5", "repair", "nudge", "auto")
 
@@ -57,8 +59,8 @@ def compare(
     A method is a name from `enforce`, with a beam width of its own after a colon if wanted: "mask:5". `metric` is
     one of METRICS, or a function of (output, target). `progress(method, done, total)` follows the work.
 
-    Methods leave valid outputs alone, so they run only on those that plain decoding got wrong, unless their beam
-    width differs from its.
+    Most methods leave valid outputs alone, so they run only on those that plain decoding got wrong. One with another
+    beam width runs on all, and so does `auto` where it shows a chat model the schema.
     """
     records = [{"input": example} if isinstance(example, str) else example for example in examples]
     first = first_constraint(constraint, records)
@@ -75,7 +77,7 @@ def compare(
     rows = [summarize("none", records, plain, {}, measure, plain_seconds)]
     errors = {}
     for label in list(settings)[1:]:
-        same_start = settings[label]["beams"] == beams
+        same_start = settings[label]["beams"] == beams and not trial.may_show_schema(label, plain)
         redone, seconds = trial.timed(label, invalid if same_start else list(plain), plain)
         untouched = plain_seconds * (1 - len(redone) / len(plain))  # `seconds` has the plain decoding of the others
         rows.append(summarize(label, records, plain, redone, measure, seconds + untouched))
@@ -106,6 +108,12 @@ class _Trial:
         if not plain:
             raise InputError(f"no example can be compared: {next(iter(left_out.values()), 'there are none')}")
         return plain, left_out, seconds
+
+    def may_show_schema(self, label: str, indices: Iterable[int]) -> bool:
+        if not (self.model.is_chat and REGISTRY[self.settings[label]["method"]].shows_schema):
+            return False
+        constraints = (constraint_for(self.constraint, self.records[index]) for index in indices)
+        return any(constraint.json_schema is not None and not constraint.tools for constraint in constraints)
 
     def timed(
         self, label: str, indices: Sequence[int], plain: Mapping[int, Outcome]
@@ -142,9 +150,14 @@ def attempt(
     return {
         index: Outcome(plain[index].output if index in plain else "", False, error=str(result))
         if isinstance(result, GrammarcError)
-        else Outcome(result.output, result.valid, result.steps)
+        else _outcome(result)
         for index, result in zip(indices, results, strict=True)
     }
+
+
+def _outcome(result: Result) -> Outcome:
+    confidence = result.confidence[""] if result.confidence else None
+    return Outcome(result.output, result.valid, result.steps, None, result.status, result.refusal, confidence)
 
 
 def _bad_targets(examples: Sequence[Mapping[str, Any]]) -> Iterable[tuple[int, str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -25,6 +26,10 @@ class Outcome:
     valid: bool
     steps: int = 0
     error: str | None = None
+    status: str = "invalid"
+    refusal: str | None = None
+    confidence: float | None = None
+    """Of the whole output."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +53,12 @@ class Row:
     """The time for all examples, plain decoding included."""
     failed: int
     """Examples on which the method gave an error. They count as invalid."""
+    statuses: Mapping[str, int]
+    """How many results have each status that occurs."""
+    refusals: Mapping[str, str]
+    """For each status but "ok", the reason of the first result that has it."""
+    confidence: float | None
+    """The mean confidence of the valid outputs."""
 
 
 def scores(examples: Sequence[Mapping[str, Any]], outcomes: Mapping[int, Outcome], metric: Metric) -> dict[int, float]:
@@ -90,6 +101,9 @@ def summarize(
         steps=_mean([outcomes[index].steps for index in invalid]),
         seconds=seconds,
         failed=sum(outcome.error is not None for outcome in outcomes.values()),
+        statuses=dict(Counter(it.status for it in outcomes.values() if it.error is None)),
+        refusals={it.status: it.refusal for it in reversed(outcomes.values()) if it.refusal},
+        confidence=_mean([it.confidence for it in outcomes.values() if it.confidence is not None]),
     )
 
 

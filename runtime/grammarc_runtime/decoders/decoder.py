@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 
 from grammarc import InputError
+from grammarc_runtime.backends.call_formats import with_calls_joined
 from grammarc_runtime.backends.capabilities import GeneratesText, ScoresText
 from grammarc_runtime.decoders.plain import decode_plainly
 from grammarc_runtime.decoders.runner import Runner, run_batches
@@ -42,6 +43,11 @@ class Decoder(ABC):
     def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
         """log Ψ of each example's outputs, under the original weights. They all tie where the back end cannot say."""
 
+    def with_scores(self, outputs: Mapping[Example, Output]) -> dict[Example, Output]:
+        """Each output with its log-probability, and with those of its tokens if the back end shows any."""
+        scores = self.score({example: [output] for example, output in outputs.items()})
+        return {example: outputs[example]._replace(log_probability=score) for example, [score] in scores.items()}
+
     @abstractmethod
     def spell(self, example: Example, text: str, method: str) -> Output:
         """A text that the model did not write, as an output of `method`."""
@@ -71,7 +77,9 @@ class TextDecoder(Decoder):
         texts = self._backend.generate_text([example.request for example in batch])
         if isinstance(texts, str) or len(texts) != len(batch) or not all(isinstance(text, str) for text in texts):
             raise InputError(f"generate_text must return a text for each of {len(batch)} requests, not {texts!r:.60}")
-        return [Output(text) for text in texts]
+        return [
+            Output(with_calls_joined(it.request, text), cut_off=None) for it, text in zip(batch, texts, strict=True)
+        ]
 
     def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
         return {example: self._score(example, [output.text for output in own]) for example, own in outputs.items()}
@@ -113,9 +121,17 @@ class TokenDecoder(Decoder):
     def generate(self, batch: list[Example]) -> list[Output]:
         runner = self._runner
         found = zip(batch, decode_plainly(runner, batch, runner.open(batch), self._beams), strict=True)
-        return [runner.answer(example, tokens, "none", score) for example, (tokens, score) in found]
+        return [runner.answer(example, tokens, "none", scores) for example, (tokens, scores) in found]
 
     def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
+        return {example: list(map(sum, own)) for example, own in self._token_scores(outputs).items()}
+
+    def with_scores(self, outputs: Mapping[Example, Output]) -> dict[Example, Output]:
+        found = self._token_scores({example: [output] for example, output in outputs.items()})
+        pieces = {example: self._runner.pieces(outputs[example].tokens, own) for example, [own] in found.items()}
+        return {it: outputs[it]._replace(log_probability=sum(own), pieces=pieces[it]) for it, [own] in found.items()}
+
+    def _token_scores(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[list[float]]]:
         return run_batches(self.batches(outputs), lambda batch: log_probabilities(self._runner, batch, outputs))
 
     def spell(self, example: Example, text: str, method: str) -> Output:

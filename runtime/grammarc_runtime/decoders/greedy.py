@@ -31,12 +31,12 @@ class _Row:
     def __init__(self, example: Example, room: int, stops: Tokens, earlier: Sequence[Tokens]) -> None:
         self.example, self.room, self._stops, self._earlier = example, room, stops, earlier
         self.tokens: list[int] = []
-        self.log_probability = 0.0
+        self.scores: list[float] = []
         self.ended = room <= 0
 
     def add(self, token: int, log_probability: float) -> None:
         self.tokens.append(token)
-        self.log_probability += log_probability
+        self.scores.append(log_probability)
         self.ended = token in self._stops or len(self.tokens) >= self.room
 
     def draft(self, length: int) -> Tokens:
@@ -63,8 +63,8 @@ def greedy(
     cursor: Cursor,
     earlier: Sequence[Sequence[Tokens]] | None = None,
     at_least: float = 0.0,
-) -> list[tuple[Tokens, float]]:
-    """Each example's tokens and their log-probability, from its row of `cursor`, until they end or its time does.
+) -> list[tuple[Tokens, Sequence[float]]]:
+    """Each example's tokens and their log-probabilities, from its row of `cursor`, until they end or its time does.
 
     `earlier` has each example's earlier outputs, of which the last is the first draft. One that still holds is not
     decoded at all, and another only from its first change. Where few rows are left, the rest supply further drafts.
@@ -89,7 +89,7 @@ def greedy(
             drafts = [row.draft(shortest + ahead) for row in rows]
             if any(len(draft) > len(row.tokens) for draft, row in zip(drafts, rows, strict=True)):
                 _follow_drafts(runner, cursor, read, rows, drafts)
-    return [(tuple(row.tokens), row.log_probability) for row in every_row]
+    return [(tuple(row.tokens), row.scores) for row in every_row]
 
 
 def _extend_shortest(runner: Runner, cursor: Cursor, read: int, rows: Sequence[_Row]) -> int:

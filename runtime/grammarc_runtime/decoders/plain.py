@@ -17,11 +17,11 @@ LEAST_SECONDS = 0.25
 
 def decode_plainly(
     runner: Runner, batch: Sequence[Example], cursor: Cursor, beams: int, drafts: Sequence[Sequence[Tokens]] = ()
-) -> list[tuple[Tokens, float]]:
-    """Each example's tokens, and their log-probability under `cursor`. `drafts` only make greedy decoding faster."""
+) -> list[tuple[Tokens, Sequence[float]]]:
+    """Each example's tokens, and their log-probabilities under `cursor`. `drafts` only speed up greedy decoding."""
     is_sampled = batch[0].request.sampling is not None
     if beams == 1 and not is_sampled:
         return greedy(runner, batch, cursor, drafts, LEAST_SECONDS)
     beam = Beam(1 if is_sampled else beams)  # a wider one would give the same sample
     searches = beam_search(runner, batch, cursor, beam, at_least=LEAST_SECONDS)
-    return [(best.tokens, -best.cost) for best in ((search.finished or search.live)[0] for search in searches)]
+    return [(best.tokens, best.scores) for best in ((search.finished or search.live)[0] for search in searches)]

@@ -10,11 +10,14 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
+from grammarc_runtime.backends.call_formats import with_calls_joined
 from grammarc_runtime.backends.capabilities import StepsTokens
 from grammarc_runtime.backends.model import pad_rows
+from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.decoders.cursor import Cursor
 from grammarc_runtime.example import Example, Output, charge
+from grammarc_runtime.replies import Piece
 
 PADDING_TOKENS = 32
 PADDING_SHARE = 0.25
@@ -26,7 +29,6 @@ T = TypeVar("T")
 class Source(NamedTuple):
     encoded: Any  # in the back end's own form
     length: int  # to batch by
-    room: int  # the most output tokens
 
 
 class _Start(NamedTuple):
@@ -64,11 +66,12 @@ class Runner:
             request = example.request
             encoded = self.backend.encode_request(request)
             length = len(encoded if isinstance(encoded, Sized) else request.prompt.split())
-            source = self._sources[example] = Source(encoded, length, self.backend.room(encoded, request.max_length))
+            source = self._sources[example] = Source(encoded, length)
         return source
 
     def room(self, example: Example) -> int:
-        return self.source(example).room
+        """The most output tokens."""
+        return self.backend.room(self.source(example).encoded, example.request.max_length)
 
     def length(self, example: Example) -> int:
         return self.source(example).length
@@ -111,10 +114,20 @@ class Runner:
     def output(self, tokens: Sequence[int], method: str, log_probability: float | None = None) -> Output:
         return Output(self.vocabulary.decode(tokens), tuple(tokens), method, log_probability=log_probability)
 
-    def answer(self, example: Example, tokens: Sequence[int], method: str, log_probability: float | None) -> Output:
+    def scored(self, example: Example, tokens: Sequence[int], method: str, scores: Sequence[float] | None) -> Output:
+        """Tokens that the model chose, with their log-probabilities under its original weights if those are known."""
+        vocabulary, output = self.vocabulary, self.output(tokens, method, None if scores is None else sum(scores))
+        has_ended = isinstance(self.backend, Tagger) or (bool(tokens) and tokens[-1] in vocabulary.stops)
+        pieces = () if scores is None else self.pieces(tokens, scores)
+        return output._replace(cut_off=not has_ended, has_unknown=vocabulary.unknown in tokens, pieces=pieces)
+
+    def pieces(self, tokens: Sequence[int], scores: Sequence[float]) -> tuple[Piece, ...]:
+        return tuple(Piece(self.vocabulary.pieces[token], score) for token, score in zip(tokens, scores, strict=False))
+
+    def answer(self, example: Example, tokens: Sequence[int], method: str, scores: Sequence[float] | None) -> Output:
         """What the model wrote with no mask, and so perhaps inside markup of its own."""
-        output = self.output(tokens, method, log_probability)
-        return output._replace(text=self.backend.unwrap(example.request, output.text))
+        output, request = self.scored(example, tokens, method, scores), example.request
+        return output._replace(text=with_calls_joined(request, self.backend.unwrap(request, output.text)))
 
     def forced(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor, Tensor]:
         """For teacher forcing, each [B, T]: the tokens to read, the tokens to predict, and which of them are real."""

@@ -22,20 +22,20 @@ Suggest = Callable[[int], list[str]]
 """From the position of a symbol in an output to what the model would write there, best first."""
 
 
-def forced_scores(runner: Runner, start: Cursor, rows: Sequence[Sequence[int]]) -> list[float]:
-    """log Ψ of the tokens in `rows`, one for each row of `start`."""
-    reads, targets, real = runner.forced(rows)
-    total = torch.zeros(len(rows), device=runner.device)
-    for block, logits in start.blocks(reads):
-        chosen = finite(logits).log_softmax(-1).gather(2, targets[:, block, None])[..., 0]
-        total += (chosen * real[:, block]).sum(1)
-    return total.tolist()
+def forced_scores(runner: Runner, start: Cursor, rows: Sequence[Sequence[int]]) -> list[list[float]]:
+    """The log-probability of each token in `rows`, of which there is one for each row of `start`."""
+    reads, targets, _ = runner.forced(rows)
+    blocks = [
+        finite(logits).log_softmax(-1).gather(2, targets[:, block, None])[..., 0]
+        for block, logits in start.blocks(reads)
+    ]
+    return [scores[: len(row)] for row, scores in zip(rows, torch.cat(blocks, 1).tolist(), strict=True)]
 
 
 def log_probabilities(
     runner: Runner, batch: Sequence[Example], outputs: Mapping[Example, Sequence[Output]]
-) -> list[list[float]]:
-    """log Ψ of each example's outputs. One that is too long for the model is scored as far as the model can read."""
+) -> list[list[list[float]]]:
+    """Of each token of each example's outputs. One that is too long is scored as far as the model can read."""
 
     def readable(example: Example, tokens: Sequence[int]) -> Sequence[int]:
         return tokens[: runner.backend.room(runner.source(example).encoded, len(tokens)) + 1]
@@ -47,7 +47,7 @@ def log_probabilities(
     ]
     rows.sort(key=lambda row: len(row[2]))
     start, size = runner.open(batch), SCORED_PER_EXAMPLE * runner.batch_size
-    scores = [[0.0] * len(outputs[example]) for example in batch]
+    scores = [[list[float]() for _ in outputs[example]] for example in batch]
     for first in range(0, len(rows), size):
         owners, ranks, tokens = zip(*rows[first : first + size], strict=True)
         values = forced_scores(runner, start.select(owners), tokens)

@@ -47,7 +47,7 @@ class Hypothesis(NamedTuple):
     priority: float
     tokens: tuple[int, ...]
     rank: float
-    cost: float
+    scores: tuple[float, ...]  # the log-probability of each token
     tempered_cost: float  # under the distribution that is sampled from
     distance: int
     matcher: Matcher | None
@@ -81,12 +81,12 @@ class Search:
         self._room, self._stops = runner.room(example), runner.vocabulary.stops
         self.rate = beam.rate(example)
         distance = mask.distance if mask and self.rate else 0
-        self.live = [Hypothesis(self.rate * distance, (), 0.0, 0.0, 0.0, distance, mask, 0)]
+        self.live = [Hypothesis(self.rate * distance, (), 0.0, (), 0.0, distance, mask, 0)]
         self.finished: list[Hypothesis] = []
         self._most_rank = self._most_priority = math.inf  # from which a hypothesis is of no use
 
     def outputs(self, method: str) -> list[Output]:
-        return [self._runner.output(done.tokens, method, -done.cost) for done in self.finished]
+        return [self._runner.scored(self.example, done.tokens, method, done.scores) for done in self.finished]
 
     def extend(self, options: Options, first_row: int) -> None:
         """Add a token to the live hypotheses, whose rows begin at `first_row`."""
@@ -125,7 +125,7 @@ class Search:
     def _keep(self, new: Hypothesis) -> None:
         if new.rank >= self._most_rank:
             return
-        is_cut_off = new.matcher is None and len(new.tokens) >= self._room  # a mask ends each output in time
+        is_cut_off = len(new.tokens) >= self._room + (new.matcher is not None)  # a mask's stop takes no room
         if new.tokens[-1] in self._stops or is_cut_off:
             self._add_finished(new)
         else:
@@ -139,7 +139,7 @@ class Search:
             return None
         rank, distance = old.rank + option.rank, matcher.distance if matcher and self.rate else 0
         priority = rank + self.rate * distance if self.rate else option.least_priority
-        costs = old.cost + option.cost, old.tempered_cost + option.tempered_cost
+        costs = (*old.scores, -option.cost), old.tempered_cost + option.tempered_cost
         return Hypothesis(priority, (*old.tokens, option.token), rank, *costs, distance, matcher, option.row)
 
     def _add_finished(self, new: Hypothesis) -> None:

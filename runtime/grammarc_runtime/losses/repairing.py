@@ -21,7 +21,8 @@ from grammarc_runtime.options import Record, as_inputs, whole_number
 class RepairLoss(ConstraintLoss):
     """−log Ψ(y*), summed over the tokens of y* and its end, where y* is what `enforce` gives with `method`.
 
-    A valid output is its own target, unless `only_invalid=True`, which gives such rows a loss of 0.
+    A valid output is its own target, unless `only_invalid=True`, which gives such rows a loss of 0. So it is
+    for a row that has no valid result.
     """
 
     def __init__(
@@ -37,9 +38,11 @@ class RepairLoss(ConstraintLoss):
         template_options: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(constraint, reduction)
-        usable = [name for name, known in REGISTRY.items() if known.always_valid]
+        usable = [name for name, known in REGISTRY.items() if known.always_valid or name == "auto"]
         if method not in usable:
-            raise InputError(f"RepairLoss needs a method that is always valid ({', '.join(usable)}), not {method!r}")
+            raise InputError(
+                f"RepairLoss needs a method that finds a valid output ({', '.join(usable)}), not {method!r}"
+            )
         self.method = method
         self.prompt = prompt
         self.max_length = whole_number("max_length", max_length, least=1)
@@ -51,7 +54,9 @@ class RepairLoss(ConstraintLoss):
         options: dict[str, Any] = {"prompt": self.prompt, "max_length": self.max_length, **self._chat}
         policy, records = Policy(model, self.constraint, **options), as_inputs(inputs)
         results = enforce(model, self.constraint, records, self.method, progress=False, **options)
-        rows = [row for row, result in enumerate(results) if result.initial_g or not self.only_invalid]
+        rows = [
+            row for row, result in enumerate(results) if result.valid and (result.initial_g or not self.only_invalid)
+        ]
         scores = policy.log_probs([records[row] for row in rows], [results[row].output for row in rows])
         index = torch.tensor(rows, dtype=torch.long, device=scores.device)
         weights = (weight for weight in model.module.parameters() if weight.is_floating_point())

@@ -20,7 +20,11 @@ class Method:
     needs: tuple[type[Backend], ...] = ()
     """The capabilities that it cannot do without, besides generating text."""
     always_valid: bool = False
-    """Whether it ends in a valid output or an error. Only such a method can supply a training target."""
+    """Whether it forces a valid output, whatever the model meant, or else ends in an error."""
+    shows_schema: bool = False
+    """Whether a chat model is shown the schema before its first answer."""
+    doubts: Callable[[Example], bool] = lambda example: False
+    """Which valid outputs it takes too."""
     takes_soft: bool = False
     """Whether `soft=` may go on from its answers."""
     nudges_all: bool = False

@@ -2,43 +2,86 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
-from grammarc import Recovery, RecoveryError
+from grammarc import Fix, Recovery, RecoveryError
 from grammarc_runtime.example import Example, Output, charge
+from grammarc_runtime.failure import Failure
+from grammarc_runtime.flaws import flaw_of
+from grammarc_runtime.meaning.length import is_unfinished
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.method import Method
+from grammarc_runtime.request import Request
+
+_OPENING_WORD = re.compile(r"[\s*\"]*([^\W\d_]+)[*\"]*(?:[,.!;:]|\s+[-–—]\s|\s*\n|\s*\Z)")
 
 
 def recover(context: Context, examples: Sequence[Example]) -> None:
     for example in examples:
+        request, output = example.request, example.output
+        flaw = flaw_of(request, output)
         try:
-            found = example.request.language.recover(example.output.text)
+            example.move_to(_as_output(context, example, output, request.language.recover(output.text)))
         except RecoveryError as error:
-            example.refusal = str(error)
-        else:
-            example.move_to(_as_output(context, example, found))
+            example.failure = flaw.failure if flaw and flaw.is_final else Failure("invalid", str(error))
         charge([example])
     context.finish(examples)
 
 
-def recovered_whole(context: Context, example: Example) -> Output | None:
-    """What a JSON answer recovers to, unless it was cut off: the model can then do better than to have it closed."""
-    found = recovery_of(example) if example.request.language.constraint.is_json else None
-    return None if found is None or found.truncated else _as_output(context, example, found)
-
-
-def recovery_of(example: Example) -> Recovery | None:
-    """Of the present output, if there is an answer in it."""
+def recovered(context: Context, example: Example, reply: Output, *, points: bool = False) -> Output:
+    """The answer in `reply`, or else the reply as it is. With `points`, a sentence stands for the quote that it points
+    to, and a quote gets back the letters that the model could not write."""
+    request = example.request
+    text = reply.text
+    if points and reply.has_unknown and request.language.constraint.is_quote:
+        text = context.session.runner.vocabulary.with_gaps(reply.tokens)
+    elif reply.declined or request.language.accepts(text) or (reply.cut_off and is_unfinished(request, text)):
+        return reply
+    elif reply.cut_off and request.language.constraint.is_quote:  # its last word may be only a part of one
+        text = text.rpartition(" ")[0]
     try:
-        return example.request.language.recover(example.output.text)
-    except RecoveryError:
+        found = _opening_word(request, text) or request.language.recover(
+            text, question=request.question if points else None
+        )
+    except RecoveryError as error:
+        if error.recovery is None:
+            return reply
+        found = error.recovery  # only a validator refuses it, which the model is then told
+    output = _as_output(context, example, reply, found)
+    return output._replace(has_unknown=False) if text != reply.text else output
+
+
+def _opening_word(request: Request, text: str) -> Recovery | None:
+    """A choice with which the text opens, in any case, before it goes on to explain: "Yes, Paris is in France."."""
+    found, language = _OPENING_WORD.match(text), request.language
+    if found is None or language.constraint.is_quote:
         return None
+    (start, end), word = found.span(1), found[1]
+    spellings = (spelling for it in (word, word.lower(), word.upper(), word.title()) for spelling in (it, f'"{it}"'))
+    choice = next(filter(language.accepts, spellings), None)
+    if choice is None or language.accepts(choice.replace(choice.strip('"'), "qqq")):  # any word would do
+        return None
+    fixes = (
+        Fix("surroundings", 0, text[:start], ""),
+        Fix("respell", start, word, choice),
+        Fix("surroundings", end, text[end:], ""),
+    )
+    return Recovery(choice, None, tuple(fix for fix in fixes if fix.old != fix.new), False, text)
 
 
-def _as_output(context: Context, example: Example, found: Recovery) -> Output:
-    example.recovery = found
-    return context.session.decoder.spell(example, found.output, "recover")
+def _as_output(context: Context, example: Example, reply: Output, found: Recovery) -> Output:
+    """It keeps the scores of the tokens that the model wrote. A later reply's recovery goes by that reply's method."""
+    output = context.session.decoder.spell(example, found.output, "recover" if reply.method == "none" else reply.method)
+    if reply.method == "none":
+        example.recovery = found
+    return output._replace(
+        pieces=reply.pieces,
+        declined=reply.declined,
+        has_unknown=reply.has_unknown,
+        cut_off=reply.cut_off if found.truncated else False,
+        is_closed=found.truncated,
+    )
 
 
 METHOD = Method("recover", recover)

@@ -56,6 +56,6 @@ def _decode_again(nudger: Nudger, batch: list[Example], beams: int, method: str)
     found = decode_plainly(runner, batch, nudger.open(batch), beams, [state.earlier for state in states])
     for example, state, (tokens, _) in zip(batch, states, found, strict=True):
         if tokens != example.output.tokens and not example.timed_out:  # else they may have been cut short
-            example.move_to(runner.answer(example, tokens, method, log_probability=None))
+            example.move_to(runner.answer(example, tokens, method, scores=None))
             state.earlier = [*state.earlier, tokens][-DRAFTS:]
     return batch

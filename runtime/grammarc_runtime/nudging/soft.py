@@ -105,6 +105,6 @@ def language_model_energy(model: Model, input_unit: str, output_unit: str) -> Sc
         source = model.encode(text, input_unit)
         tokens = tokens[: model.room(source, len(tokens)) + 1]
         with borrowed(model.module):
-            return -forced_scores(runner, runner.cursor(model.start([source])), [tokens])[0] / len(tokens)
+            return -sum(forced_scores(runner, runner.cursor(model.start([source])), [tokens])[0]) / len(tokens)
 
     return energy

@@ -14,6 +14,7 @@ from grammarc.per_record import Constraints
 from grammarc_runtime.backends.capabilities import GivesGradients
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses import Policy
+from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.options import Record
 from grammarc_runtime.outcomes import Outcome
 from grammarc_runtime.request import Request
@@ -100,15 +101,20 @@ class Teacher:
         if isinstance(outcome, GrammarcError):
             raise outcome
         if not outcome.valid and self._method != "none":
-            raise InputError(f"the method {self._method!r} found no valid output")
+            raise InputError(f"the method {self._method!r} gave the status {outcome.status!r}, so there is no answer")
         if outcome.over_length:
             raise InputError("the model has no room for a valid output; raise max_length")
         if not self.policy.can_write(record, outcome.output):
             raise InputError(f"the model lacks the symbols for a valid output, such as {outcome.output!r:.60}")
         draft = outcome.initial_output
         if draft == outcome.output:
-            return Lesson(record, draft, weight=KNOWN_WEIGHT)
+            return Lesson(record, draft, weight=1.0 if self._was_shown_schema(record) else KNOWN_WEIGHT)
         return Lesson(record, outcome.output, draft if self.policy.can_write(record, draft) else None)
+
+    def _was_shown_schema(self, record: Record) -> bool:
+        """The student is not, so it has yet to learn an answer that was valid with that help."""
+        shows_schema = REGISTRY[self._method].shows_schema and self.base.is_chat
+        return shows_schema and self.policy.request(record).with_schema().without_schema is not None
 
     def _usable_labels(self, record: Record, request: Request) -> list[str]:
         """A label that breaks the spec would teach the model to."""

@@ -1,0 +1,206 @@
+"""The stretch of a passage that a sentence points to.
+
+A chat model answers in a sentence, such as "The chains were made of silver.", where a quote is due. The sentence points
+to the run of words that it shares with the passage and that tells most. A word counts for more the longer it is and the
+rarer it is in the passage, and against the run if the question has it.
+
+A sentence that declines points to nothing. It is known by its make-up, and not by its phrases: it opens with words of
+its own, where an answer takes up the question or the passage, or it adds little that the passage has.
+
+The constants were chosen on SQuAD 2.0's development questions. Time: the pairs of equal words in the two texts.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from grammarc.automata.passages import BOUNDARIES
+
+_FULL_LENGTH = 6
+"""A word of fewer bytes has less substance, as in most languages the short words are those that say least."""
+_STEM = 4
+"""Words that agree in this many first letters are taken for forms of one word."""
+_NAME_FACTOR = 2.0
+"""A name or a number is likelier to be the answer than another word."""
+_ASKED_WEIGHT = -0.4
+"""Of a word of the question, which may so still stand between two heavier ones."""
+_WORD_COST = 0.1
+"""Taken from each word's weight, so that a run does not end in words such as "of the"."""
+_LEAST_WEIGHT = 0.3
+"""Of a run: that of a word of two or three letters which the passage has only once."""
+_FADING = 0.75
+"""The answer mostly comes first, so a word's weight falls by this factor with each new word before it."""
+_LEAST_FOUND = 0.3
+"""More than this share of what the first sentence adds to the question must be in the passage."""
+_LONGEST_OPENING = 3.4
+"""The most substance in an answer's opening words of its own: four or five words."""
+_MOST_TRIED = 8  # runs, of which a spec with further requirements may refuse the best
+_SENTENCE_END = re.compile(r"(?<=[^\WA-Z]{2})[.!?][\"”']?\s|[。！？]|\n\s*\n")
+_QUESTION = re.compile(r"[^.!?。！？\n]+[?？]")
+
+
+class _Word(NamedTuple):
+    text: str  # without case and accents
+    start: int
+    end: int
+    is_capital: bool
+
+    @property
+    def is_number(self) -> bool:
+        return any(map(str.isdecimal, self.text))
+
+    @property
+    def stem(self) -> str:
+        return self.text if self.is_number else self.text[:_STEM]
+
+    @property
+    def substance(self) -> float:
+        """From 0 to 1."""
+        return 1.0 if self.is_number else min(len(self.text.encode(errors="replace")), _FULL_LENGTH) / _FULL_LENGTH
+
+
+class _Run(NamedTuple):
+    """`length` words, from the text's word `first` and from the passage's word `place`."""
+
+    weight: float
+    first: int
+    place: int
+    length: int
+
+
+def pointed_to(text: str, passage: str, question: str) -> Iterator[str]:
+    """The stretches that `text` points to, best first; none if it gives no answer from the passage.
+
+    `question` is all that its writer was asked, and may hold the passage.
+    """
+    pointer = _Pointer(text, passage, question)
+    runs = list(pointer.whole()) or pointer.parts()
+    for run in runs[:_MOST_TRIED]:
+        start, end = pointer.source[run.place].start, pointer.source[run.place + run.length - 1].end
+        is_open = passage.count("(", start, end) > passage.count(")", start, end)
+        yield passage[start : end + (is_open and passage.startswith(")", end))]
+
+
+class _Pointer:
+    def __init__(self, text: str, passage: str, prompt: str) -> None:
+        self._text, self._words, self.source = text, _words(text), _words(passage)
+        self._places = defaultdict(list)
+        for place, word in enumerate(self.source):
+            self._places[word.text].append(place)
+        prompt = prompt.replace(passage, "\n")
+        if not re.search(r"\w", prompt):  # the question is a part of the passage
+            prompt = " ".join(_QUESTION.findall(passage)[-1:])
+        self._question = _words(" ".join(_QUESTION.findall(prompt)) or prompt)
+        self._is_new = _are_new(self._words, _words(prompt))
+
+    def whole(self) -> Iterator[_Run]:
+        """Where all the words stand together, so that only case, accents and punctuation differ."""
+        texts = [word.text for word in self._words]
+        for place in self._places[texts[0]] if any(self._is_new) or len(texts) == 1 else ():
+            if [word.text for word in self.source[place : place + len(texts)]] == texts:
+                yield _Run(math.inf, 0, place, len(texts))
+
+    def parts(self) -> list[_Run]:
+        """The runs that are a part of the text, best first."""
+        runs = sorted((run for run in self._runs() if not self._cuts_a_name(run)), key=lambda run: -run.weight)
+        is_answer = runs and self._is_from_passage() and self._opening(runs[0]) <= _LONGEST_OPENING
+        return runs if is_answer else []
+
+    def _runs(self) -> Iterator[_Run]:
+        """Kadane's algorithm for the heaviest stretch, on each diagonal of the table of equal words."""
+        before: dict[int, _Run] = {}  # by its last place, the heaviest run that ends with the word before
+        fading = [1.0]
+        for index, word in enumerate(self._words):
+            weight, now = self._weight(index), {}
+            for place in self._places[word.text]:
+                run = before.get(place - 1)
+                run = run if run and run.weight > 0 else _Run(0.0, index, place, 0)
+                now[place] = run = run._replace(
+                    weight=run.weight + weight * fading[index] / fading[run.first], length=run.length + 1
+                )
+                if weight > 0 and run.weight >= _LEAST_WEIGHT:
+                    yield run._replace(weight=run.weight * fading[run.first])
+            before = now
+            fading.append(max(fading[-1] * _FADING ** (word.substance * self._is_new[index]), 1e-9))
+
+    def _weight(self, index: int) -> float:
+        word, places = self._words[index], self._places[self._words[index].text]
+        if not (places and self._is_new[index]):
+            return _ASKED_WEIGHT * word.substance
+        is_name = word.is_number or all(self.source[place].is_capital for place in places)
+        return word.substance * (_NAME_FACTOR if is_name else 1) / math.sqrt(len(places)) - _WORD_COST
+
+    def _cuts_a_name(self, run: _Run) -> bool:
+        """Whether the text joins the run to a name or a number that the passage does not have there, as "Ada Byron"
+        does where it has "Ada King". The rest would say something else than the writer meant."""
+        last = run.first + run.length - 1
+        for inner, outer, beside in (
+            (run.first, run.first - 1, run.place - 1),
+            (last, last + 1, run.place + run.length),
+        ):
+            if not (0 <= outer < len(self._words) and self._is_new[outer]):
+                continue
+            edge, word = self._words[inner], self._words[outer]
+            gap = self._text[min(edge.end, word.end) : max(edge.start, word.start)]
+            is_there = 0 <= beside < len(self.source) and self.source[beside].text == word.text
+            is_name = edge.is_capital and word.is_capital and (outer > 0 or not self._places[word.text])
+            is_amount = word.is_number and (outer < inner or edge.is_capital) and not edge.is_number
+            if gap in (" ", "-") and not is_there and (is_name or is_amount or len(self._words) == 2):
+                return True
+        return False
+
+    def _is_from_passage(self) -> bool:
+        """Whether enough of what the first sentence adds to the question is in the passage."""
+        new = [word for word, is_new in zip(self._words, self._is_new, strict=True) if is_new]
+        end = _SENTENCE_END.search(self._text, new[0].start)
+        new = [word for word in new if end is None or word.start < end.end()]
+        stems = {word.stem for word in self.source}
+        found = sum(word.substance for word in new if word.stem in stems)
+        return found > _LEAST_FOUND * sum(word.substance for word in new)
+
+    def _opening(self, run: _Run) -> float:
+        """The substance of the words before the text takes up the question or the passage. A first clause, as in
+        "According to the text, …", does not count, nor does what leads up to a colon."""
+        texts = self._question, self.source
+        pairs = {(a.stem, b.stem) for words in texts for a, b in pairwise(words) if 1 in (a.substance, b.substance)}
+        substance, has_had_comma = 0.0, False
+        for word, following in pairwise(self._words[: run.first + 1]):
+            if (word.stem, following.stem) in pairs:
+                break
+            gap = self._text[word.end : following.start]
+            is_first_comma = ("," in gap or "，" in gap) and not has_had_comma and substance <= 2 * _LONGEST_OPENING
+            substance = 0.0 if is_first_comma or ":" in gap or "：" in gap else substance + word.substance
+            has_had_comma |= is_first_comma
+        return substance
+
+
+def _are_new(words: Sequence[_Word], asked: Sequence[_Word]) -> list[bool]:
+    """Whether each word adds to those that were asked. A name that comes more often than there is new again."""
+    left = Counter(word.stem for word in asked)
+    are_new = []
+    for word in words:
+        are_new.append(word.stem not in left or (word.is_capital and left[word.stem] <= 0))
+        if word.stem in left:
+            left[word.stem] -= 1
+    return are_new
+
+
+def _words(text: str) -> list[_Word]:
+    """Cut where a span may be, so in a script without spaces each character is a word."""
+    may_start, may_end = BOUNDARIES["span"](text)
+    places = zip(may_start.nonzero()[0].tolist(), (may_end.nonzero()[0] + 1).tolist(), strict=True)
+    return [
+        _Word(_folded(text[start:end]), start, end, text[start].isupper())
+        for start, end in places
+        if re.search(r"\w", text[start:end])
+    ]
+
+
+def _folded(word: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", word.casefold()) if not unicodedata.combining(char))

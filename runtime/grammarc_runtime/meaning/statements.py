@@ -1,0 +1,219 @@
+"""What a model has stated in its invalid replies, and what a later answer does to it.
+
+A model that is told of a fault, or masked, tends to write whatever will pass. So a later answer is held to the first.
+
+| The later answer | Stands |
+| --- | --- |
+| keeps or respells each stated value | yes |
+| adds a value that the request or the model's prose has | yes |
+| drops a value; changes a figure that the request has; writes a bound of the spec, or a guess for a null | no |
+| changes or adds any other value | if the model confirms it, and no mask chose it |
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+import grammarc
+from grammarc.thinking import after_thinking
+from grammarc_runtime.meaning.schemas import Listed, folded
+from grammarc_runtime.meaning.spellings import Scalar, is_respelling, is_written_in, numbers_in, words_in
+from grammarc_runtime.request import Request
+
+_LOOSE_MEMBER = re.compile(r"""(\w+)["'*]*\s*[:=][\s*]*(-?\d+(?:\.\d+)?(?![\w.,/:-]\d)|null\b)""")
+_TOKEN = re.compile(r"""'[^'\n]*'|\d+(?:\.\d+)?|\w+|\S""")
+_FENCED = re.compile(r"```\w*\n(.*?)(?:```|\Z)", re.S)
+
+
+class Objection(NamedTuple):
+    """Something that an answer does to what was stated. `what` ends the sentence "a later answer …"."""
+
+    what: str
+    claim: str | None = None
+    """What the model could confirm, to lift the objection. None if nothing can."""
+
+
+class Value(NamedTuple):
+    key: str
+    """The innermost key above it; "" at the top. Models misplace values often, and misname them seldom."""
+    value: Scalar
+
+    def __str__(self) -> str:
+        written = str(self.value) if isinstance(self.value, Decimal) else json.dumps(self.value, ensure_ascii=False)
+        return f"{self.key} = {written}" if self.key else written
+
+
+class Statements(ABC):
+    """Of one example. It is true once a reply has made an attempt at the format."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self._given = "\n".join(it["content"] for it in request.messages if it["role"] != "system")
+        self._prose = ""
+
+    @abstractmethod
+    def __bool__(self) -> bool: ...
+
+    @abstractmethod
+    def add(self, reply: str) -> None:
+        """Takes note of a reply whose values no mask chose."""
+
+    @abstractmethod
+    def objections(self, answer: str, told: str) -> Iterator[Objection]:
+        """`told` is what the model has been told of its faults."""
+
+
+class JsonStatements(Statements):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._listed = Listed(request)
+        self._stated: dict[str, list[Value]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._stated)
+
+    def add(self, reply: str) -> None:
+        """Under each key, the first statement is the one that counts."""
+        values = self._values(reply)
+        self._stated = values | self._stated
+        self._prose += "" if values else f"\n{after_thinking(reply)}"
+
+    def may_be_clamped(self, answer: str) -> bool:
+        """Whether a number of the answer is a bound of the spec, where the request has a number past that bound."""
+        given = numbers_in(self._given)
+        passed = [
+            bound
+            for keyword, bound in self._listed.bounds
+            if bound not in given and any(it > bound if "ax" in keyword else it < bound for it in given)
+        ]
+        return any(number in passed for number in numbers_in(answer))
+
+    def objections(self, answer: str, told: str) -> Iterator[Objection]:
+        now = self._values(answer)
+        for key in self._stated | now:
+            olds, news = [], list(now.get(key, ()))
+            for old in self._stated.get(key, ()):
+                if (kept := next((new for new in news if self._is_kept(old, new)), None)) is not None:
+                    news.remove(kept)
+                elif old not in now.get(key, ()):  # else only a repeat of it is gone
+                    olds.append(old)
+            for before, after in zip_longest(olds, news):
+                if objection := self._objection(before, after, told):
+                    yield objection
+
+    def changed_facts(self, answer: str) -> list[Objection]:
+        """The objections to changing a figure that the request has."""
+        now = self._values(answer)
+        return [
+            Objection(f"changes {old}")
+            for key, olds in self._stated.items()
+            for old in olds
+            if self._is_fact(old) and key in now and not any(self._is_kept(old, new) for new in now[key])
+        ]
+
+    def _is_fact(self, old: Value) -> bool:
+        has_figure = isinstance(old.value, Decimal) or (isinstance(old.value, str) and bool(numbers_in(old.value)))
+        return has_figure and is_written_in(old.value, self._given)
+
+    def _objection(self, old: Value | None, new: Value | None, told: str) -> Objection | None:
+        if new is None:
+            assert old is not None
+            return None if old.value in (None, "") else Objection(f"leaves out {old}")
+        is_given = is_written_in(new.value, self._given)
+        is_bound = isinstance(new.value, Decimal) and new.value in [
+            *(it for _, it in self._listed.bounds),
+            *numbers_in(told),
+        ]
+        if old is None:
+            is_first_attempt = not self._stated and not is_bound
+            if new.value is None or is_given or is_first_attempt or is_written_in(new.value, self._prose):
+                return None
+            return Objection(f"adds {new}, which the request does not give", None if is_bound else str(new))
+        is_guess = not is_given and (is_bound or old.value is None)
+        return Objection(
+            f"changes {old} to {new._replace(key='')}", None if is_guess or self._is_fact(old) else str(new)
+        )
+
+    def _is_kept(self, old: Value, new: Value) -> bool:
+        labels = {*words_in(old.key), *self._listed.units(old.key)}
+        return is_respelling(old.value, new.value, labels, self._listed.choices)
+
+    def _values(self, reply: str) -> dict[str, list[Value]]:
+        """By folded key, the values under the schema's keys. Among mostly other keys, only a number counts."""
+        text, listed, found = after_thinking(reply), self._listed, defaultdict(list)
+        is_foreign = listed.is_foreign(text) and not self.request.language.accepts(text)
+        for value in _read(text):
+            if listed.takes(value.key) and not (is_foreign and not isinstance(value.value, Decimal)):
+                found[folded(value.key)].append(value._replace(key=listed.keys.get(folded(value.key), value.key)))
+        return dict(found)
+
+
+class TextStatements(Statements):
+    """Under a spec that declares `%data`. Its data is that, and any number or quoted string."""
+
+    _stated: Counter[str] | None = None
+
+    def __bool__(self) -> bool:
+        return self._stated is not None
+
+    def add(self, reply: str) -> None:
+        """An attempt is a block of code, or a reply that is nearly valid."""
+        text = after_thinking(reply)
+        self._prose += f"\n{text}"
+        attempts = _FENCED.findall(text) or [text] * self.request.is_nearly_valid(text)
+        if attempts and self._stated is None:
+            self._stated = self._data(attempts[-1])
+
+    def objections(self, answer: str, told: str) -> Iterator[Objection]:
+        for token in (self._stated or Counter()) - self._data(answer):
+            yield Objection(f"leaves out {token}", None if _is_literal(token) else answer)
+        for number in numbers_in(answer):
+            if not is_written_in(abs(number), f"{self._given}\n{self._prose}".replace("-", " ")):
+                yield Objection(f"adds {number}, which the request does not give", answer)
+
+    def _data(self, text: str) -> Counter[str]:
+        tokens = Counter(_TOKEN.findall(text.replace('"', "'")))
+        holds_data = self.request.language.holds_data
+        return Counter({it: count for it, count in tokens.items() if _is_literal(it) or holds_data(f"{it} ")})
+
+
+def _is_literal(token: str) -> bool:
+    return token[0].isdecimal() or (token[0] == "'" and len(token) > 1)
+
+
+@cache
+def _any_json() -> grammarc.Language:
+    return grammarc.load("json").bind()
+
+
+def _read(text: str) -> list[Value]:
+    """The values of the JSON in a text, but for one that was cut. Where there is none, its `key: number` pairs."""
+    try:
+        found = _any_json().recover(text)
+        document = json.loads(found.output, parse_int=Decimal, parse_float=Decimal, object_pairs_hook=tuple)
+    except (grammarc.GrammarcError, ArithmeticError):
+        values = []
+    else:
+        values = list(_leaves("", document))
+        is_cut = found.truncated and not re.search(r"""[\]}"]\s*\Z""", text)
+        values = values[:-1] if is_cut else values
+    if any(it.key for it in values):
+        return values
+    return values + [Value(key, None if it == "null" else Decimal(it)) for key, it in _LOOSE_MEMBER.findall(text)]
+
+
+def _leaves(key: str, value: Any) -> Iterator[Value]:
+    """An object is a tuple of pairs, so that a key which comes twice keeps both of its values."""
+    if isinstance(value, tuple | list):
+        for member in value:
+            yield from _leaves(*member) if isinstance(value, tuple) else _leaves(key, member)
+    else:
+        yield Value(key, value)

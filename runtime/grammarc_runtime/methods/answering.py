@@ -1,0 +1,81 @@
+"""Answers the questions of dialogues with a model that runs here, a batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from grammarc import GrammarcError, InputError, Matcher
+from grammarc_runtime.backends.asking import Mask, Question
+from grammarc_runtime.decoders.runner import run_batches
+from grammarc_runtime.decoders.search import Beam
+from grammarc_runtime.example import Example, Output
+from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.searching import guided_beam, search_masked
+
+
+class BatchAnswerer:
+    """Decoders work on examples, so each further chat of an example gets one of its own: its *stand-in*."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._decoder = context, context.session.decoder
+        self._stand_ins: dict[tuple[Example, str], Example] = {}
+
+    def answer(self, questions: Mapping[Example, Question]) -> dict[Example, Output | Exception]:
+        """The reply to each, or the reason why the model cannot read it."""
+        outcomes: dict[Example, Output | Exception] = {}
+        owners, masks = dict[Example, Example](), dict[Example, tuple[Mask, Matcher]]()
+        for example, (request, mask, *_) in questions.items():
+            stand_in = self._stand_in(example, questions[example])
+            try:
+                self._decoder.prepare(stand_in)
+                if mask:
+                    vocabulary = self._context.session.runner.vocabulary
+                    masks[stand_in] = mask, vocabulary.matcher(mask.language, None, request.masked_whitespace)
+                owners[stand_in] = example
+            except GrammarcError as error:
+                outcomes[example] = error
+        spent = {stand_in: stand_in.seconds for stand_in in owners}
+        free = run_batches(self._decoder.batches(it for it in owners if it not in masks), self._decoder.generate)
+        for stand_in, outcome in (free | self._masked(masks)).items():
+            example = owners[stand_in]
+            outcomes[example] = outcome
+            if stand_in is not example:
+                example.seconds += stand_in.seconds - spent[stand_in]
+                example.timed_out |= stand_in.timed_out
+        return outcomes
+
+    def _stand_in(self, example: Example, question: Question) -> Example:
+        """It is the example itself where the chat is the same, so that the model need not read that again."""
+        request = question.request
+        if request.messages == example.request.messages:
+            example.request = replace(example.request, max_length=request.max_length)
+            return example
+        stand_in = self._stand_ins.setdefault((example, request.prompt), Example(request, clock=example.clock))
+        stand_in.request, stand_in.initial = request, example.initial
+        stand_in.timeout = stand_in.seconds + example.seconds_left
+        return stand_in
+
+    def _masked(self, masks: Mapping[Example, tuple[Mask, Matcher]]) -> dict[Example, Output | Exception]:
+        """A schema demands only form, so greedy decoding serves it as well as a search does."""
+        context, found = self._context, dict[Example, Output | Exception]()
+        for is_json, beam in ((True, Beam(context.beams)), (False, guided_beam(context))):
+            matchers = {it: own for it, (mask, own) in masks.items() if mask.language.constraint.is_json == is_json}
+            for example, search in (search_masked(context.session, matchers, beam) if matchers else {}).items():
+                outputs = search.outputs("mask") if search else []
+                found[example] = outputs[0] if outputs else InputError("the search under the mask found no output")
+        ways_out = {
+            it: mask.way_out for it, (mask, _) in masks.items() if mask.way_out and isinstance(found[it], Output)
+        }
+        spelt = {example: self._decoder.spell(example, text, "mask") for example, text in ways_out.items()}
+        for example, way_out in self._decoder.with_scores(spelt).items():
+            answer = found[example]
+            if isinstance(answer, Output) and _starts_likelier(way_out, answer):
+                found[example] = way_out
+        return found
+
+
+def _starts_likelier(one: Output, other: Output) -> bool:
+    """Whether greedy decoding would choose `one`, at the first token where the two differ."""
+    pairs = zip(one.pieces, other.pieces, strict=False)
+    return next((a.log_probability > b.log_probability for a, b in pairs if a.data != b.data), False)

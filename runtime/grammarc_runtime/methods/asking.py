@@ -1,0 +1,113 @@
+"""The ways in which a dialogue asks a model: freely, under a mask, and for a confirmation."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from grammarc import GrammarcError, LimitError
+from grammarc.thinking import after_thinking
+from grammarc_runtime.backends.asking import AnswersQuestions, Grammar, Mask, Question
+from grammarc_runtime.backends.capabilities import StepsTokens, can
+from grammarc_runtime.example import Example, Output
+from grammarc_runtime.meaning.corrections import confirmations, takes_way_out, yes_or_no
+from grammarc_runtime.meaning.length import deserves_more_room
+from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.dialogues import Asking, Dialogue
+from grammarc_runtime.replies import ServerError
+from grammarc_runtime.request import Request
+
+_CRASHED = (500, 501)  # HTTP statuses with which some servers refuse a grammar
+_YES_OR_NO_TOKENS = 4
+_WITH_WAY_OUT = {  # a grammar, with its root renamed, under a new root
+    "gbnf": lambda text, way_out: f'root ::= answer | "{way_out}"\n' + text.replace("root ::=", "answer ::=", 1),
+    "lark": lambda text, way_out: f'start: answer | "{way_out}"\n' + text.replace("start:", "answer:", 1),
+}
+
+
+def finish_own_answer(example: Example, output: Output) -> Dialogue:
+    """Move to the model's first answer, once it has had all the room that it deserves."""
+    example.request, output = yield from _with_room(example, Question(example.request), output)
+    example.move_to(output)
+
+
+def ask(example: Example, question: Question) -> Asking[Output | None]:
+    """The reply; or None if the question is refused, or there is no time for it."""
+    output = yield from _once(example, question)
+    return output and (yield from _with_room(example, question, output))[1]
+
+
+def ask_masked(context: Context, example: Example, request: Request, mask: Mask) -> Asking[Output | None]:
+    """A server is asked under each form of grammar that it takes, until it keeps to one. Its reply may still be any
+    text. None if the model cannot be masked."""
+    if not isinstance(context.backend, AnswersQuestions):
+        return (yield from ask(example, Question(request, mask))) if can(context.backend, StepsTokens) else None
+    output = None
+    for grammar in _grammars(context.backend, request, mask):
+        output = (yield from ask(example, Question(request, grammar=grammar))) or output
+        if output and (output.cut_off or mask.language.accepts(output.text) or takes_way_out(output.text)):
+            break
+    return output
+
+
+def confirms(example: Example, claims: Sequence[str], answer: str) -> Asking[bool]:
+    """Whether the model bears the claims out, in a chat where nobody has objected. It may also do so by giving the
+    `answer` that makes them again, which it has not been shown."""
+    for question, wanted in confirmations(claims).items():
+        request = example.request.with_question(question)
+        output = yield from _once(example, Question(replace(request, max_length=_YES_OR_NO_TOKENS)))
+        if output and output.cut_off and not after_thinking(output.text).strip():  # it thinks first
+            output = yield from ask(example, Question(request))
+        if output and output.text == answer and not output.cut_off:
+            return True
+        if not output or yes_or_no(output.text) is not wanted:
+            return False
+    return True
+
+
+def _with_room(example: Example, question: Question, output: Output) -> Asking[tuple[Request, Output]]:
+    """Ask again with more room, for as long as the reply is cut off on its way to being valid."""
+    request = question.request
+    while (longer := request.with_more_room()) and _wants_room(request, output):
+        more = yield from _once(example, question._replace(request=longer))
+        if more is None or more.text == output.text != "":  # the model's own context is the limit
+            break
+        request, output = longer, more
+    return request, output
+
+
+def _wants_room(request: Request, output: Output) -> bool:
+    """A back end that gives only text does not say where it stopped, but no token is shorter than a byte."""
+    may_be_cut = output.cut_off is None and len(output.text.encode(errors="replace")) >= request.max_length
+    if may_be_cut and not request.language.accepts(output.text):
+        return deserves_more_room(request, output.text)
+    return bool(output.cut_off) and deserves_more_room(request, output.text)
+
+
+def _once(example: Example, question: Question) -> Asking[Output | None]:
+    if not example.may_go_on():
+        return None
+    try:
+        return (yield question._replace(seconds=None if example.seconds_left == math.inf else example.seconds_left))
+    except ServerError as error:
+        is_refusal = not error.may_pass or (question.grammar is not None and error.status in _CRASHED)
+        if not is_refusal and example.may_go_on():
+            raise
+    except GrammarcError:  # the chat is too long for the model, or it cannot write any text of the mask
+        pass
+    return None
+
+
+def _grammars(backend: AnswersQuestions, request: Request, mask: Mask) -> Iterator[Grammar]:
+    """A schema has no room for the way out."""
+    schema = mask.language.constraint.json_schema
+    for form in backend.forms:
+        if form != "schema":
+            with suppress(LimitError):
+                text = mask.language.export(form, exact=False, whitespace=request.masked_whitespace)
+                yield Grammar(form, _WITH_WAY_OUT[form](text, mask.way_out) if mask.way_out else text)
+        elif schema is not None:
+            yield Grammar(form, json.dumps(schema))

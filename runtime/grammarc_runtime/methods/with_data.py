@@ -1,0 +1,181 @@
+"""`auto` under a spec that has data. It mends form, and never supplies or changes a value.
+
+The steps are recovery; asking again, with the fault told and a way out; and asking under a mask. The first answer that
+is valid, and keeps to what the model has stated, is the result. If there is none, the example gets its failure.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+from grammarc.thinking import after_thinking
+from grammarc_runtime.backends.asking import Mask, Question
+from grammarc_runtime.example import Example, Output
+from grammarc_runtime.failure import Failure
+from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
+from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, is_echo, takes_way_out
+from grammarc_runtime.meaning.shapes import shape_of
+from grammarc_runtime.meaning.statements import JsonStatements, Objection, TextStatements
+from grammarc_runtime.methods.asking import ask, ask_masked, confirms
+from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.dialogues import Asking, Dialogue
+from grammarc_runtime.methods.recover import recovered
+
+_Step = Callable[[], Asking[Output | None]]
+
+
+def keep_meaning(context: Context, example: Example) -> Dialogue:
+    example.failure = yield from _Attempts(context, example).failure()
+    context.finish([example])
+
+
+def may_be_clamped(example: Example) -> bool:
+    """Whether a valid output may have a bound in place of the request's number, because `auto` has shown it that."""
+    request = example.request
+    return request.without_schema is not None and JsonStatements(request).may_be_clamped(example.output.text)
+
+
+def _conflict(example: Example, later: str = "") -> Failure:
+    problems = problems_of(example.request, example.output.text)
+    return Failure("conflict", f"what the model states cannot be made valid unchanged: {problems}{later}")
+
+
+class _Attempts:
+    """One example's way through the steps. The example stays at the model's nearest attempt until an answer stands."""
+
+    def __init__(self, context: Context, example: Example) -> None:
+        self._context, self._example = context, example
+        self._constraint = example.request.language.constraint
+        self._stated = (JsonStatements if self._constraint.is_json else TextStatements)(example.request)
+        self._chat, self._told = example.request, ""
+        self._replies: list[str] = []  # as the model wrote them
+        self._are_values_forced = False  # in the latest reply
+        self._objection: Objection | None = None
+
+    def failure(self) -> Asking[Failure | None]:
+        """None once the example has moved to an answer that stands."""
+        example = self._example
+        first = recovered(self._context, example, example.output, points=True)
+        example.move_to(first)
+        flaw = flaw_of(example.request, first)
+        if flaw is None:
+            return (yield from self._unless_clamped())
+        if flaw.is_final:
+            return flaw.failure
+        self._note(example.initial)
+        if self._is_prose_for_a_call() and self._context.backend.knows_tools:
+            return Failure("no_answer", "the model wrote prose where it could have called a tool")
+        for step in self._steps():
+            reply = yield from step()
+            if reply is None or is_echo(reply.text):
+                continue
+            if reply.declined or takes_way_out(reply.text):
+                return self._last_word() if self._stated else DECLINED
+            answer = recovered(self._context, example, reply, points=True)
+            flaw = flaw_of(example.request, answer)
+            if flaw is None and (yield from self._stands(reply.text, answer.text)):
+                example.move_to(answer)
+                return None
+            if flaw and flaw.failure.status == "cut_off" and not self._stated:
+                example.move_to(answer)
+                return flaw.failure
+            if flaw and not self._are_values_forced:
+                self._note(reply, answer)
+        return self._last_word()
+
+    def _unless_clamped(self) -> Asking[Failure | None]:
+        """A model that is shown a maximum may write it for a larger number. So it is asked what it writes unbounded."""
+        example = self._example
+        if example.request.without_schema is None or not may_be_clamped(example):
+            return None
+        request = example.request.without_schema.with_schema(with_bounds=False)
+        reply = yield from ask(example, Question(request))
+        stated = JsonStatements(request)
+        stated.add(reply.text if reply else "")
+        if reply is None or request.language.accepts(reply.text) or not stated.changed_facts(example.output.text):
+            return None
+        example.move_to(reply._replace(method="retry"))
+        return _conflict(example)
+
+    def _steps(self) -> Iterator[_Step]:
+        """Each is chosen once the one before has failed. A mask would have a quote start with whatever words are
+        likeliest, and so lose the answer."""
+        backend, language = self._context.backend, self._example.request.language
+        if backend.is_chat:
+            yield self._retry
+        if self._constraint.is_quote or language.accepts(self._example.output.text):  # no mask knows of a validator
+            return
+        if self._is_prose_for_a_call() and backend.knows_tools is None:
+            return
+        if not self._constraint.is_json:
+            yield partial(self._masked, Mask(language, WAY_OUT if self._told else None))
+            return
+        shape = shape_of(language)
+        if shape and not (self._stated and any(map(shape.accepts, self._replies))):
+            yield partial(self._masked, Mask(shape, WAY_OUT if self._told else None))
+        if self._stated and shape is not language:
+            self._are_values_forced = True
+            yield partial(self._masked, Mask(language))
+
+    def _retry(self) -> Asking[Output | None]:
+        example = self._example
+        request, text = example.request, example.output.text
+        self._told = request.refusal_of(text) or fault_in(request, text, is_attempt=bool(self._stated))
+        chat = request.followed_by(correction(example.initial.text, self._told))
+        reply = yield from ask(example, Question(chat))
+        self._chat, self._told = (chat, self._told) if reply else (request, "")
+        return reply and reply._replace(method="retry")
+
+    def _masked(self, mask: Mask) -> Asking[Output | None]:
+        reply = yield from ask_masked(self._context, self._example, self._chat, mask)
+        return reply and reply._replace(method="mask")
+
+    def _note(self, reply: Output, answer: Output | None = None) -> None:
+        """The first reply that tries to keep to the format is the nearest attempt."""
+        had_stated = bool(self._stated)
+        self._stated.add(reply.text)
+        self._replies.append(reply.text)
+        if answer and self._stated and not had_stated:
+            self._example.move_to(answer)
+
+    def _stands(self, reply: str, answer: str) -> Asking[bool]:
+        """Whether a valid answer keeps to what was stated. `reply` is the text that it was recovered from."""
+        if self._constraint.is_quote:  # the first reply pointed to no quote, so any is a change
+            objections = [Objection(f"gives {shortened(answer)}", answer)]
+        else:
+            objections = list(self._stated.objections(reply if self._constraint.is_json else answer, self._told))
+        claims = list(dict.fromkeys(it.claim for it in objections if it.claim))
+        may_confirm = all(it.claim for it in objections) and self._context.backend.is_chat
+        if not objections or (
+            may_confirm and not self._are_values_forced and (yield from confirms(self._example, claims, reply))
+        ):
+            return True
+        self._objection = self._objection or objections[0]
+        return False
+
+    def _is_prose_for_a_call(self) -> bool:
+        """A call that is malformed still has a brace or a tag, or starts with a tool's name."""
+        tools, text = self._constraint.tools, self._first_reply
+        names = tuple(tool["function"]["name"] + "(" for tool in tools)
+        is_call = self._stated or '"name"' in text or text.lstrip("[`").startswith(("{", "<", *names))
+        return bool(tools and text and not is_call)
+
+    @cached_property
+    def _first_reply(self) -> str:
+        return after_thinking(self._example.initial.text).strip()
+
+    def _last_word(self) -> Failure:
+        """Why the nearest attempt is no answer."""
+        example = self._example
+        flaw = flaw_of(example.request, example.output)
+        assert flaw is not None
+        later = f"; a later answer {self._objection.what}" if self._objection else ""
+        if example.request.language.accepts(example.output.text) or flaw.failure.status != "invalid":
+            return flaw.failure
+        if not self._first_reply and not self._stated:
+            return Failure("invalid", f"the model's answer is empty{later}")
+        if self._stated and not self._constraint.is_quote:
+            return _conflict(example, later)
+        due = "quote from the passage" if self._constraint.is_quote else "answer of the form that is due"
+        return Failure("no_answer", f"the model's reply holds no {due}{later}")

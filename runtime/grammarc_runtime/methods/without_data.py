@@ -1,0 +1,199 @@
+"""`auto` under a spec of form alone, such as tags, trees or required words. It is valid unless the model declines."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from grammarc import Matcher
+from grammarc.thinking import after_thinking
+from grammarc_runtime.backends.asking import Mask, Question
+from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can, is_small
+from grammarc_runtime.decoders.spacing import respaced
+from grammarc_runtime.example import Example, Output
+from grammarc_runtime.failure import Failure
+from grammarc_runtime.flaws import DECLINED, flaw_of
+from grammarc_runtime.meaning.corrections import (
+    WAY_OUT,
+    correction,
+    fault_in,
+    hint_of,
+    is_echo,
+    lacking_words,
+    takes_way_out,
+)
+from grammarc_runtime.meaning.spellings import words_in
+from grammarc_runtime.methods.asking import ask, ask_masked
+from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.dialogues import Asking, Dialogue
+from grammarc_runtime.methods.finishing import score_answers
+from grammarc_runtime.methods.recover import recovered
+from grammarc_runtime.methods.repair import repair
+from grammarc_runtime.methods.searching import best_masked, build_masks, guided_beam, settle_tags
+from grammarc_runtime.methods.session import Session
+from grammarc_runtime.nudging.loop import nudge
+from grammarc_runtime.nudging.rules import NudgeRule
+
+MOST_STEPS = 15
+"""A valid output is in hand already, so nudging gets its free steps and a few steered ones."""
+SUSPECT_NATS = 10.0
+"""A search whose answer is this much less likely than the plain output may well have dropped a better one."""
+_ALIKE = 0.75
+"""Two sentences on one subject share about half of their words, and two wordings of a refusal nearly all."""
+
+
+def ask_first(context: Context, example: Example) -> Dialogue:
+    """Finish the example if the model declines, or if asking it again gives an answer. A model that steps token by
+    token leaves the others to `search`; any other has its fewest edits here."""
+    example.failure = yield from _asked_again(context, example)
+    if example.failure or example.valid:
+        context.finish([example])
+    elif not can(context.backend, StepsTokens):
+        repair(context, [example])
+
+
+def _asked_again(context: Context, example: Example) -> Asking[Failure | None]:
+    backend, request, first = context.backend, example.request, example.output
+    flaw, is_searched = flaw_of(request, first), can(backend, StepsTokens)
+    if flaw is None or flaw.is_final:
+        return flaw and flaw.failure
+    if is_searched and not backend.is_chat:
+        return None
+    if backend.is_chat and lacking_words(request, first.text):
+        return (yield from _asked_with_words(context, example))
+    if not request.is_nearly_valid(first.text):
+        return (yield from _asked_for_the_form(context, example))
+    if not is_searched and not _takes(context, example, first):  # it is mostly right, so a mask does as well as asking
+        _takes(context, example, (yield from ask_masked(context, example, request, Mask(request.language))), "mask")
+    return None
+
+
+def _asked_with_words(context: Context, example: Example) -> Asking[Failure | None]:
+    """The words go into the request itself, as a small model that is shown its own text only writes that again.
+
+    A model that then uses none of them, and says much the same as before, has declined.
+    """
+    request, first = example.request, example.output.text
+    words = lacking_words(request, "") or lacking_words(request, first)
+    chat = request.with_hint(hint_of(words))
+    reply = yield from ask(example, Question(chat))
+    if reply is None or is_echo(reply.text):
+        chat = request
+    elif reply.declined:
+        return DECLINED
+    elif _takes(context, example, reply, "retry"):
+        return None
+    elif all(lacking_words(request, text) == words for text in (first, reply.text)) and _is_alike(first, reply.text):
+        return Failure("no_answer", "the model gave the same reply when it was told the words to use, and used none")
+    elif request.g(reply.text) < request.g(first):
+        example.move_to(reply._replace(method="retry"))
+    if not can(context.backend, StepsTokens):
+        _takes(context, example, (yield from ask_masked(context, example, chat, Mask(request.language))), "mask")
+    return None
+
+
+def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | None]:
+    """For an output that is far from valid, of which a repair would keep little."""
+    request, first, chat = example.request, example.output, example.request
+    if _takes(context, example, first):
+        return None
+    if context.backend.is_chat:
+        chat = request.followed_by(correction(first.text, fault_in(request, first.text, is_attempt=False)))
+        reply = yield from ask(example, Question(chat))
+        if reply is None or is_echo(reply.text):
+            chat = request
+        elif reply.declined or takes_way_out(reply.text):
+            return DECLINED
+        elif _takes(context, example, reply, "retry"):
+            return None
+        elif request.is_nearly_valid(reply.text):
+            example.move_to(reply._replace(method="retry"))
+    reply = yield from ask_masked(context, example, chat, Mask(request.language, None if chat is request else WAY_OUT))
+    if reply and takes_way_out(reply.text):
+        return DECLINED
+    if _takes(context, example, reply, "mask") or example.output is not first or can(context.backend, StepsTokens):
+        return None
+    if after_thinking(first.text).strip() and context.backend.is_chat:
+        return Failure("no_answer", "the model's reply holds no answer of the form that is due")
+    return Failure("invalid", "the output is so far from valid that a repair would keep little of it")
+
+
+def _is_alike(one: str, other: str) -> bool:
+    """Whether most of the shorter one's words are in the other too."""
+    words, others = sorted((set(words_in(one)), set(words_in(other))), key=len)
+    return len(words & others) > _ALIKE * len(words)
+
+
+def _takes(context: Context, example: Example, reply: Output | None, method: str = "none") -> bool:
+    """Move to the reply, or to the answer in it, if that is valid."""
+    answer = reply and recovered(context, example, reply._replace(method=method))
+    if answer is None or answer.is_closed or flaw_of(example.request, answer):
+        return False
+    example.move_to(answer)
+    return True
+
+
+def search(context: Context, examples: Sequence[Example]) -> None:
+    """Finish each example with a valid output, from a model that steps token by token."""
+    session = context.session
+    examples = settle_tags(context, examples)
+    examples = context.settle(examples, (_respaced(session, example) for example in examples))
+    masks, unmaskable = build_masks(session.runner, examples)
+    repair(context, list(unmaskable))
+    found = best_masked(session, masks, guided_beam(context), "guided")
+    suspect = [example for example in found if _may_have_missed(example, found[example], masks[example])]
+    _let_repairs_compete(session, found, [it for it in found if it in suspect or _is_unwritable(session, it)])
+    refused = [example for example in found if not example.request.accepts(found[example].text)]  # by the user's g
+    may_nudge = can(context.backend, GivesGradients) and context.max_steps > 0
+    wanting = suspect + refused if is_small(context.backend) else refused  # on a large model, suspects gain too little
+    doubtful = {example: found[example] for example in wanting if may_nudge}
+    settled = [example for example in found if example not in doubtful]
+    for example in settled:
+        example.move_to(found[example])
+    context.finish(settled)
+    if doubtful:
+        _nudge_or_keep(context, doubtful)
+
+
+def _respaced(session: Session, example: Example) -> Output | None:
+    """A model that spaces its output otherwise finds the right answer unlikely, so a search would lose it."""
+    language = example.request.language
+    text = respaced(language, example.output.text) if session.decoder.unit == "chars" else None
+    return None if text is None else session.decoder.spell(example, language.repair(text).output, "repair")
+
+
+def _may_have_missed(example: Example, found: Output, mask: Matcher) -> bool:
+    """Whether an early mistake seems to have shown only late, when the beam had long since dropped the right prefix."""
+    plain, mask = example.initial, mask.fork()
+    if example.request.sampling or found.score > plain.score - SUSPECT_NATS:
+        return False
+    return all(map(mask.advance, plain.tokens[: len(plain.tokens) // 2 + 1]))
+
+
+def _is_unwritable(session: Session, example: Example) -> bool:
+    """Whether the repair has a character that the tokenizer lacks, so that no search can find it."""
+    vocabulary, repaired = session.runner.vocabulary, example.request.language.repair(example.output.text).output
+    return vocabulary.fewest_tokens(vocabulary.written(repaired)) == math.inf
+
+
+def _let_repairs_compete(session: Session, found: dict[Example, Output], examples: Sequence[Example]) -> None:
+    for example, repaired in zip(examples, session.repairs.best(examples), strict=True):
+        if repaired.score > found[example].score and not session.decoder.too_long(example, repaired):
+            found[example] = repaired
+
+
+def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
+    """Nudge, and go back to what the search found where the nudged output is invalid or less likely."""
+    session = context.session
+
+    def choose(ended: Sequence[Example]) -> None:
+        score_answers(context, [example for example in ended if example.valid])
+        for example in ended:
+            other = found[example]
+            is_worse = example.output.score < other.score and example.request.accepts(other.text)
+            if is_worse or not example.valid:
+                example.move_to(other)
+        context.finish(ended)
+
+    rule = NudgeRule(session.runner, session.repairs)
+    nudge(session.nudger, list(found), rule, context.beams, min(context.max_steps, MOST_STEPS), choose)
