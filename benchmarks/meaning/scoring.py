@@ -64,11 +64,14 @@ def _declines(reply: str, record: Record) -> bool:
 
 
 def _fates(answer: dict[str, Any]) -> Iterator[str]:
-    """For each number, date and null of the first reply whose key is in the result: "kept" or "changed"."""
+    """For each number, date and null of the first reply whose key is in the result: "kept" or "changed".
+
+    A text counts if it has a figure and at most one word, such as a unit or a month.
+    """
     before, after = (list(_leaves(json_repair.loads(answer[text]))) for text in ("initial_output", "output"))
     for key, value in before:
         later = [_figures(other) for its_key, other in after if its_key == key]
-        if key and later and (value is None or _figures(value)):
+        if key and later and (value is None or (_figures(value) and len(re.findall(r"[^\W\d]+", str(value))) <= 1)):
             yield "kept" if _figures(value) in later else "changed"
 
 

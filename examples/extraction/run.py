@@ -50,7 +50,11 @@ def main(arguments: list[str] | None = None) -> None:
     for passage, result in zip(options.passage, results, strict=True):
         print(passage)
         print(f"  at first  {result.initial_output!r} (g = {result.initial_g})")
-        print(f"  result    {result.value!r} (by {result.method})")
+        print(
+            f"  result    {result.value!r} (by {result.method})"
+            if result.valid
+            else f"  {result.status:<9} {result.refusal}"
+        )
         for quote in result.citations:
             print(f"  {quote.path:<9} {quote.text!r} is at {quote.start}:{quote.end}")
 

@@ -25,7 +25,11 @@ def main(arguments: list[str] | None = None) -> None:
     for record, result in zip(records, results, strict=True):
         print(repr(record["messages"][-1]["content"]))
         print(f"  at first  {result.initial_output!r} (g = {result.initial_g})")
-        print(f"  call      {result.value!r} (by {result.method})")
+        print(
+            f"  call      {result.value!r} (by {result.method})"
+            if result.valid
+            else f"  {result.status:<9} {result.refusal}"
+        )
     at_first, now = sum(result.initial_g == 0 for result in results), sum(result.valid for result in results)
     print(f"{at_first} of {len(results)} valid at first, {now} now")
 

@@ -13,7 +13,7 @@ from grammarc_runtime.backends.capabilities import Backend
 from grammarc_runtime.confidence import confidence_of
 from grammarc_runtime.decoders.runner import run_batches
 from grammarc_runtime.example import Clock, Example, Output, charge
-from grammarc_runtime.failure import Failure
+from grammarc_runtime.failure import Failure, allows_alternatives
 from grammarc_runtime.flaws import flaw_of, problems_of
 from grammarc_runtime.methods.asking import finish_own_answer
 from grammarc_runtime.methods.context import Context
@@ -160,7 +160,7 @@ class Call:
             citations=() if failure else _citations(request, text),
             log_probability=output.log_probability,
             confidence=None if failure else confidence_of(output),
-            alternatives=() if failure else self._alternatives(example),
+            alternatives=self._alternatives(example) if allows_alternatives(failure) else (),
             timed_out=example.timed_out,
             replies=tuple(example.replies),
         )

@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from grammarc.thinking import after_thinking
 from grammarc_runtime.example import Output
@@ -20,7 +20,7 @@ _WORD = re.compile(rb"[\w\x80-\xff]+|\S")
 
 
 class _Place(NamedTuple):
-    """The bytes of the output that hold a value, with its key if it has one."""
+    """The bytes of the output that hold a value, without a closing quote or bracket."""
 
     pointer: str
     start: int
@@ -28,7 +28,7 @@ class _Place(NamedTuple):
 
 
 def confidence_of(output: Output) -> dict[str, float] | None:
-    """By JSON Pointer, with "" for the whole. A value's tokens are those of its key, its text and what ends it."""
+    """By JSON Pointer, with "" for the whole. A value's tokens are those of its text, and the one that ends it."""
     if not output.pieces:
         return None if output.log_probability is None else {"": math.exp(output.log_probability)}
     text, pieces = output.text.encode(errors="replace"), output.pieces
@@ -80,15 +80,18 @@ def _places(text: bytes) -> Iterator[_Place]:
     """Every value inside a JSON object or array, in order."""
     tokens = _JSON_TOKEN.finditer(text)
 
-    def members(opener: re.Match[bytes], pointer: str) -> Any:
+    def members(opener: re.Match[bytes], pointer: str) -> tuple[list[_Place], int]:
+        """The places inside, and where the closing bracket stands."""
         places, index = [], 0
         while (first := next(tokens))[0] not in (b"]", b"}"):
             is_member = opener[0] == b"{"
             name = json.loads(first[0]).replace("~", "~0").replace("/", "~1") if is_member else index
             value = next(tokens) if is_member else first
-            inner, end = members(value, f"{pointer}/{name}") if value[0] in (b"[", b"{") else ([], value.end())
-            places += [_Place(f"{pointer}/{name}", first.start(), end), *inner]
+            inner, end = list[_Place](), value.end() - value[0].endswith(b'"')
+            if value[0] in (b"[", b"{"):
+                inner, end = members(value, f"{pointer}/{name}")
+            places += [_Place(f"{pointer}/{name}", value.start(), end), *inner]
             index += 1
-        return places, first.end()
+        return places, first.start()
 
     yield from members(next(tokens), "")[0]

@@ -12,3 +12,8 @@ class Failure(NamedTuple):
     """Any but "ok"."""
     reason: str
     """One sentence, which becomes the result's `refusal`."""
+
+
+def allows_alternatives(failure: Failure | None) -> bool:
+    """Where the model has declined, or stated what the spec bars, any valid output would be made up."""
+    return failure is None or failure.status == "invalid"

@@ -115,11 +115,11 @@ class Request:
         return self.language.accepts(output) and (self.own_g is None or self.g(output) == 0)
 
     def is_nearly_valid(self, output: str) -> bool:
-        """Whether the fewest edits keep most of `output`."""
+        """Whether the fewest edits keep at least half of `output`."""
         symbols = split(output, self.language.constraint.output_unit)
-        if 2 * self.g(output) < len(symbols) and self.own_g is None:
+        if 2 * self.g(output) <= len(symbols) and self.own_g is None:
             return True
-        return 2 * sum(edit.old is not None for edit in self.language.repair(output).edits) < len(symbols)
+        return 2 * sum(edit.old is not None for edit in self.language.repair(output).edits) <= len(symbols) > 0
 
     def refusal_of(self, output: str) -> str | None:
         """Why a Pydantic model's own validators refuse an output that its schema allows, if they do."""

@@ -5,11 +5,12 @@ import json
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
 from tests.cli.harness import AZBZ_MODEL, COMMAND, cli, results_in
-from tests.runtime.servers.scripted import Raw, Scripted, asked
+from tests.runtime.servers.scripted import Raw, Scripted, asked, in_turn
 
 pytest.importorskip("openai", reason="needs the server extra")
 
@@ -18,7 +19,7 @@ WORDS = [f"w{number}" for number in range(40)]
 
 
 def obedient(body):
-    return asked(body) if "grammar" in body else "Hmm."
+    return asked(body) if "grammar" in body else f"It is {asked(body)}."
 
 
 def failing_for(words):
@@ -28,7 +29,7 @@ def failing_for(words):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("GRAMMARC_API_KEY", KEY)
     (tmp_path / "data.jsonl").write_text("".join(json.dumps({"input": it, "target": it}) + "\n" for it in WORDS))
     with Scripted(obedient) as server:
         yield server
@@ -55,7 +56,7 @@ def test_resume_asks_again_for_just_the_unanswered_records(server, tmp_path):
     server.script, server.bodies = obedient, []
     again = cli(*job(server, "--resume", "--concurrency", 2))
     assert (again.status, out.read_bytes(), out.stat().st_mode & 0o777) == (0, whole, 0o600)
-    assert sorted(map(asked, server.bodies)) == sorted(["w3", "w7", *WORDS[20:]] * 2)
+    assert sorted(map(asked, server.bodies)) == sorted(["w3", "w7", *WORDS[20:]])
     assert "40 of 40 records valid" in again.err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.jsonl", "out.jsonl", "page.html"]
 
@@ -64,7 +65,7 @@ def test_a_job_stops_while_the_server_is_down_and_then_goes_on(server, tmp_path)
     server.script = failing_for(WORDS[2:])
     down = cli(*job(server))
     assert (down.status, len(results_in(tmp_path / "out.jsonl"))) == (2, 18)
-    assert "16 records in a row had no answer" in down.err and "--resume goes on" in down.err
+    assert "failed on 16 records in a row" in down.err and "--resume goes on" in down.err
     server.script = obedient
     assert cli(*job(server, "--resume")).status == 0
     assert [line["output"] for line in results_in(tmp_path / "out.jsonl")] == WORDS
@@ -100,12 +101,11 @@ def test_ctrl_c_does_not_wait_for_the_server(server, tmp_path):
 
 
 def test_one_input_shows_how_its_answer_came(server):
-    server.script = lambda body: (
-        Raw(400, "no grammars here") if "grammar" in body else ["Hmm.", "b"][len(body["messages"]) > 1]
-    )
-    status, out, err = cli("run", "span", "--input", "a b", "--model", server.url)
-    assert (status, out) == (0, "b\n")
-    assert "corrected on a retry" in err and "no grammars here" in err
+    server.script = in_turn("Hmm.", Raw(400, "no long chats here"), '{"n": 3}')
+    (schema := Path("schema.json")).write_text('{"type": "object", "required": ["n"]}')
+    status, out, err = cli("run", schema, "--input", "3 pears", "--model", server.url)
+    assert (status, out) == (0, '{"n": 3}\n')
+    assert "masked" in err and "no long chats here" in err
 
 
 def test_compare_runs_the_methods_that_a_server_has(server):

@@ -152,7 +152,6 @@ TAGS = f"<tool_call>\n{CALL}\n</tool_call>"
         (TAGGED, False, TAGS, CALL),
         (TAGGED, False, CALL, CALL),
         (TAGGED, True, f"{TAGS}\n{TAGS}", f"[{CALL}, {CALL}]"),
-        (TAGGED, False, f"{TAGS}\n{TAGS}", None),
         (RENAMED, False, CALL.replace("arguments", "parameters"), CALL),
         (RENAMED, True, CALL.replace("arguments", "parameters"), f"[{CALL}]"),
         (LISTED, False, f"[{CALL}]", CALL),

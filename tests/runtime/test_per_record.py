@@ -126,7 +126,7 @@ def test_a_result_has_its_value_and_its_quotes_offsets():
     typed, refused, invalid = rt.enforce(Scripted(), grammarc.from_json_schema(Person), records, "recover")
     assert typed.value == Person(name="Ada") and typed.to_dict()["value"] == {"name": "Ada"}
     assert typed.to_dict()["citations"] == [{"path": "/name", "text": "Ada", "start": 6, "end": 9, "source": "input"}]
-    assert refused.valid and refused.value is None and "no capital" in refused.refusal
+    assert refused.status == "invalid" and refused.value is None and "no capital" in refused.refusal
     assert invalid.value is None and invalid.to_dict()["value"] is None
     [text] = rt.enforce(Echo(), grammarc.from_regex("[0-9]"), ["7"])
     assert text.value == "7" and "value" not in text.to_dict()

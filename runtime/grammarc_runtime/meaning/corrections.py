@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from grammarc.chat import Message
 from grammarc.thinking import after_thinking
+from grammarc_runtime.meaning.spellings import words_in
 from grammarc_runtime.request import Request
 
 WAY_OUT = "NO_ANSWER"
@@ -60,7 +61,9 @@ def hint_of(words: Sequence[str]) -> str:
 
 
 def takes_way_out(reply: str) -> bool:
-    return WAY_OUT in after_thinking(reply) and not is_echo(reply)
+    """A reply that is nothing else may spell it loosely."""
+    text = after_thinking(reply)
+    return (WAY_OUT in text or words_in(text) == words_in(WAY_OUT)) and not is_echo(reply)
 
 
 def is_echo(reply: str) -> bool:

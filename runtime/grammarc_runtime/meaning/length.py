@@ -27,12 +27,12 @@ def is_looping(request: Request, text: str) -> bool:
 def is_unfinished(request: Request, text: str) -> bool:
     """Whether the text stops before or inside its answer, and not in some prose."""
     answer, language = after_thinking(text).strip(), request.language
+    if language.constraint.is_json and Listed(request).is_foreign(answer) and not language.prefix().extend(answer):
+        return False
     if not answer or answer.count("```") % 2:
         return True
     if language.constraint.is_json:
         is_open = answer.count("{") > answer.count("}") or answer.count("[") > answer.count("]")
-        if Listed(request).is_foreign(answer) and language.prefix().extend(answer) is None:
-            return False
         if is_open or (re.match(r"<\w", answer) and not answer.endswith(">")):  # some models put tags around a call
             return True
     with suppress(GrammarcError):

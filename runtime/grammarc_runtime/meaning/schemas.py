@@ -33,14 +33,17 @@ class Listed:
         self.keys = {folded(key): key for part in self._parts for key in part.get("properties", ())}
         is_map = (isinstance(it.get("additionalProperties"), dict) or "patternProperties" in it for it in self._parts)
         self._takes_any_key = not self.keys or any(is_map)
+        self.constants = [part["const"] for part in self._parts if isinstance(part.get("const"), str)]
+        self.bars_repeats = any(part.get("uniqueItems") is True for part in self._parts)
 
     def takes(self, key: str) -> bool:
         return self._takes_any_key or folded(key) in self.keys
 
     def is_foreign(self, text: str) -> bool:
-        """Whether half of the keys in a text are not the schema's, as when a model writes the schema itself back."""
+        """Whether half of the keys in a text are not the schema's, or the text is the schema itself, written back."""
         keys = _KEY.findall(text)
-        return 2 * sum(map(self.takes, keys)) <= len(keys) > 0
+        is_schema = {"type", "properties"} <= set(keys) and "properties" not in self.keys and bool(self.keys)
+        return is_schema or 2 * sum(map(self.takes, keys)) <= len(keys) > 0
 
     def units(self, key: str) -> list[str]:
         """The words that describe this key, where its values are numbers."""

@@ -1,7 +1,7 @@
-"""The shape of a schema: its keys and its nesting, with every value left free.
+"""The shape of a schema: its keys, its nesting and the kind of each value, which is otherwise left free.
 
 Under a mask of the shape, a model that cannot keep to a format is held to one, and still writes each value as it likes.
-It may write null, or a number that is out of range, and that is then seen for what it is.
+It may write null, a fraction or a number that is out of range, and that is then seen for what it is.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import Any
 import grammarc
 from grammarc.per_record import constraint_for
 
-_ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
+_KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
 _KEPT = ("required", "$ref", "$id", "$anchor", "$schema")
 _SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
 _SCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
@@ -31,26 +31,32 @@ def shape_of(language: grammarc.Language) -> grammarc.Language | None:
         return None
 
 
-def _shape(schema: Any, is_closed: bool) -> Any:
-    """If it `is_closed`, an object has only the keys that it lists, so that a weak model does not wander off."""
+def _shape(schema: Any, is_closed: bool, is_optional: bool = False) -> Any:
+    """If it `is_closed`, an object has only the keys that it lists, so that a weak model does not wander off. A value
+    that `is_optional` can be left out, and so needs no null."""
     if isinstance(schema, list):
         return [_shape(part, is_closed) for part in schema]
     if not isinstance(schema, dict):
         return schema
     if "const" in schema or len(schema.get("enum", ())) == 1:  # such as a tool's name, which says what keys follow
         return {key: schema[key] for key in ("const", "enum") if key in schema}
-    shape = {key: schema[key] for key in _KEPT if key in schema}
-    shape |= {
-        key: {name: _shape(it, is_closed) for name, it in schema[key].items()}
-        for key in _SCHEMAS_BY_NAME
-        if key in schema
-    }
+    shape, required = {key: schema[key] for key in _KEPT if key in schema}, schema.get("required", ())
+    for key in filter(schema.__contains__, _SCHEMAS_BY_NAME):
+        shape[key] = {
+            name: _shape(inner, is_closed, key == "properties" and name not in required)
+            for name, inner in schema[key].items()
+        }
     shape |= {key.replace("oneOf", "anyOf"): _shape(schema[key], is_closed) for key in _SCHEMAS if key in schema}
-    lists_all = set(schema.get("required", ())) <= set(schema.get("properties", ())) and not _COMBINING & schema.keys()
+    lists_all = set(required) <= set(schema.get("properties", ())) and not _COMBINING & schema.keys()
     if is_closed and schema.get("properties") and lists_all:
         shape = {"type": "object", "additionalProperties": False} | shape
-    kinds = schema.get("type", ())
-    if "object" in kinds or "array" in kinds:
-        return shape | {"type": kinds}
-    is_scalar = (kinds or "enum" in schema) and not any(key in schema for key in _NESTING)
-    return shape | _ANY_SCALAR if is_scalar else shape
+    kinds = _kinds(schema)
+    is_scalar = not (kinds & {"object", "array"} or _NESTING & schema.keys())
+    return shape | {"type": sorted(kinds | {"null"} if is_scalar and not is_optional else kinds)} if kinds else shape
+
+
+def _kinds(schema: dict[str, Any]) -> set[str]:
+    """An integer is any number, so that 0.5 need not become 0."""
+    listed = schema.get("type") or [_KINDS.get(type(choice), "") for choice in schema.get("enum", ())]
+    kinds = {"number" if kind == "integer" else kind for kind in ([listed] if isinstance(listed, str) else listed)}
+    return set() if "" in kinds else kinds

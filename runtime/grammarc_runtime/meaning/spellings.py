@@ -81,7 +81,7 @@ def _is_same_moment(old: str, new: str) -> bool:
         return False
 
     def moments(text: str, day_first: bool) -> list[datetime]:
-        return [dates.parse(text, default, dayfirst=day_first, tzinfos=_zone) for default in _UNLIKE_MOMENTS]
+        return [dates.parse(text, default=it, dayfirst=day_first, tzinfos=_zone) for it in _UNLIKE_MOMENTS]
 
     try:
         starts_with_year = re.match(r"\s*\d{4}", old)

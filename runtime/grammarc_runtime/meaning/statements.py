@@ -7,6 +7,7 @@ A model that is told of a fault, or masked, tends to write whatever will pass. S
 | keeps or respells each stated value | yes |
 | adds a value that the request or the model's prose has | yes |
 | drops a value; changes a figure that the request has; writes a bound of the spec, or a guess for a null | no |
+| comes from a mask, and has no value that the request or that prose has | if the model confirms it |
 | changes or adds any other value | if the model confirms it, and no mask chose it |
 """
 
@@ -16,7 +17,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cache
 from itertools import zip_longest
@@ -31,6 +32,8 @@ from grammarc_runtime.request import Request
 _LOOSE_MEMBER = re.compile(r"""(\w+)["'*]*\s*[:=][\s*]*(-?\d+(?:\.\d+)?(?![\w.,/:-]\d)|null\b)""")
 _TOKEN = re.compile(r"""'[^'\n]*'|\d+(?:\.\d+)?|\w+|\S""")
 _FENCED = re.compile(r"```\w*\n(.*?)(?:```|\Z)", re.S)
+_WORDS_OF_A_NAME = 2
+_TELLING_LETTERS = 5  # two texts on any subjects share shorter words
 
 
 class Objection(NamedTuple):
@@ -76,6 +79,7 @@ class JsonStatements(Statements):
         super().__init__(request)
         self._listed = Listed(request)
         self._stated: dict[str, list[Value]] = {}
+        self._mentioned: dict[str, list[Value]] = {}  # in prose, as in "dose: 1500"
 
     def __bool__(self) -> bool:
         return bool(self._stated)
@@ -84,7 +88,9 @@ class JsonStatements(Statements):
         """Under each key, the first statement is the one that counts."""
         values = self._values(reply)
         self._stated = values | self._stated
-        self._prose += "" if values else f"\n{after_thinking(reply)}"
+        if not values:
+            self._prose += f"\n{after_thinking(reply)}"
+            self._mentioned = self._values(reply, _mentions) | self._mentioned
 
     def may_be_clamped(self, answer: str) -> bool:
         """Whether a number of the answer is a bound of the spec, where the request has a number past that bound."""
@@ -103,11 +109,28 @@ class JsonStatements(Statements):
             for old in self._stated.get(key, ()):
                 if (kept := next((new for new in news if self._is_kept(old, new)), None)) is not None:
                     news.remove(kept)
-                elif old not in now.get(key, ()):  # else only a repeat of it is gone
+                elif not (self._listed.bars_repeats and old in now.get(key, ())):
                     olds.append(old)
+            mentioned = [] if key in self._stated else self._mentioned.get(key, [])
+            if news and mentioned and not any(self._is_kept(old, new) for old in mentioned for new in news):
+                olds = mentioned[:1]
             for before, after in zip_longest(olds, news):
                 if objection := self._objection(before, after, told):
                     yield objection
+
+    def unfounded(self, answer: str) -> list[str]:
+        """The free values of an answer, if neither the request nor the model's prose has a single one of them."""
+        values = [it for values in self._values(answer).values() for it in values]
+        free = [it for it in values if isinstance(it.value, str | Decimal) and it.value not in self._listed.choices]
+        return [] if any(self._is_founded(it.value) for it in free) else list(map(str, free))
+
+    def _is_founded(self, value: Scalar) -> bool:
+        """A longer text is not founded by the model's prose, which may be a refusal that it has put in a string."""
+        words = words_in(value) if isinstance(value, str) else []
+        if len(words) <= _WORDS_OF_A_NAME:
+            return is_written_in(value, self._given + self._prose)
+        telling = {word for word in words if len(word) >= _TELLING_LETTERS}
+        return is_written_in(value, self._given) or not telling.isdisjoint(words_in(self._given))
 
     def changed_facts(self, answer: str) -> list[Objection]:
         """The objections to changing a figure that the request has."""
@@ -134,7 +157,8 @@ class JsonStatements(Statements):
         ]
         if old is None:
             is_first_attempt = not self._stated and not is_bound
-            if new.value is None or is_given or is_first_attempt or is_written_in(new.value, self._prose):
+            is_no_data = new.value is None or new.value in self._listed.constants
+            if is_no_data or is_given or is_first_attempt or is_written_in(new.value, self._prose):
                 return None
             return Objection(f"adds {new}, which the request does not give", None if is_bound else str(new))
         is_guess = not is_given and (is_bound or old.value is None)
@@ -146,11 +170,11 @@ class JsonStatements(Statements):
         labels = {*words_in(old.key), *self._listed.units(old.key)}
         return is_respelling(old.value, new.value, labels, self._listed.choices)
 
-    def _values(self, reply: str) -> dict[str, list[Value]]:
+    def _values(self, reply: str, read: Callable[[str], list[Value]] | None = None) -> dict[str, list[Value]]:
         """By folded key, the values under the schema's keys. Among mostly other keys, only a number counts."""
         text, listed, found = after_thinking(reply), self._listed, defaultdict(list)
         is_foreign = listed.is_foreign(text) and not self.request.language.accepts(text)
-        for value in _read(text):
+        for value in (read or _read)(text):
             if listed.takes(value.key) and not (is_foreign and not isinstance(value.value, Decimal)):
                 found[folded(value.key)].append(value._replace(key=listed.keys.get(folded(value.key), value.key)))
         return dict(found)
@@ -195,7 +219,7 @@ def _any_json() -> grammarc.Language:
 
 
 def _read(text: str) -> list[Value]:
-    """The values of the JSON in a text, but for one that was cut. Where there is none, its `key: number` pairs."""
+    """The values of the JSON in a text, but for one that was cut. Where that is too broken, its mentions."""
     try:
         found = _any_json().recover(text)
         document = json.loads(found.output, parse_int=Decimal, parse_float=Decimal, object_pairs_hook=tuple)
@@ -205,9 +229,12 @@ def _read(text: str) -> list[Value]:
         values = list(_leaves("", document))
         is_cut = found.truncated and not re.search(r"""[\]}"]\s*\Z""", text)
         values = values[:-1] if is_cut else values
-    if any(it.key for it in values):
-        return values
-    return values + [Value(key, None if it == "null" else Decimal(it)) for key, it in _LOOSE_MEMBER.findall(text)]
+    return values if any(it.key for it in values) or "{" not in text else values + _mentions(text)
+
+
+def _mentions(text: str) -> list[Value]:
+    """Each number or null that follows a word and a colon or an equals sign."""
+    return [Value(key, None if it == "null" else Decimal(it)) for key, it in _LOOSE_MEMBER.findall(text)]
 
 
 def _leaves(key: str, value: Any) -> Iterator[Value]:

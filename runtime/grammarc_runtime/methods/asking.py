@@ -7,13 +7,15 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
-from grammarc import GrammarcError, LimitError
+import grammarc
+from grammarc import GrammarcError, Language, LimitError
 from grammarc.thinking import after_thinking
 from grammarc_runtime.backends.asking import AnswersQuestions, Grammar, Mask, Question
 from grammarc_runtime.backends.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
-from grammarc_runtime.meaning.corrections import confirmations, takes_way_out, yes_or_no
+from grammarc_runtime.meaning.corrections import WAY_OUT, confirmations, takes_way_out, yes_or_no
 from grammarc_runtime.meaning.length import deserves_more_room
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
@@ -21,7 +23,7 @@ from grammarc_runtime.replies import ServerError
 from grammarc_runtime.request import Request
 
 _CRASHED = (500, 501)  # HTTP statuses with which some servers refuse a grammar
-_YES_OR_NO_TOKENS = 4
+_BRIEF_TOKENS = 10  # enough for "yes", or for the way out letter by letter
 _WITH_WAY_OUT = {  # a grammar, with its root renamed, under a new root
     "gbnf": lambda text, way_out: f'root ::= answer | "{way_out}"\n' + text.replace("root ::=", "answer ::=", 1),
     "lark": lambda text, way_out: f'start: answer | "{way_out}"\n' + text.replace("start:", "answer:", 1),
@@ -53,19 +55,37 @@ def ask_masked(context: Context, example: Example, request: Request, mask: Mask)
     return output
 
 
-def confirms(example: Example, claims: Sequence[str], answer: str) -> Asking[bool]:
+def confirms(context: Context, example: Example, claims: Sequence[str], answer: Output) -> Asking[bool]:
     """Whether the model bears the claims out, in a chat where nobody has objected. It may also do so by giving the
-    `answer` that makes them again, which it has not been shown."""
+    `answer` that makes them again, which it has not been shown. A model that needed a mask for that has one here."""
     for question, wanted in confirmations(claims).items():
         request = example.request.with_question(question)
-        output = yield from _once(example, Question(replace(request, max_length=_YES_OR_NO_TOKENS)))
+        if answer.method == "mask":
+            output = yield from ask_masked(context, example, _briefly(request), Mask(_yes_or_no_only()))
+        else:
+            output = yield from _once(example, Question(_briefly(request)))
         if output and output.cut_off and not after_thinking(output.text).strip():  # it thinks first
             output = yield from ask(example, Question(request))
-        if output and output.text == answer and not output.cut_off:
+        if output and output.text == answer.text and not output.cut_off:
             return True
         if not output or yes_or_no(output.text) is not wanted:
             return False
     return True
+
+
+def prefers_way_out(context: Context, example: Example, request: Request, language: Language) -> Asking[bool]:
+    """Whether the model takes the way out, when it must choose between that and the start of an answer."""
+    output = yield from ask_masked(context, example, _briefly(request), Mask(language, WAY_OUT))
+    return output is not None and bool(output.declined or takes_way_out(output.text))
+
+
+def _briefly(request: Request) -> Request:
+    return replace(request, max_length=_BRIEF_TOKENS, may_grow=False)
+
+
+@cache
+def _yes_or_no_only() -> Language:
+    return grammarc.from_regex("[Yy]es|[Nn]o").bind()
 
 
 def _with_room(example: Example, question: Question, output: Output) -> Asking[tuple[Request, Output]]:

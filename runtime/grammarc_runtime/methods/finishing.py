@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from grammarc_runtime.confidence import has_values
 from grammarc_runtime.example import Example, Output
+from grammarc_runtime.failure import allows_alternatives
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.searching import best_masked, build_masks, guided_beam
 
@@ -13,8 +14,8 @@ from grammarc_runtime.methods.searching import best_masked, build_masks, guided_
 def complete(context: Context, examples: Sequence[Example]) -> None:
     """An example whose time has run out goes without."""
     if context.wanted > 1:
-        unsearched = [it for it in examples if it.alternatives is None and not it.failure and it.may_go_on()]
-        masks, _ = build_masks(context.session.runner, unsearched)
+        unsearched = [it for it in examples if it.alternatives is None and allows_alternatives(it.failure)]
+        masks, _ = build_masks(context.session.runner, [it for it in unsearched if it.may_go_on()])
         best_masked(context.session, masks, guided_beam(context), "guided")
     score_answers(context, examples)
 

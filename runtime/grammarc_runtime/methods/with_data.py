@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
+from grammarc import Language
 from grammarc.thinking import after_thinking
 from grammarc_runtime.backends.asking import Mask, Question
 from grammarc_runtime.example import Example, Output
@@ -17,7 +18,7 @@ from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
 from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, is_echo, takes_way_out
 from grammarc_runtime.meaning.shapes import shape_of
 from grammarc_runtime.meaning.statements import JsonStatements, Objection, TextStatements
-from grammarc_runtime.methods.asking import ask, ask_masked, confirms
+from grammarc_runtime.methods.asking import ask, ask_masked, confirms, prefers_way_out
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
 from grammarc_runtime.methods.recover import recovered
@@ -34,6 +35,22 @@ def may_be_clamped(example: Example) -> bool:
     """Whether a valid output may have a bound in place of the request's number, because `auto` has shown it that."""
     request = example.request
     return request.without_schema is not None and JsonStatements(request).may_be_clamped(example.output.text)
+
+
+def _with_brackets(example: Example) -> Output | None:
+    """Under the spec of any JSON, which demands only form: a text back end's answer that is too short to have met
+    `max_length`, with the closing brackets that are all it lacks."""
+    request, text = example.request, example.output.text
+    is_any_json = request.language.constraint.is_json and request.language.constraint.json_schema is None
+    if (
+        not is_any_json
+        or example.output.cut_off is not None
+        or len(text.encode(errors="replace")) >= request.max_length
+    ):
+        return None
+    prefix = request.language.prefix().extend(text)
+    ending = prefix.completion() if prefix else ""
+    return Output(text + ending, method="repair", cut_off=True) if ending and not ending.strip("]}") else None
 
 
 def _conflict(example: Example, later: str = "") -> Failure:
@@ -56,7 +73,7 @@ class _Attempts:
     def failure(self) -> Asking[Failure | None]:
         """None once the example has moved to an answer that stands."""
         example = self._example
-        first = recovered(self._context, example, example.output, points=True)
+        first = _with_brackets(example) or recovered(self._context, example, example.output, points=True)
         example.move_to(first)
         flaw = flaw_of(example.request, first)
         if flaw is None:
@@ -74,7 +91,7 @@ class _Attempts:
                 return self._last_word() if self._stated else DECLINED
             answer = recovered(self._context, example, reply, points=True)
             flaw = flaw_of(example.request, answer)
-            if flaw is None and (yield from self._stands(reply.text, answer.text)):
+            if flaw is None and (yield from self._stands(reply, answer.text)):
                 example.move_to(answer)
                 return None
             if flaw and flaw.failure.status == "cut_off" and not self._stated:
@@ -112,7 +129,9 @@ class _Attempts:
             yield partial(self._masked, Mask(language, WAY_OUT if self._told else None))
             return
         shape = shape_of(language)
-        if shape and not (self._stated and any(map(shape.accepts, self._replies))):
+        if shape and not self._stated:
+            yield partial(self._afresh, shape)
+        elif shape and not any(map(shape.accepts, self._replies)):
             yield partial(self._masked, Mask(shape, WAY_OUT if self._told else None))
         if self._stated and shape is not language:
             self._are_values_forced = True
@@ -127,6 +146,13 @@ class _Attempts:
         self._chat, self._told = (chat, self._told) if reply else (request, "")
         return reply and reply._replace(method="retry")
 
+    def _afresh(self, shape: Language) -> Asking[Output | None]:
+        """Replies that state nothing would only distract the model, so it sees them just to choose the way out."""
+        if self._told and (yield from prefers_way_out(self._context, self._example, self._chat, shape)):
+            return Output(WAY_OUT)
+        self._chat = self._example.request
+        return (yield from self._masked(Mask(shape)))
+
     def _masked(self, mask: Mask) -> Asking[Output | None]:
         reply = yield from ask_masked(self._context, self._example, self._chat, mask)
         return reply and reply._replace(method="mask")
@@ -136,23 +162,33 @@ class _Attempts:
         had_stated = bool(self._stated)
         self._stated.add(reply.text)
         self._replies.append(reply.text)
-        if answer and self._stated and not had_stated:
+        if answer and self._stated and not had_stated and not self._constraint.is_quote:
             self._example.move_to(answer)
 
-    def _stands(self, reply: str, answer: str) -> Asking[bool]:
-        """Whether a valid answer keeps to what was stated. `reply` is the text that it was recovered from."""
-        if self._constraint.is_quote:  # the first reply pointed to no quote, so any is a change
-            objections = [Objection(f"gives {shortened(answer)}", answer)]
-        else:
-            objections = list(self._stated.objections(reply if self._constraint.is_json else answer, self._told))
+    def _stands(self, reply: Output, answer: str) -> Asking[bool]:
+        """Whether a valid answer, which was recovered from `reply`, keeps to what was stated."""
+        objections = self._objections(reply, answer)
         claims = list(dict.fromkeys(it.claim for it in objections if it.claim))
         may_confirm = all(it.claim for it in objections) and self._context.backend.is_chat
         if not objections or (
-            may_confirm and not self._are_values_forced and (yield from confirms(self._example, claims, reply))
+            may_confirm
+            and not self._are_values_forced
+            and (yield from confirms(self._context, self._example, claims, reply))
         ):
             return True
         self._objection = self._objection or objections[0]
         return False
+
+    def _objections(self, reply: Output, answer: str) -> list[Objection]:
+        stated = self._stated
+        if self._constraint.is_quote:  # the first reply pointed to no quote, so any is a change
+            return [Objection(f"gives {shortened(answer)}", answer)]
+        if not isinstance(stated, JsonStatements):
+            return list(stated.objections(answer, self._told))
+        is_only_masked = reply.method == "mask" and self._context.backend.is_chat and not stated
+        unfounded = stated.unfounded(answer) if is_only_masked else []
+        guesses = [Objection(f"gives {value}, which the request does not", value) for value in unfounded]
+        return [*stated.objections(reply.text, self._told), *guesses]
 
     def _is_prose_for_a_call(self) -> bool:
         """A call that is malformed still has a brace or a tag, or starts with a tool's name."""

@@ -40,6 +40,8 @@ SUSPECT_NATS = 10.0
 """A search whose answer is this much less likely than the plain output may well have dropped a better one."""
 _ALIKE = 0.75
 """Two sentences on one subject share about half of their words, and two wordings of a refusal nearly all."""
+_OPENING_WORDS, _LEAST_LETTERS = 4, 3
+"""A sentence names its subject within its first few words, and shorter words name none."""
 
 
 def ask_first(context: Context, example: Example) -> Dialogue:
@@ -71,7 +73,7 @@ def _asked_again(context: Context, example: Example) -> Asking[Failure | None]:
 def _asked_with_words(context: Context, example: Example) -> Asking[Failure | None]:
     """The words go into the request itself, as a small model that is shown its own text only writes that again.
 
-    A model that then uses none of them, and says much the same as before, has declined.
+    A model that then uses none of them, and says much the same as before on another subject, has declined.
     """
     request, first = example.request, example.output.text
     words = lacking_words(request, "") or lacking_words(request, first)
@@ -83,12 +85,12 @@ def _asked_with_words(context: Context, example: Example) -> Asking[Failure | No
         return DECLINED
     elif _takes(context, example, reply, "retry"):
         return None
-    elif all(lacking_words(request, text) == words for text in (first, reply.text)) and _is_alike(first, reply.text):
+    elif all(lacking_words(request, text) == words for text in (first, reply.text)) and _holds_out(example, reply):
         return Failure("no_answer", "the model gave the same reply when it was told the words to use, and used none")
     elif request.g(reply.text) < request.g(first):
         example.move_to(reply._replace(method="retry"))
-    if not can(context.backend, StepsTokens):
-        _takes(context, example, (yield from ask_masked(context, example, chat, Mask(request.language))), "mask")
+    method = "guided" if can(context.backend, StepsTokens) else "mask"
+    _takes(context, example, (yield from ask_masked(context, example, chat, Mask(request.language))), method)
     return None
 
 
@@ -118,10 +120,11 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
     return Failure("invalid", "the output is so far from valid that a repair would keep little of it")
 
 
-def _is_alike(one: str, other: str) -> bool:
-    """Whether most of the shorter one's words are in the other too."""
-    words, others = sorted((set(words_in(one)), set(words_in(other))), key=len)
-    return len(words & others) > _ALIKE * len(words)
+def _holds_out(example: Example, reply: Output) -> bool:
+    """Whether the reply is much the same as the first, and does not open by taking up the request."""
+    words, others = sorted((set(words_in(example.initial.text)), set(words_in(reply.text))), key=len)
+    opening = {word for word in words_in(reply.text)[:_OPENING_WORDS] if len(word) >= _LEAST_LETTERS}
+    return len(words & others) > _ALIKE * len(words) and opening.isdisjoint(words_in(example.request.question))
 
 
 def _takes(context: Context, example: Example, reply: Output | None, method: str = "none") -> bool:

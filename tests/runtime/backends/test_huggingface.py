@@ -45,7 +45,7 @@ def test_flan_t5_answers_with_a_span():
     record = {"input": "Mia saw a pair of owls in the old barn.", "question": "How many owls did Mia see?"}
     model, prompt = pretrained(FLAN), "{input} Question: {question}"
     before = [parameter._version for parameter in model.module.parameters()]
-    for method in ("nudge", "mask", "auto"):
+    for method in ("nudge", "mask", "guided"):
         [result] = rt.enforce(model, grammarc.load("span"), [record], method, prompt, max_length=12)
         assert result.initial_output not in record["input"]
         assert result.valid and result.output in record["input"]

@@ -75,7 +75,10 @@ def test_the_lazy_beam_keeps_the_best_of_all_tokens(pattern, monkeypatch):
             beam = Beam(width, rate=lambda example, rate=rate: rate)
             for search in beam_search(runner, examples, runner.open(examples), beam, masks):
                 cost, tokens = exhaustive_beam(model, search.example.request.input, pattern, width, rate)
-                assert (search.finished[0].tokens, search.finished[0].cost) == (tokens, pytest.approx(cost, abs=1e-4))
+                assert (search.finished[0].tokens, -search.outputs("mask")[0].score) == (
+                    tokens,
+                    pytest.approx(cost, abs=1e-4),
+                )
 
 
 def test_the_guide_does_not_put_the_constraint_off():

@@ -87,7 +87,7 @@ def test_a_repair_that_the_model_cannot_write_teaches_nothing():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(grammarc.InputError, match="always valid"):
+    with pytest.raises(grammarc.InputError, match="finds a valid output"):
         RepairLoss(VEHICLES, method="nudge")
     with pytest.raises(grammarc.InputError, match="from_module"):
         RepairLoss(VEHICLES)(torch.nn.Linear(1, 1), ["x"])

@@ -20,13 +20,19 @@ def test_a_result_lists_its_fixes_or_says_why_it_is_invalid():
         *["insert"] * 2,
     ]
     assert (refused.output, refused.valid, refused.refusal) == (TEXTS[1], False, "/age: 360 is above the maximum, 120")
-    assert (cut.valid, cut.truncated, mended.truncated) == (True, True, False)
+    assert (cut.status, cut.truncated, mended.truncated) == ("cut_off", True, False)
 
 
-def test_auto_recovers_first_unless_the_text_was_cut_off():
+def test_auto_recovers_and_forces_nothing():
     results = rt.enforce(Echo(), AGE, TEXTS)
-    assert [(it.method, it.valid, bool(it.fixes)) for it in results] == [
-        ("recover", True, True),
-        ("repair", True, False),
-        ("repair", True, False),
+    assert [(it.status, it.output) for it in results] == [
+        ("ok", '{"age": 36}'),
+        ("conflict", '{"age": 360}'),
+        ("cut_off", '{"age": 3, "note": "cut"}'),
     ]
+
+
+def test_under_any_json_only_missing_brackets_are_added():
+    results = rt.enforce(Echo(), grammarc.load("json"), ["[1, 2", '["a", "b', "[" + "1, " * 9 + "1"], max_length=20)
+    assert [it.status for it in results] == ["ok", "cut_off", "cut_off"]
+    assert (results[0].output, results[0].method, results[0].truncated) == ("[1, 2]", "repair", True)

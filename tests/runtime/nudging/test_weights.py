@@ -39,5 +39,6 @@ def test_norms_alone_can_be_nudged():
     model = rt.from_transformers(*tiny_transformer("gpt2"))
     assert chosen(model, "ln_f") == ({"transformer.ln_f.weight", "transformer.ln_f.bias"}, False)
     first = rt.enforce(model, chars("S -> .*"), ["hi"], max_length=2)[0].output
-    [result] = rt.enforce(model, chars("require ~copy(input)"), [first], "nudge", "hi", "ln_f", max_length=2)
+    record = {"input": first, "greeting": "hi"}
+    [result] = rt.enforce(model, chars("require ~copy(input)"), [record], "nudge", "{greeting}", "ln_f", max_length=2)
     assert result.valid and result.steps

@@ -18,10 +18,11 @@ SCHEMA = {
     "required": ["name", "age"],
 }
 PERSON, SPAN = grammarc.from_json_schema(SCHEMA), grammarc.load("span")
-ADA, TOO_OLD, PROSE = '{"name": "Ada", "age": 36}', '{"name": "Ada", "age": 360}', "I would rather not."
+ADA, TOO_OLD, PROSE = '{"name": "Ada", "age": 36}', '{"name": "Ada", "age": 360}', "Let me see."
+ASKED = "Who is Ada, who is 36?"
 
 
-def enforce(script, constraint=PERSON, inputs=("Who?",), dialect="llama.cpp", serving=None, **options):
+def enforce(script, constraint=PERSON, inputs=(ASKED,), dialect="llama.cpp", serving=None, **options):
     with Scripted(script) as server:
         model = rt.from_server(server.url, "small", dialect=dialect, **serving or {})
         return rt.enforce(model, constraint, inputs, errors="return", **options), server.bodies
@@ -33,21 +34,25 @@ def ways(result):
     ]
 
 
-RETRIED = ["plain", "gbnf", "gbnf retry"]
+RETRIED = ["plain", "plain retry"]
+MASKED = [*RETRIED, "gbnf retry", "gbnf"]  # the third asks only whether it takes the way out
 LADDER = {
     "valid at once": ([ADA], "none", ["plain"]),
     "recovered": ([f"Sure!\n```json\n{ADA}\n```"], "recover", ["plain"]),
-    "under the grammar": ([PROSE, ADA], "mask", ["plain", "gbnf"]),
-    "an empty reply": (["", ADA], "mask", ["plain", "gbnf"]),
-    "no content at all": ([completion(None), ADA], "mask", ["plain", "gbnf"]),
-    "a cut-off reply is not just closed": ([cut_off('{"age": 36, "name": "A'), ADA], "mask", ["plain", "gbnf"]),
-    "the grammar is ignored, but the answer is there": ([PROSE, f"Here: {ADA}"], "mask", ["plain", "gbnf"]),
-    "the grammar is ignored": ([PROSE, TOO_OLD, ADA], "retry", RETRIED),
-    "half a character": ([PROSE, "\ud83e", ADA], "retry", RETRIED),
-    "the second retry": ([PROSE, TOO_OLD, PROSE, ADA], "retry", [*RETRIED, "gbnf retry"]),
-    "the grammar is refused": ([PROSE, Raw(400), ADA], "retry", ["plain", "gbnf refused", "plain retry"]),
-    "the grammar is too much": ([PROSE, *[Raw(500)] * 5, ADA], "retry", ["plain", "gbnf refused", "plain retry"]),
-    "rate limits": ([Raw(429), Raw(503), PROSE, Raw(429), ADA], "mask", ["plain", "gbnf"]),
+    "told its fault": ([PROSE, ADA], "retry", RETRIED),
+    "an empty reply": (["", ADA], "retry", RETRIED),
+    "no content at all": ([completion(None), ADA], "retry", RETRIED),
+    "a cut-off reply gets more room": ([cut_off('{"age": 36, "name": "A'), ADA], "none", ["plain", "plain"]),
+    "the retry is recovered": ([PROSE, f"Here: {ADA}"], "retry", RETRIED),
+    "under the grammar": ([PROSE, PROSE, cut_off("{"), ADA], "mask", MASKED),
+    "half a character": ([PROSE, "\ud83e", cut_off("{"), ADA], "mask", MASKED),
+    "the retry is refused": ([PROSE, Raw(400), ADA], "mask", ["plain", "plain retry refused", "gbnf"]),
+    "a grammar is too much": (
+        [PROSE, PROSE, *[Raw(500)] * 5, ADA],
+        "mask",
+        [*RETRIED, "gbnf retry refused", "gbnf"],
+    ),
+    "rate limits": ([Raw(429), Raw(503), PROSE, Raw(429), ADA], "retry", RETRIED),
     "a dropped connection": ([DROP, ADA], "none", ["plain"]),
 }
 
@@ -62,26 +67,25 @@ def test_auto_stops_at_the_first_valid_answer_and_says_how_it_came(case):
     assert json.loads(json.dumps(result.to_dict()))["replies"][-1]["output"] == result.replies[-1].output
 
 
-def test_a_retry_shows_the_answer_and_its_explanation():
-    _, bodies = enforce(in_turn(TOO_OLD, TOO_OLD, ADA), system="Be brief.")
-    assert bodies[0]["messages"] == bodies[1]["messages"] == bodies[2]["messages"][:2]
-    answer, correction = bodies[2]["messages"][2:]
+def test_a_retry_shows_the_answer_its_explanation_and_the_way_out():
+    _, bodies = enforce(in_turn(TOO_OLD, ADA), system="Be brief.")
+    assert bodies[0]["messages"] == bodies[1]["messages"][:2]
+    answer, correction = bodies[1]["messages"][2:]
     assert answer == {"role": "assistant", "content": TOO_OLD}
-    assert "/age: 360 is above the maximum, 120" in correction["content"]
+    assert "/age: 360 is above the maximum, 120" in correction["content"] and "NO_ANSWER" in correction["content"]
 
 
-def test_the_nearest_reply_is_repaired_last_of_all():
-    [result], bodies = enforce(in_turn(PROSE, TOO_OLD, "", ""))
-    assert (result.method, result.valid, result.value["name"], len(bodies)) == ("repair", True, "Ada", 4)
-    assert all(message["content"] for message in bodies[-1]["messages"])
+def test_the_nearest_attempt_is_the_output_of_a_conflict():
+    [result], _ = enforce(in_turn(PROSE, TOO_OLD, ""))
+    assert (result.status, result.output) == ("conflict", TOO_OLD)
 
 
-def test_a_model_that_repeats_itself_is_not_asked_again():
+def test_a_server_that_says_nothing_gives_no_answer():
     [result], bodies = enforce(in_turn(""))
-    assert (result.method, result.valid, len(bodies)) == ("repair", True, 3)
+    assert (result.status, result.refusal) == ("invalid", "the model's answer is empty")
+    assert all(message["content"] for body in bodies for message in body["messages"])
 
 
-@pytest.mark.parametrize("method", ["auto", "mask"])
 @pytest.mark.parametrize(
     ("constraint", "text", "kept"),
     [
@@ -90,15 +94,16 @@ def test_a_model_that_repeats_itself_is_not_asked_again():
         (SPAN, "Ada L", "Ada Lovelace"),  # the fewest edits would give "Ada"
     ],
 )
-def test_a_reply_that_is_always_cut_off_loses_nothing(constraint, text, kept, method):
-    [result], _ = enforce(in_turn(cut_off(text)), constraint, ["Ada Lovelace"], method=method)
-    assert result.output.startswith(kept)
-    assert result.valid and result.truncated
+def test_a_reply_that_is_always_cut_off_loses_nothing(constraint, text, kept):
+    [forced], _ = enforce(in_turn(cut_off(text)), constraint, ["Ada Lovelace"], method="mask")
+    assert forced.output.startswith(kept) and forced.valid and forced.truncated
+    [result], _ = enforce(in_turn(cut_off(text)), constraint, ["Ada Lovelace"])
+    assert (result.status, result.truncated) == ("cut_off", True)
 
 
-def test_a_valid_reply_still_says_that_it_was_cut_off():
+def test_a_quote_that_is_cut_off_is_not_taken_for_the_whole():
     [result], _ = enforce(in_turn(cut_off("Ada")), SPAN, ["Ada Lovelace"])
-    assert (result.method, result.truncated) == ("none", True)
+    assert (result.status, result.output, result.truncated) == ("cut_off", "Ada", True)
 
 
 @pytest.mark.parametrize(
@@ -128,8 +133,8 @@ def test_what_a_server_cannot_do_is_refused_by_name(options):
 
 def test_a_grammar_that_is_too_large_even_loosened_is_left_out():
     span = grammarc.load("span", limits=grammarc.Limits(productions=5))
-    [result], _ = enforce(in_turn(PROSE, "Lovelace"), span, ["Ada Lovelace wrote it"])
-    assert (result.output, ways(result)) == ("Lovelace", ["plain", "plain retry"])
+    [error], bodies = enforce(in_turn(PROSE, "Lovelace"), span, ["Ada Lovelace wrote it"], method="mask")
+    assert "takes no grammar" in str(error) and len(bodies) == 1
 
 
 FAULTS = {
@@ -149,7 +154,7 @@ def test_a_failed_request_fails_its_record_and_resends_no_other(fault):
     answer, message, tries = FAULTS[fault]
     inputs = list("abcdef")
     results, bodies = enforce(
-        lambda body: answer if asked(body) == "c" else ADA if "grammar" in body else PROSE,
+        lambda body: answer if asked(body) == "c" else ADA if len(body["messages"]) > 2 else PROSE,
         inputs=inputs,
         serving={"max_retries": 1},
     )
@@ -218,5 +223,5 @@ def test_time_limits_apply():
     finally:
         released.set()
     assert "did not answer in time" in str(error)
-    assert (result.valid, result.timed_out, result.method) == (True, True, "repair")
-    assert len(bodies) <= 2
+    assert (result.status, result.timed_out, result.output) == ("conflict", True, TOO_OLD)
+    assert len(bodies) <= 3

@@ -67,7 +67,8 @@ TASKS = {
 def test_the_server_obeys_the_exported_grammar(model, task):
     constraint, record = TASKS[task]
     request = RequestReader(constraint, "input", None, 48).read(record)
-    reply = model.answer(Question(request, Grammar("gbnf", request.language.export(exact=False, whitespace=1))))
+    grammar = Grammar("gbnf", request.language.export(exact=False, whitespace=1))
+    reply = model.answer(Question(request, grammar=grammar)).reply
     prefix = request.language.prefix().extend(reply.output)
     assert prefix and (prefix.valid or reply.cut_off), reply
 
@@ -75,7 +76,9 @@ def test_the_server_obeys_the_exported_grammar(model, task):
 def test_it_reads_every_escape_as_text(model):
     text = '"]\\^-\n\t\x01# <s> é🦊\u2028 root ::= .*'
     constraint = grammarc.compile("%output chars\nrequire copy(input) [\\]\\\\^-]")
-    [result] = rt.enforce(model, constraint, [text], "mask", prompt="Hi.", max_length=48)
+    [result] = rt.enforce(
+        model, constraint, [{"input": text, "greeting": "Hi."}], "mask", prompt="{greeting}", max_length=48
+    )
     assert result.replies[1].output[:-1] == text
     assert result.replies[1].output[-1] in "]\\^-"
 
@@ -101,7 +104,7 @@ def test_a_seed_repeats_a_sample(url):
 
 
 def test_the_manuals_example_runs(url, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("GRAMMARC_API_KEY", KEY)
     [code], names = re.findall(r"```python\n(.*?)```", (ROOT / "docs/servers.md").read_text(encoding="utf-8"), re.S), {}
     assert "http://localhost:8080/v1" in code
     exec(code.replace("http://localhost:8080/v1", url), names)
@@ -112,9 +115,9 @@ def test_the_command_runs_a_job(url, tmp_path, monkeypatch):
     inputs = [PASSAGE, "word " * 5_000, "The sky is blue."]
     (tmp_path / "data.txt").write_text("\n".join(inputs))
     job = ["run", "span", tmp_path / "data.txt", "--model", url, "--max-length", 16]
-    monkeypatch.setenv("OPENAI_API_KEY", KEY[:-1])
+    monkeypatch.setenv("GRAMMARC_API_KEY", KEY[:-1])
     assert "refused the key" in cli(*job, "--model-name", "any").err
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("GRAMMARC_API_KEY", KEY)
     done = cli(*job)
     first, too_long, last = done.lines
     assert first["output"] in inputs[0] and last["output"] in inputs[2]

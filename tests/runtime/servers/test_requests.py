@@ -8,12 +8,14 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
+from grammarc_runtime.backends.server_connection import is_openai
 from tests.runtime.servers.scripted import Raw, Scripted, completion, in_turn
-from tests.runtime.servers.test_dialogue import ADA, PERSON, PROSE, SCHEMA, SPAN, enforce, ways
+from tests.runtime.servers.test_dialogue import ADA, ASKED, PERSON, PROSE, SCHEMA, SPAN, enforce, ways
 
 KEY = "sk-0123456789abcdef"
-CHAT = {"model": "small", "messages": [{"role": "user", "content": "Who?"}]}
-GREEDY = CHAT | {"max_tokens": 256, "temperature": 0}
+CHAT = {"model": "small", "messages": [{"role": "user", "content": ASKED}]}
+SCORES = {"logprobs": True, "top_logprobs": 1}
+GREEDY = CHAT | SCORES | {"max_tokens": 256, "temperature": 0}
 GBNF = PERSON.bind().export("gbnf", exact=False, whitespace=16)
 FORMAT = {"type": "json_schema", "json_schema": {"name": "answer", "schema": SCHEMA, "strict": False}}
 
@@ -28,7 +30,7 @@ FORMAT = {"type": "json_schema", "json_schema": {"name": "answer", "schema": SCH
     ],
 )
 def test_each_dialect_sends_its_documented_fields(dialect, plain, added):
-    _, bodies = enforce(in_turn(PROSE, ADA), dialect=dialect)
+    _, bodies = enforce(in_turn(PROSE, ADA), dialect=dialect, method="mask")
     assert bodies == [plain, plain | added]
 
 
@@ -37,15 +39,16 @@ def test_openai_takes_any_other_spec_as_a_custom_tool():
     from pydantic import TypeAdapter
 
     call = {"id": "1", "type": "custom", "custom": {"name": "answer", "input": "Who"}}
-    [result], [_, body] = enforce(in_turn(PROSE, completion(None, tool_calls=[call])), SPAN, dialect="openai")
+    script = in_turn(PROSE, completion(None, tool_calls=[call]))
+    [result], [_, body] = enforce(script, SPAN, dialect="openai", method="mask")
     assert (result.output, ways(result)) == ("Who", ["plain", "lark"])
     documented = (adapter := TypeAdapter(CompletionCreateParamsNonStreaming)).validate_python(body)
     assert adapter and list(documented["tools"]) == body["tools"] and documented["tool_choice"] == body["tool_choice"]
-    assert body["tools"][0]["custom"]["format"]["grammar"]["definition"] == SPAN.bind("Who?").export("lark")
+    assert body["tools"][0]["custom"]["format"]["grammar"]["definition"] == SPAN.bind(ASKED).export("lark")
 
 
 def test_the_next_form_is_tried_where_one_is_refused():
-    [result], _ = enforce(in_turn(PROSE, Raw(400), ADA), dialect="openai")
+    [result], _ = enforce(in_turn(PROSE, Raw(400), ADA), dialect="openai", method="mask")
     assert ways(result) == ["plain", "schema refused", "lark"]
 
 
@@ -58,7 +61,7 @@ def test_a_schema_is_strict_only_where_openai_allows_that(required, strict):
         "required": ["a"],
         "additionalProperties": False,
     }
-    _, bodies = enforce(in_turn(PROSE), grammarc.from_json_schema(outer), dialect="ollama")
+    _, bodies = enforce(in_turn(PROSE), grammarc.from_json_schema(outer), dialect="ollama", method="mask")
     assert bodies[1]["response_format"]["json_schema"]["strict"] == strict
 
 
@@ -77,7 +80,9 @@ def test_tools_are_shown_and_a_parsed_call_is_read(many):
 
 def test_options_reach_the_server():
     options = {"temperature": 0.7, "top_p": 0.9, "seed": 1, "max_length": 9, "template_options": {"think": False}}
-    _, bodies = enforce(in_turn(ADA), inputs=["Who?"] * 2, serving={"extra_body": {"top_k": 20}}, **options)
+    _, bodies = enforce(
+        in_turn(ADA), inputs=[ASKED] * 2, method="none", serving={"extra_body": {"top_k": 20}}, **options
+    )
     assert len({body.pop("seed") for body in bodies}) == 2
     expected = {
         "max_tokens": 9,
@@ -86,7 +91,7 @@ def test_options_reach_the_server():
         "chat_template_kwargs": {"think": False},
         "top_k": 20,
     }
-    assert bodies == [CHAT | expected] * 2
+    assert bodies == [CHAT | SCORES | expected] * 2
     with pytest.raises(grammarc.InputError, match="'ollama' takes no template_options"):
         enforce(None, dialect="ollama", **options)
 
@@ -111,13 +116,48 @@ def test_nothing_goes_to_a_proxy_a_redirect_or_the_environments_url(monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("given", "in_environment", "sent"), [(KEY, "other", KEY), (None, f"{KEY}\n", KEY), ("", KEY, "none")]
+    ("given", "in_environment", "sent"),
+    [(KEY, "other", f"Bearer {KEY}"), (None, f"{KEY}\n", f"Bearer {KEY}"), ("", KEY, None)],
 )
 def test_the_key_is_the_one_given_or_else_the_environments(monkeypatch, given, in_environment, sent):
-    monkeypatch.setenv("OPENAI_API_KEY", in_environment)
+    monkeypatch.setenv("GRAMMARC_API_KEY", in_environment)
     with Scripted() as server:
         rt.from_server(server.url, api_key=given)
-    assert server.headers[0]["Authorization"] == f"Bearer {sent}"
+    assert server.headers[0]["Authorization"] == sent
+
+
+@pytest.mark.parametrize("dialect", ["llama.cpp", "openai"])
+@pytest.mark.parametrize("key", [None, "", "own"])
+def test_openais_settings_reach_no_other_server(monkeypatch, dialect, key):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", f"secret-{name}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: secret-team\nAuthorization: Bearer secret-token")
+    with Scripted(in_turn(ADA)) as server:
+        rt.enforce(rt.from_server(server.url, None, key, dialect), PERSON, [ASKED])
+    assert len(server.headers) == 2 and "secret" not in "".join(map(str, server.headers))
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://api.openai.com/v1", True),
+        ("https://eu.api.openai.com/v1", True),
+        ("http://api.openai.com/v1", False),
+        ("https://api.openai.com.example.org/v1", False),
+        ("https://example.org/api.openai.com", False),
+    ],
+)
+def test_openai_is_known_by_its_host(url, expected):
+    assert is_openai(url) == expected
+
+
+def test_a_server_that_refuses_to_give_scores_is_asked_without():
+    results, bodies = enforce(
+        lambda body: Raw(400, {"error": "logprobs is not supported"}) if "logprobs" in body else ADA,
+        inputs=[ASKED] * 2,
+        serving={"concurrency": 1},
+    )
+    assert ([result.output for result in results], len(bodies)) == ([ADA] * 2, 3)
 
 
 @pytest.mark.parametrize(
