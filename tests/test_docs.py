@@ -25,7 +25,7 @@ from tests.spec.syntax.tables import check
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 RUN = ["../README", "tutorial", "spec-reference", "readers", "python-api", "limits", "enforcing", "own-model"]
-RUN += ["recovering", "tools", "grounding", "masks", "export", "losses", "teaching"]
+RUN += ["recovering", "tools", "grounding", "masks", "export", "losses", "teaching", "results"]
 
 
 def run_spec(text):

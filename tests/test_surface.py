@@ -8,6 +8,8 @@ import pytest
 from tests.surface import parameters, surface
 
 RELEASES = sorted((Path(__file__).parent / "fixtures").glob("surface_*.json"))
+IN_THE_CHANGELOG = ["$ grammarc compare --max-length", "$ grammarc run --max-length", "grammarc_runtime.enforce"]
+"""What has changed on purpose, each with its upgrade step in CHANGELOG.md."""
 
 
 def calls_still_work(old, new):
@@ -43,7 +45,8 @@ def changes(released, current):
 def test_all_that_was_released_is_kept():
     assert RELEASES
     current = surface()
-    assert [change for path in RELEASES for change in changes(json.loads(path.read_text()), current)] == []
+    found = [change for path in RELEASES for change in changes(json.loads(path.read_text()), current)]
+    assert sorted(change.partition(":")[0] for change in found) == sorted(IN_THE_CHANGELOG)
 
 
 @pytest.mark.parametrize(

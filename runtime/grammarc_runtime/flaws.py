@@ -41,8 +41,9 @@ def flaw_of(request: Request, output: Output) -> Flaw | None:
 
 
 def problems_of(request: Request, text: str) -> str:
-    """Why an output is invalid, as one sentence."""
-    problems = request.language.explain(text)[:_PROBLEMS_SHOWN]
+    """Why an output is invalid, as one sentence. Where its values are at fault, its syntax goes unmentioned."""
+    problems = request.language.explain(text)
+    problems = ([problem for problem in problems if problem.path] or problems)[:_PROBLEMS_SHOWN]
     return "; ".join(problem.message for problem in problems) or f"your own g gives it {request.g(text):g}"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
@@ -53,11 +53,11 @@ class Row:
     """The time for all examples, plain decoding included."""
     failed: int
     """Examples on which the method gave an error. They count as invalid."""
-    statuses: Mapping[str, int]
+    statuses: Mapping[str, int] = field(default_factory=dict)
     """How many results have each status that occurs."""
-    refusals: Mapping[str, str]
+    refusals: Mapping[str, str] = field(default_factory=dict)
     """For each status but "ok", the reason of the first result that has it."""
-    confidence: float | None
+    confidence: float | None = None
     """The mean confidence of the valid outputs."""
 
 

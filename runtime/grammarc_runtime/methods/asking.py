@@ -55,18 +55,20 @@ def ask_masked(context: Context, example: Example, request: Request, mask: Mask)
     return output
 
 
-def confirms(context: Context, example: Example, claims: Sequence[str], answer: Output) -> Asking[bool]:
+def confirms(
+    context: Context, example: Example, claims: Sequence[str], answer: str, *, is_masked: bool
+) -> Asking[bool]:
     """Whether the model bears the claims out, in a chat where nobody has objected. It may also do so by giving the
-    `answer` that makes them again, which it has not been shown. A model that needed a mask for that has one here."""
+    `answer` that makes them again, which it has not been shown. If it `is_masked`, it must say yes or no."""
     for question, wanted in confirmations(claims).items():
         request = example.request.with_question(question)
-        if answer.method == "mask":
+        if is_masked:
             output = yield from ask_masked(context, example, _briefly(request), Mask(_yes_or_no_only()))
         else:
             output = yield from _once(example, Question(_briefly(request)))
         if output and output.cut_off and not after_thinking(output.text).strip():  # it thinks first
             output = yield from ask(example, Question(request))
-        if output and output.text == answer.text and not output.cut_off:
+        if output and output.text == answer and not output.cut_off:
             return True
         if not output or yes_or_no(output.text) is not wanted:
             return False

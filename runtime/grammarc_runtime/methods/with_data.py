@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
-from grammarc import Language
+from grammarc import GrammarcError, Language
 from grammarc.thinking import after_thinking
 from grammarc_runtime.backends.asking import Mask, Question
 from grammarc_runtime.example import Example, Output
@@ -51,6 +51,13 @@ def _with_brackets(example: Example) -> Output | None:
     prefix = request.language.prefix().extend(text)
     ending = prefix.completion() if prefix else ""
     return Output(text + ending, method="repair", cut_off=True) if ending and not ending.strip("]}") else None
+
+
+def _is_recoverable(language: Language, text: str) -> bool:
+    try:
+        return not language.recover(text).truncated
+    except GrammarcError:
+        return False
 
 
 def _conflict(example: Example, later: str = "") -> Failure:
@@ -131,7 +138,7 @@ class _Attempts:
         shape = shape_of(language)
         if shape and not self._stated:
             yield partial(self._afresh, shape)
-        elif shape and not any(map(shape.accepts, self._replies)):
+        elif shape and not any(_is_recoverable(shape, reply) for reply in self._replies):
             yield partial(self._masked, Mask(shape, WAY_OUT if self._told else None))
         if self._stated and shape is not language:
             self._are_values_forced = True
@@ -155,7 +162,9 @@ class _Attempts:
 
     def _masked(self, mask: Mask) -> Asking[Output | None]:
         reply = yield from ask_masked(self._context, self._example, self._chat, mask)
-        return reply and reply._replace(method="mask")
+        return reply and reply._replace(
+            text=reply.text.strip() if self._constraint.is_json else reply.text, method="mask"
+        )
 
     def _note(self, reply: Output, answer: Output | None = None) -> None:
         """The first reply that tries to keep to the format is the nearest attempt."""
@@ -167,28 +176,34 @@ class _Attempts:
 
     def _stands(self, reply: Output, answer: str) -> Asking[bool]:
         """Whether a valid answer, which was recovered from `reply`, keeps to what was stated."""
-        objections = self._objections(reply, answer)
+        changes = self._changes(reply.text, answer)
+        objections = changes or self._guesses(reply, answer)
         claims = list(dict.fromkeys(it.claim for it in objections if it.claim))
         may_confirm = all(it.claim for it in objections) and self._context.backend.is_chat
         if not objections or (
             may_confirm
             and not self._are_values_forced
-            and (yield from confirms(self._context, self._example, claims, reply))
+            and (yield from confirms(self._context, self._example, claims, reply.text, is_masked=not changes))
         ):
             return True
         self._objection = self._objection or objections[0]
         return False
 
-    def _objections(self, reply: Output, answer: str) -> list[Objection]:
-        stated = self._stated
+    def _changes(self, reply: str, answer: str) -> list[Objection]:
         if self._constraint.is_quote:  # the first reply pointed to no quote, so any is a change
             return [Objection(f"gives {shortened(answer)}", answer)]
-        if not isinstance(stated, JsonStatements):
-            return list(stated.objections(answer, self._told))
-        is_only_masked = reply.method == "mask" and self._context.backend.is_chat and not stated
-        unfounded = stated.unfounded(answer) if is_only_masked else []
-        guesses = [Objection(f"gives {value}, which the request does not", value) for value in unfounded]
-        return [*stated.objections(reply.text, self._told), *guesses]
+        return list(self._stated.objections(reply if self._constraint.is_json else answer, self._told))
+
+    def _guesses(self, reply: Output, answer: str) -> list[Objection]:
+        """Where a chat model has stated nothing but under a mask."""
+        stated = self._stated
+        if (
+            reply.method != "mask"
+            or stated
+            or not (self._context.backend.is_chat and isinstance(stated, JsonStatements))
+        ):
+            return []
+        return [Objection(f"gives {value}, which the request does not", value) for value in stated.unfounded(answer)]
 
     def _is_prose_for_a_call(self) -> bool:
         """A call that is malformed still has a brace or a tag, or starts with a tool's name."""

@@ -21,7 +21,7 @@ def test_each_value_has_its_own_probability():
 
 
 def test_the_mask_does_not_raise_it():
-    model = table({'{"n":9}': 0.9, '{"n":1}': 0.1}, extra="0")
+    model = table({'{"n":9}': 0.9, '{"n":1}': 0.1}, extra="0 ,a")
     [result] = rt.enforce(model, one_key(n={"enum": [0, 1]}), ["x"], "mask")
     assert result.confidence == pytest.approx({"": 0.1, "/n": 0.1}, abs=1e-3)
 
