@@ -44,7 +44,11 @@ def scores_of(row: Row, groups: list[Answers]) -> dict[str, Any]:
         if method == "auto":
             own["statuses"] = Counter(answer["status"] for answer, _ in pairs)
             own["changed"] = Counter(fate for answer, _ in pairs if answer["valid"] for fate in _fates(answer))
-            own["auroc"] = _auroc([it for answer, record in pairs if answer["valid"] for it in _fields(answer, record)])
+            fields = [list(_fields(answer, record)) for answer, record in pairs if answer["valid"]]
+            own["auroc"] = {
+                "all": _auroc([it for listed in fields for it in listed]),
+                "without the tool or the intent": _auroc([it for listed in fields for it in listed[1:]]),
+            }
     return scores
 
 
