@@ -5,7 +5,8 @@ to the run of words that it shares with the passage and that tells most. A word 
 rarer it is in the passage, and against the run if the question has it.
 
 A sentence that declines points to nothing. It is known by its make-up, and not by its phrases: it opens with words of
-its own, where an answer takes up the question or the passage, or it adds little that the passage has.
+its own, where an answer takes up the question or the passage, or it adds little that the passage has, or of
+the passage it has only the subject.
 
 The constants were chosen on SQuAD 2.0's development questions. Time: the pairs of equal words in the two texts.
 """
@@ -17,6 +18,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -40,6 +42,11 @@ _LEAST_FOUND = 0.3
 """More than this share of what the first sentence adds to the question must be in the passage."""
 _LONGEST_OPENING = 3.4
 """The most substance in an answer's opening words of its own: four or five words."""
+_SUBJECT_WORDS = 3
+"""A passage names its subject within so many words."""
+_LEAST_OWN = 1.0
+"""A sentence with this much substance of its own, two short words, says more than who its subject is."""
+_WIDEST_GAP = 3  # words of the passage that the text may skip inside an answer
 _MOST_TRIED = 8  # runs, of which a spec with further requirements may refuse the best
 _SENTENCE_END = re.compile(r"(?<=[^\WA-Z]{2})[.!?][\"”']?\s|[。！？]|\n\s*\n")
 _QUESTION = re.compile(r"[^.!?。！？\n]+[?？]")
@@ -79,6 +86,8 @@ def pointed_to(text: str, passage: str, question: str) -> Iterator[str]:
 
     `question` is all that its writer was asked, and may hold the passage.
     """
+    if passage.strip() in text and passage.strip() != text.strip() and question.strip() in text:  # an echo
+        return
     pointer = _Pointer(text, passage, question)
     runs = list(pointer.whole()) or pointer.parts()
     for run in runs[:_MOST_TRIED]:
@@ -90,13 +99,14 @@ def pointed_to(text: str, passage: str, question: str) -> Iterator[str]:
 class _Pointer:
     def __init__(self, text: str, passage: str, prompt: str) -> None:
         self._text, self._words, self.source = text, _words(text), _words(passage)
-        self._places = defaultdict(list)
+        self._places, self._stems = defaultdict(list), {word.stem for word in self.source}
         for place, word in enumerate(self.source):
             self._places[word.text].append(place)
         prompt = prompt.replace(passage, "\n")
         if not re.search(r"\w", prompt):  # the question is a part of the passage
             prompt = " ".join(_QUESTION.findall(passage)[-1:])
         self._question = _words(" ".join(_QUESTION.findall(prompt)) or prompt)
+        self._asked = {word.text for word in self._question}
         self._is_new = _are_new(self._words, _words(prompt))
 
     def whole(self) -> Iterator[_Run]:
@@ -109,8 +119,54 @@ class _Pointer:
     def parts(self) -> list[_Run]:
         """The runs that are a part of the text, best first."""
         runs = sorted((run for run in self._runs() if not self._cuts_a_name(run)), key=lambda run: -run.weight)
-        is_answer = runs and self._is_from_passage() and self._opening(runs[0]) <= _LONGEST_OPENING
-        return runs if is_answer else []
+        if not runs or not self._is_from_passage():
+            return []
+        if self._is_subject(runs[0]):
+            later = [run for run in runs if run.first >= runs[0].first + runs[0].length and self._has_name(run)]
+            runs = later or (runs if self._own_substance() < _LEAST_OWN else [])
+        if not runs or self._opening(runs[0]) > _LONGEST_OPENING or self._is_altered(runs[0]):
+            return []
+        return [self._extended(runs[0], runs), *runs]
+
+    def _is_subject(self, run: _Run) -> bool:
+        """Whether the passage opens with it, and the text goes on to say something else about it than was asked. A
+        question may leave that subject unnamed, or call it "she"."""
+        last = self._words[run.first + run.length - 1]
+        following = self._words[run.first + run.length :][:2]
+        if (
+            run.place >= _SUBJECT_WORDS
+            or not following
+            or _SENTENCE_END.search(self._text[: following[0].start], last.end)
+        ):
+            return False
+        stems = [word.stem for word in following[: 1 if following[0].substance > 2 / 3 else 2]]
+        asked = [word.stem for word in self._question]
+        return stems not in (asked[1 : 1 + len(stems)], asked[2 : 2 + len(stems)])  # as after "who" or "which city"
+
+    def _has_name(self, run: _Run) -> bool:
+        words = self.source[run.place : run.place + run.length]
+        return any(word.is_number or word.is_capital for word in words)
+
+    def _own_substance(self) -> float:
+        """Of the first sentence's words that neither the question nor the passage has."""
+        return sum(word.substance for word in self._added if word.stem not in self._stems)
+
+    def _is_altered(self, run: _Run) -> bool:
+        """Whether the text puts a short word of its own between two of the question's, as a negation would be."""
+        for index, word in enumerate(self._words[1 : run.first], 1):
+            is_inserted = self._is_new[index] and not (self._is_new[index - 1] or self._is_new[index + 1])
+            is_suffix = self._text[word.start - 1] in "'’" and self._words[index - 1].text not in self._asked
+            if is_inserted and (is_suffix or (word.stem not in self._stems and 1 / 2 <= word.substance < 1)):
+                return True
+        return False
+
+    def _extended(self, run: _Run, runs: list[_Run]) -> _Run:
+        """Over the runs that follow it closely in both texts, as the last item of a list may."""
+        first_end, place_end = run.first + run.length, run.place + run.length
+        for other in sorted(runs, key=lambda it: (it.first, -it.length)):
+            if 0 <= other.first - first_end <= 1 and 0 <= other.place - place_end <= _WIDEST_GAP:
+                first_end, place_end = other.first + other.length, other.place + other.length
+        return run._replace(length=place_end - run.place)
 
     def _runs(self) -> Iterator[_Run]:
         """Kadane's algorithm for the heaviest stretch, on each diagonal of the table of equal words."""
@@ -155,14 +211,16 @@ class _Pointer:
                 return True
         return False
 
-    def _is_from_passage(self) -> bool:
-        """Whether enough of what the first sentence adds to the question is in the passage."""
+    @cached_property
+    def _added(self) -> list[_Word]:
+        """What the first sentence that adds anything adds to the question."""
         new = [word for word, is_new in zip(self._words, self._is_new, strict=True) if is_new]
         end = _SENTENCE_END.search(self._text, new[0].start)
-        new = [word for word in new if end is None or word.start < end.end()]
-        stems = {word.stem for word in self.source}
-        found = sum(word.substance for word in new if word.stem in stems)
-        return found > _LEAST_FOUND * sum(word.substance for word in new)
+        return [word for word in new if end is None or word.start < end.end()]
+
+    def _is_from_passage(self) -> bool:
+        """Whether enough of what the first sentence adds is in the passage."""
+        return self._own_substance() < (1 - _LEAST_FOUND) * sum(word.substance for word in self._added)
 
     def _opening(self, run: _Run) -> float:
         """The substance of the words before the text takes up the question or the passage. A first clause, as in

@@ -20,6 +20,13 @@ BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _OPENING = "Reply with only JSON, of this form:"
 _NO_VALUE = "Write null for a value that is not given."
 _NO_OPTIONAL_VALUE = "Leave out an optional key that has no value."
+_OPENINGS = {
+    "boolean": "Reply with only true or false",
+    "integer": "Give the answer in digits, with no other text",
+    "number": "Give the answer in digits, with no other text",
+    "array": "Write the answer as a JSON array, in square brackets,",
+}
+"""A model that is shown the bare name of a type writes that name."""
 _OWN_KEYWORD = "x-grammarc"
 _IN_WORDS = ("type", "enum", "const", "properties", "required", "items", "anyOf", "oneOf", "allOf", "description")
 _UNSHOWN = ("$", "title", "definitions", "discriminator", _OWN_KEYWORD)  # by how they start
@@ -29,7 +36,9 @@ _MOST_CHOICES = 100  # of a record's own list; more would crowd out the input
 def outline(schema: Any, record: Mapping[str, Any], *, with_bounds: bool = True) -> str:
     """`record` has the lists that its fields choose from."""
     writer = _Writer(schema, record, () if with_bounds else BOUNDS)
-    lines = [f"{_OPENING} {writer.described(schema, '')}", _NO_VALUE]
+    described, kind = writer.described(schema, ""), str(schema.get("type")) if isinstance(schema, dict) else ""
+    has_own_words = kind in _OPENINGS and described.startswith(kind)
+    lines = [_OPENINGS[kind] + described.removeprefix(kind) if has_own_words else f"{_OPENING} {described}", _NO_VALUE]
     return "\n".join([*lines, _NO_OPTIONAL_VALUE] if writer.has_optional else lines)
 
 

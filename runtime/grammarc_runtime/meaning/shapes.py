@@ -46,7 +46,8 @@ def _shape(schema: Any, is_closed: bool, is_optional: bool = False) -> Any:
             name: _shape(inner, is_closed, key == "properties" and name not in required)
             for name, inner in schema[key].items()
         }
-    shape |= {key.replace("oneOf", "anyOf"): _shape(schema[key], is_closed) for key in _SCHEMAS if key in schema}
+    for key in filter(schema.__contains__, _SCHEMAS):
+        shape[key.replace("oneOf", "anyOf")] = _shape(schema[key], is_closed, key == "items")
     lists_all = set(required) <= set(schema.get("properties", ())) and not _COMBINING & schema.keys()
     if is_closed and schema.get("properties") and lists_all:
         shape = {"type": "object", "additionalProperties": False} | shape

@@ -15,6 +15,7 @@ Scalar: TypeAlias = str | Decimal | bool | None
 
 _NUMBER = re.compile(r"(?:(?<![\w.])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?")
 _WORD = re.compile(r"[^\W_]+")
+_SIGN = re.compile(r"""[^\w\s.,;:!?'"()/\\‘’“”-]|(?<=\w)-(?!\w)""")
 _SHORTEST_STEM = 4
 """A choice may stand for a longer word that starts with it, as "oral" for "orally"; but "no" not for "none"."""
 _UNLIKE_MOMENTS = datetime(2000, 1, 1, 1, 1), datetime(2004, 3, 3, 3, 3)
@@ -48,9 +49,15 @@ def is_respelling(old: Scalar, new: Scalar, labels: Collection[str], choices: Co
     if isinstance(old, Decimal) or isinstance(new, Decimal) or _NUMBER.fullmatch(old.strip()):
         number = _as_number(old, labels)
         return old == new or (number is not None and number == _as_number(new, ()))
-    if "".join(words_in(old)) == "".join(words_in(new)) != "" and _has_same_figures(old, new):
+    if old == new or _is_same_moment(old, new):
         return True
-    return old == new or _is_same_moment(old, new) or (new in choices and _names_choice(old, new, labels))
+    has_same_words = "".join(words_in(old)) == "".join(words_in(new)) != "" and _has_same_figures(old, new)
+    return _signs(old) == _signs(new) and (has_same_words or (new in choices and _names_choice(old, new, labels)))
+
+
+def _signs(text: str) -> list[str]:
+    """The marks that mean something, as in "AB-", "C++" and "€20", unlike those that only part or end words."""
+    return _SIGN.findall(text)
 
 
 def _constant(value: Scalar) -> str | None:

@@ -6,7 +6,7 @@ A model that is told of a fault, or masked, tends to write whatever will pass. S
 | --- | --- |
 | keeps or respells each stated value | yes |
 | adds a value that the request or the model's prose has | yes |
-| drops a value; changes a figure that the request has; writes a bound of the spec, or a guess for a null | no |
+| drops a value; changes one that the request has; writes a bound of the spec, or a guess for a null | no |
 | comes from a mask, and has no value that the request or that prose has | if the model confirms it |
 | changes or adds any other value | if the model confirms it, and no mask chose it |
 """
@@ -32,7 +32,7 @@ from grammarc_runtime.request import Request
 _LOOSE_MEMBER = re.compile(r"""(\w+)["'*]*\s*[:=][\s*]*(-?\d+(?:\.\d+)?(?![\w.,/:-]\d)|null\b)""")
 _TOKEN = re.compile(r"""'[^'\n]*'|\d+(?:\.\d+)?|\w+|\S""")
 _FENCED = re.compile(r"```\w*\n(.*?)(?:```|\Z)", re.S)
-_WORDS_OF_A_NAME = 2
+_WORDS_OF_A_NAME, _WORDS_OF_A_VALUE = 2, 6
 _TELLING_LETTERS = 5  # two texts on any subjects share shorter words
 
 
@@ -86,11 +86,22 @@ class JsonStatements(Statements):
 
     def add(self, reply: str) -> None:
         """Under each key, the first statement is the one that counts."""
-        values = self._values(reply)
+        values = self._values(reply) or self._as_bare_value(reply)
         self._stated = values | self._stated
         if not values:
             self._prose += f"\n{after_thinking(reply)}"
             self._mentioned = self._values(reply, _mentions) | self._mentioned
+
+    def _as_bare_value(self, reply: str) -> dict[str, list[Value]]:
+        """Where the answer has no keys, a few words of the request are a value that only lacks its quotes."""
+        text = after_thinking(reply).strip().removesuffix(".")
+        is_value = (
+            not self._listed.keys and len(words_in(text)) <= _WORDS_OF_A_VALUE and is_written_in(text, self._given)
+        )
+        return {"": [Value("", text)]} if is_value else {}
+
+    def is_all_null(self) -> bool:
+        return bool(self) and all(it.value is None for values in self._stated.values() for it in values)
 
     def may_be_clamped(self, answer: str) -> bool:
         """Whether a number of the answer is a bound of the spec, where the request has a number past that bound."""
@@ -119,8 +130,11 @@ class JsonStatements(Statements):
                     yield objection
 
     def unfounded(self, answer: str) -> list[str]:
-        """The free values of an answer, if neither the request nor the model's prose has a single one of them."""
+        """The free values of an answer, if neither the request nor the model's prose has a single one of them. An empty
+        list or object is itself such a value."""
         values = [it for values in self._values(answer).values() for it in values]
+        if not values:
+            return [answer]
         free = [it for it in values if isinstance(it.value, str | Decimal) and it.value not in self._listed.choices]
         return [] if any(self._is_founded(it.value) for it in free) else list(map(str, free))
 
@@ -142,9 +156,11 @@ class JsonStatements(Statements):
             if self._is_fact(old) and key in now and not any(self._is_kept(old, new) for new in now[key])
         ]
 
-    def _is_fact(self, old: Value) -> bool:
+    def _is_fact(self, old: Value, new: Value | None = None) -> bool:
+        """Whether it is from the request. A text without figures may give way to another from there."""
         has_figure = isinstance(old.value, Decimal) or (isinstance(old.value, str) and bool(numbers_in(old.value)))
-        return has_figure and is_written_in(old.value, self._given)
+        is_replaceable = not has_figure and (new is None or is_written_in(new.value, self._given))
+        return is_written_in(old.value, self._given) and not (is_replaceable and not _are_alike(old, new))
 
     def _objection(self, old: Value | None, new: Value | None, told: str) -> Objection | None:
         if new is None:
@@ -163,7 +179,7 @@ class JsonStatements(Statements):
             return Objection(f"adds {new}, which the request does not give", None if is_bound else str(new))
         is_guess = not is_given and (is_bound or old.value is None)
         return Objection(
-            f"changes {old} to {new._replace(key='')}", None if is_guess or self._is_fact(old) else str(new)
+            f"changes {old} to {new._replace(key='')}", None if is_guess or self._is_fact(old, new) else str(new)
         )
 
     def _is_kept(self, old: Value, new: Value) -> bool:
@@ -181,7 +197,7 @@ class JsonStatements(Statements):
 
 
 class TextStatements(Statements):
-    """Under a spec that declares `%data`. Its data is that, and any number or quoted string."""
+    """Under a spec that declares `%data`. Its data is that, any number or quoted string, and the request's words."""
 
     _stated: Counter[str] | None = None
 
@@ -189,24 +205,41 @@ class TextStatements(Statements):
         return self._stated is not None
 
     def add(self, reply: str) -> None:
-        """An attempt is a block of code, or a reply that is nearly valid."""
+        """An attempt is a block of code; or else a paragraph from its first data on, if that is nearly valid."""
         text = after_thinking(reply)
         self._prose += f"\n{text}"
-        attempts = _FENCED.findall(text) or [text] * self.request.is_nearly_valid(text)
+        first = next((it for it in _TOKEN.finditer(text) if self._holds_data(it[0])), None)
+        paragraph = text[first.start() :].partition("\n\n")[0] if first else ""
+        attempts = _FENCED.findall(text) or [paragraph] * bool(paragraph and self.request.is_nearly_valid(paragraph))
         if attempts and self._stated is None:
             self._stated = self._data(attempts[-1])
 
     def objections(self, answer: str, told: str) -> Iterator[Objection]:
-        for token in (self._stated or Counter()) - self._data(answer):
-            yield Objection(f"leaves out {token}", None if _is_literal(token) else answer)
+        now = self._data(answer)
+        for token in (self._stated or Counter()) - now:
+            if not (token in now and self._is_requested(token)):  # else only a repeat of a word is gone
+                yield Objection(
+                    f"leaves out {token}", None if _is_literal(token) or self._is_requested(token) else answer
+                )
         for number in numbers_in(answer):
             if not is_written_in(abs(number), f"{self._given}\n{self._prose}".replace("-", " ")):
                 yield Objection(f"adds {number}, which the request does not give", answer)
 
     def _data(self, text: str) -> Counter[str]:
         tokens = Counter(_TOKEN.findall(text.replace('"', "'")))
-        holds_data = self.request.language.holds_data
-        return Counter({it: count for it, count in tokens.items() if _is_literal(it) or holds_data(f"{it} ")})
+        data = Counter({it: count for it, count in tokens.items() if _is_literal(it) or self._holds_data(it)})
+        return data + Counter(it.casefold() for it in tokens if it not in data and self._is_requested(it.casefold()))
+
+    def _holds_data(self, token: str) -> bool:
+        return self.request.language.holds_data(f"{token} ")
+
+    def _is_requested(self, token: str) -> bool:
+        return token.islower() and token.isidentifier() and len(token) > 2 and is_written_in(token, self._given)
+
+
+def _are_alike(old: Value, new: Value | None) -> bool:
+    """Whether they differ only in their signs, so that the request seems to have both."""
+    return new is not None and words_in(str(old.value)) == words_in(str(new.value))
 
 
 def _is_literal(token: str) -> bool:

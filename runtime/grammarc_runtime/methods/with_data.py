@@ -17,6 +17,7 @@ from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
 from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, is_echo, takes_way_out
 from grammarc_runtime.meaning.shapes import shape_of
+from grammarc_runtime.meaning.spellings import words_in
 from grammarc_runtime.meaning.statements import JsonStatements, Objection, TextStatements
 from grammarc_runtime.methods.asking import ask, ask_masked, confirms, prefers_way_out
 from grammarc_runtime.methods.context import Context
@@ -24,6 +25,8 @@ from grammarc_runtime.methods.dialogues import Asking, Dialogue
 from grammarc_runtime.methods.recover import recovered
 
 _Step = Callable[[], Asking[Output | None]]
+_WORDS_OF_AN_ANSWER = 8
+"""A model that has no answer, and is told to quote, copies a whole sentence."""
 
 
 def keep_meaning(context: Context, example: Example) -> Dialogue:
@@ -61,7 +64,17 @@ def _is_recoverable(language: Language, text: str) -> bool:
 
 
 def _conflict(example: Example, later: str = "") -> Failure:
-    problems = problems_of(example.request, example.output.text)
+    request, text = example.request, example.output.text
+    if (
+        request.language.constraint.tools
+        and not request.many_calls
+        and text.startswith("[")
+        and text.count('"name"') > 1
+    ):
+        return Failure(
+            "conflict", "the model made several calls where one is due; from_tools(many=True) takes them all"
+        )
+    problems = problems_of(request, text)
     return Failure("conflict", f"what the model states cannot be made valid unchanged: {problems}{later}")
 
 
@@ -191,7 +204,10 @@ class _Attempts:
 
     def _changes(self, reply: str, answer: str) -> list[Objection]:
         if self._constraint.is_quote:  # the first reply pointed to no quote, so any is a change
-            return [Objection(f"gives {shortened(answer)}", answer)]
+            is_brief = (
+                len(words_in(answer)) <= _WORDS_OF_AN_ANSWER and answer.strip() != self._example.request.input.strip()
+            )
+            return [Objection(f"gives {shortened(answer)}", answer if is_brief else None)]
         return list(self._stated.objections(reply if self._constraint.is_json else answer, self._told))
 
     def _guesses(self, reply: Output, answer: str) -> list[Objection]:
@@ -226,6 +242,8 @@ class _Attempts:
             return flaw.failure
         if not self._first_reply and not self._stated:
             return Failure("invalid", f"the model's answer is empty{later}")
+        if isinstance(self._stated, JsonStatements) and self._stated.is_all_null():
+            return Failure("no_answer", "the model gave null for every value")
         if self._stated and not self._constraint.is_quote:
             return _conflict(example, later)
         due = "quote from the passage" if self._constraint.is_quote else "answer of the form that is due"

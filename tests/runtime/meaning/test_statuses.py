@@ -128,6 +128,9 @@ def test_what_the_model_states_is_not_changed(record, own, forced):
         (DAY, "March 2024", "2024-03-01", "conflict"),
         (one_key(day={"enum": ["research", "sales"]}), "Research Team", "research", "ok"),
         (one_key(day={"enum": ["research", "sales"]}), "Research Team", "sales", "conflict"),
+        (one_key(day={"enum": ["AB+", "O+"]}), "AB-", "AB+", "conflict"),
+        (one_key(day={"enum": ["C", "Java"]}), "C++", "C", "conflict"),
+        (one_key(day={"pattern": "^[$][0-9]+$"}), "€20", "$20", "conflict"),
         (one_key(day={"type": "integer"}), "$1,500", 1500, "ok"),
         (one_key(day={"type": "number"}), "2.5 million", 2.5, "conflict"),
     ],
@@ -278,3 +281,35 @@ def test_a_masked_answer_that_has_nothing_of_the_request_must_be_confirmed():
         return "Hello!" if "grammar" not in body else "yes" if "yes or no" in json.dumps(body) else dose()
 
     assert_not_valid(served(script, DOSE, "Good morning.")[0], "no_answer")
+
+
+def test_a_value_from_the_request_does_not_give_way_even_if_the_model_agrees():
+    script = in_turn('{"rating": "BBB-"}', '{"rating": "AAA"}', "Yes", "No")
+    assert_not_valid(served(script, one_key(rating={"enum": ["AAA", "BBB+"]}), "It is rated BBB-.")[0], "conflict")
+
+
+@pytest.mark.parametrize(
+    ("schema", "own", "forced", "is_valid"),
+    [
+        ({"type": "array", "items": {"type": "string"}}, "penicillin", "[]", False),
+        ({"type": "array", "items": {"type": "string"}}, "penicillin", '["penicillin"]', True),
+        ({"type": "number"}, "2.5 million", "2.5", False),
+    ],
+)
+def test_a_bare_value_is_a_statement(schema, own, forced, is_valid):
+    result, _ = served(stubborn(own, forced), grammarc.from_json_schema(schema), "It takes 2.5 million penicillin.")
+    assert result.valid == is_valid
+
+
+@pytest.mark.parametrize(
+    ("own", "forced", "status"),
+    [
+        ("SELECT AVG(salary) FROM users;", "SELECT AVG('salary') FROM users;", "conflict"),
+        ("SELECT name, salary FROM users;", "SELECT name FROM users;", "conflict"),
+        ("SELECT name FROM users WHERE age > 1500 AND", "SELECT name FROM users WHERE age > 150", "conflict"),
+        (REFUSAL, "NO_ANSWER", "no_answer"),
+    ],
+)
+def test_a_query_keeps_its_data(own, forced, status):
+    record = {"input": "What is the salary of users?", "table_columns": {"users": ["name", "age"]}}
+    assert_not_valid(served(stubborn(own, forced), grammarc.load("sql"), record)[0], status)
