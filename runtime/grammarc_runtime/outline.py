@@ -22,11 +22,11 @@ _NO_VALUE = "Write null for a value that is not given."
 _NO_OPTIONAL_VALUE = "Leave out an optional key that has no value."
 _OPENINGS = {
     "boolean": "Reply with only true or false",
-    "integer": "Give the answer in digits, with no other text",
-    "number": "Give the answer in digits, with no other text",
-    "array": "Write the answer as a JSON array, in square brackets,",
+    "integer": "Reply with only a number",
+    "number": "Reply with only a number",
+    "array": "Reply with only a JSON array",
 }
-"""A model that is shown the bare name of a type writes that name."""
+"""Shown the bare name of a type, a small model writes that name. Offered null for its whole answer, it writes null."""
 _OWN_KEYWORD = "x-grammarc"
 _IN_WORDS = ("type", "enum", "const", "properties", "required", "items", "anyOf", "oneOf", "allOf", "description")
 _UNSHOWN = ("$", "title", "definitions", "discriminator", _OWN_KEYWORD)  # by how they start
@@ -38,8 +38,8 @@ def outline(schema: Any, record: Mapping[str, Any], *, with_bounds: bool = True)
     writer = _Writer(schema, record, () if with_bounds else BOUNDS)
     described, kind = writer.described(schema, ""), str(schema.get("type")) if isinstance(schema, dict) else ""
     has_own_words = kind in _OPENINGS and described.startswith(kind)
-    lines = [_OPENINGS[kind] + described.removeprefix(kind) if has_own_words else f"{_OPENING} {described}", _NO_VALUE]
-    return "\n".join([*lines, _NO_OPTIONAL_VALUE] if writer.has_optional else lines)
+    opening = _OPENINGS[kind] + described.removeprefix(kind) if has_own_words else f"{_OPENING} {described}"
+    return "\n".join([opening, *[_NO_VALUE] * writer.has_keys, *[_NO_OPTIONAL_VALUE] * writer.has_optional])
 
 
 def is_in(schema: Any, prompt: str) -> bool:
@@ -70,7 +70,7 @@ class _Writer:
     def __init__(self, root: Any, record: Mapping[str, Any], hidden: tuple[str, ...]) -> None:
         self._root, self._record, self._hidden = root, record, (*_IN_WORDS, *hidden)
         self._written: set[str] = {"#"}  # the references to objects whose keys have been listed
-        self.has_optional = False
+        self.has_keys = self.has_optional = False
 
     def described(self, schema: Any, indent: str) -> str:
         """One line, and then a line for each key of an object."""
@@ -106,7 +106,7 @@ class _Writer:
     def _inside(self, schema: dict[str, Any], indent: str) -> list[str]:
         parts = []
         if properties := schema.get("properties"):
-            lines = ["with these keys:"]
+            lines, self.has_keys = ["with these keys:"], True
             for key, value in properties.items():
                 is_optional = key not in schema.get("required", ())
                 self.has_optional |= is_optional
