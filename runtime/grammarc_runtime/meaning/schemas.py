@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from decimal import Decimal
 from functools import cached_property
@@ -35,6 +36,16 @@ class Listed:
         self._takes_any_key = not self.keys or any(is_map)
         self.constants = [part["const"] for part in self._parts if isinstance(part.get("const"), str)]
         self.bars_repeats = any(part.get("uniqueItems") is True for part in self._parts)
+
+    @property
+    def sole_quote(self) -> str | None:
+        """The key of a schema that is an object with one field, if that is a quote."""
+        root = self._parts[0] if self._parts else {}
+        fields = root.get("properties", {}) if root.get("type") == "object" else {}
+        is_quote = len(fields) == 1 == len(self.keys) and re.search(
+            r'"x-grammarc": "(span|substring)\(', json.dumps(fields)
+        )
+        return next(iter(fields)) if is_quote and '"array"' not in json.dumps(fields) else None
 
     def takes(self, key: str) -> bool:
         return self._takes_any_key or folded(key) in self.keys

@@ -6,6 +6,7 @@ is valid, and keeps to what the model has stated, is the result. If there is non
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
@@ -16,6 +17,7 @@ from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
 from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, is_echo, takes_way_out
+from grammarc_runtime.meaning.schemas import Listed
 from grammarc_runtime.meaning.shapes import shape_of
 from grammarc_runtime.meaning.spellings import words_in
 from grammarc_runtime.meaning.statements import JsonStatements, Objection, TextStatements
@@ -89,6 +91,7 @@ class _Attempts:
         self._replies: list[str] = []  # as the model wrote them
         self._are_values_forced = False  # in the latest reply
         self._objection: Objection | None = None
+        self._is_quote = self._constraint.is_quote  # whether the answer is a quote, and nothing else
 
     def failure(self) -> Asking[Failure | None]:
         """None once the example has moved to an answer that stands."""
@@ -103,6 +106,10 @@ class _Attempts:
         self._note(example.initial)
         if self._is_prose_for_a_call() and self._context.backend.knows_tools:
             return Failure("no_answer", "the model wrote prose where it could have called a tool")
+        if not self._stated and self._first_reply and (key := Listed(example.request).sole_quote):
+            self._is_quote = True
+            if (yield from self._fills_sole_quote(key)):
+                return None
         for step in self._steps():
             reply = yield from step()
             if reply is None or is_echo(reply.text):
@@ -135,13 +142,30 @@ class _Attempts:
         example.move_to(reply._replace(method="retry"))
         return _conflict(example)
 
+    def _fills_sole_quote(self, key: str) -> Asking[bool]:
+        """Under a schema whose one field is a quote, prose that points to none has declined. Where it points to one, a
+        model that is held to the schema's shape mostly gives a closer quote still."""
+        example, request = self._example, self._example.request
+        sentence = self._first_reply.rpartition(" ")[0] if example.initial.cut_off else self._first_reply
+        wrapped = example.initial._replace(text=json.dumps({key: sentence}, ensure_ascii=False), cut_off=False)
+        answer = recovered(self._context, example, wrapped._replace(method="recover"), points=True)
+        if flaw_of(request, answer):
+            return False
+        is_bare = answer.text == wrapped.text and len(words_in(sentence)) <= _WORDS_OF_AN_ANSWER
+        shape = None if is_bare else shape_of(request.language)
+        if reply := shape and (yield from self._masked(Mask(shape))):
+            closer = recovered(self._context, example, reply, points=True)
+            answer = answer if flaw_of(request, closer) else closer
+        example.move_to(answer)
+        return True
+
     def _steps(self) -> Iterator[_Step]:
         """Each is chosen once the one before has failed. A mask would have a quote start with whatever words are
         likeliest, and so lose the answer."""
         backend, language = self._context.backend, self._example.request.language
         if backend.is_chat:
             yield self._retry
-        if self._constraint.is_quote or language.accepts(self._example.output.text):  # no mask knows of a validator
+        if self._is_quote or language.accepts(self._example.output.text):  # no mask knows of a validator
             return
         if self._is_prose_for_a_call() and backend.knows_tools is None:
             return
@@ -184,7 +208,7 @@ class _Attempts:
         had_stated = bool(self._stated)
         self._stated.add(reply.text)
         self._replies.append(reply.text)
-        if answer and self._stated and not had_stated and not self._constraint.is_quote:
+        if answer and self._stated and not had_stated and not self._is_quote:
             self._example.move_to(answer)
 
     def _stands(self, reply: Output, answer: str) -> Asking[bool]:
@@ -203,7 +227,12 @@ class _Attempts:
         return False
 
     def _changes(self, reply: str, answer: str) -> list[Objection]:
-        if self._constraint.is_quote:  # the first reply pointed to no quote, so any is a change
+        if self._is_quote:  # the first reply pointed to no quote, so any is a change
+            answer = (
+                str(json.loads(answer).get(Listed(self._example.request).sole_quote))
+                if self._constraint.is_json
+                else answer
+            )
             is_brief = (
                 len(words_in(answer)) <= _WORDS_OF_AN_ANSWER and answer.strip() != self._example.request.input.strip()
             )
@@ -244,7 +273,7 @@ class _Attempts:
             return Failure("invalid", f"the model's answer is empty{later}")
         if isinstance(self._stated, JsonStatements) and self._stated.is_all_null():
             return Failure("no_answer", "the model gave null for every value")
-        if self._stated and not self._constraint.is_quote:
+        if self._stated and not self._is_quote:
             return _conflict(example, later)
-        due = "quote from the passage" if self._constraint.is_quote else "answer of the form that is due"
+        due = "quote from the passage" if self._is_quote else "answer of the form that is due"
         return Failure("no_answer", f"the model's reply holds no {due}{later}")

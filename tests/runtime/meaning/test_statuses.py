@@ -313,3 +313,19 @@ def test_a_bare_value_is_a_statement(schema, own, forced, is_valid):
 def test_a_query_keeps_its_data(own, forced, status):
     record = {"input": "What is the salary of users?", "table_columns": {"users": ["name", "age"]}}
     assert_not_valid(served(stubborn(own, forced), grammarc.load("sql"), record)[0], status)
+
+
+@pytest.mark.parametrize(
+    ("own", "forced", "answer"),
+    [
+        ("silver", "The", "silver"),
+        ("The chains were made of silver.", "gold", "silver"),
+        ("They were made of silver, and Ivo Andrić described them.", "silver", "silver"),
+        ("unanswerable", "silver", None),
+        ("The passage does not say what they were made of.", "silver", None),
+    ],
+)
+def test_prose_under_a_schema_of_one_quote(own, forced, answer):
+    quote = one_key(answer={"type": "string", "x-grammarc": "span(input)"})
+    result, _ = served(stubborn(own, json.dumps({"answer": forced})), quote, ASKED, prompt=QUESTION)
+    assert (result.status, result.value) == (("ok", {"answer": answer}) if answer else ("no_answer", None))
