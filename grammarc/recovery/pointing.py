@@ -106,6 +106,7 @@ class _Pointer:
         if not re.search(r"\w", prompt):  # the question is a part of the passage
             prompt = " ".join(_QUESTION.findall(passage)[-1:])
         self._question = _words(" ".join(_QUESTION.findall(prompt)) or prompt)
+        self._instruction = _words(_QUESTION.sub("\n", prompt)) if _QUESTION.search(prompt) else []
         self._asked = {word.text for word in self._question}
         self._is_new = _are_new(self._words, _words(prompt))
 
@@ -119,7 +120,7 @@ class _Pointer:
     def parts(self) -> list[_Run]:
         """The runs that are a part of the text, best first."""
         runs = sorted((run for run in self._runs() if not self._cuts_a_name(run)), key=lambda run: -run.weight)
-        if not runs or not self._is_from_passage():
+        if not runs or not self._is_from_passage() or self.is_about_the_task():
             return []
         if self._is_subject(runs[0]):
             later = [run for run in runs if run.first >= runs[0].first + runs[0].length and self._has_name(run)]
@@ -127,6 +128,13 @@ class _Pointer:
         if not runs or self._opening(runs[0]) > _LONGEST_OPENING or self._is_altered(runs[0]):
             return []
         return [self._extended(runs[0], runs), *runs]
+
+    def is_about_the_task(self) -> bool:
+        """Whether its first sentence takes up three words in a row of the instructions, as "the passage does not" may.
+        What only leads up to a comma or a colon does not count."""
+        end = _SENTENCE_END.search(self._text)
+        clause = re.split("[,:，：]", self._text[: end.start() if end else None], maxsplit=1)[-1]
+        return bool(_triples(_words(clause)) & _triples(self._instruction) - _triples(self._question))
 
     def _is_subject(self, run: _Run) -> bool:
         """Whether the passage opens with it, and the text goes on to say something else about it than was asked. A
@@ -236,6 +244,10 @@ class _Pointer:
             substance = 0.0 if is_first_comma or ":" in gap or "：" in gap else substance + word.substance
             has_had_comma |= is_first_comma
         return substance
+
+
+def _triples(words: Sequence[_Word]) -> set[tuple[str, ...]]:
+    return {tuple(word.text for word in words[first : first + 3]) for first in range(len(words) - 2)}
 
 
 def _are_new(words: Sequence[_Word], asked: Sequence[_Word]) -> list[bool]:
