@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+
+from grammarc.forking import new_lock
 
 T = TypeVar("T")
 
@@ -20,7 +21,7 @@ class Cache:
         self._values: dict[Hashable, Any] = {}  # in the order of their use
         self._entries: dict[int, tuple[Hashable, weakref.ref[Any], int]] = {}  # by id(value): its key, owner and size
         self._orphans: list[Hashable] = []  # a collection can come at any time, so it only notes them
-        self._lock = threading.Lock()
+        self._lock = new_lock()
 
     def get(self, owner: object, key: Hashable, make: Callable[[], T], size: Callable[[T], int]) -> T:
         key = id(owner), key

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import hashlib
 import json
@@ -32,6 +33,7 @@ from grammarc.repair.search import is_surely_empty
 from grammarc.spec import readers, tree
 from grammarc.spec.readers import schema as schemas
 from grammarc.spec.readers.tools import definitions, schema_of
+from grammarc.thinking import Thinking
 
 Example = str | Mapping[str, Any]
 
@@ -51,6 +53,7 @@ class Constraint:
         model: Any = None,
         tools: Sequence[dict[str, Any]] = (),
         many_calls: bool = False,
+        thinking: Thinking | None = None,
     ) -> None:
         """`model` is the Pydantic model or adapter that the spec was made from, if any; likewise `tools`."""
         self._plan = Plan(spec, limits)
@@ -59,6 +62,7 @@ class Constraint:
         if spec.lenient or spec.data:
             checks.check_recovery(spec)
         self.model, self.tools, self.many_calls = model, tuple(tools), many_calls
+        self.thinking = thinking or Thinking()
         self.is_json, self.is_quote = is_json(spec), is_quote(spec)
         self.has_data = self.is_json or self.is_quote or spec.data is not None
         """Whether an edit could change what an output says, and not only its form."""
@@ -69,7 +73,7 @@ class Constraint:
         self.reads_input = self._program.reads_input
 
     def __reduce__(self) -> tuple[Any, ...]:
-        made_from = _if_it_pickles(self.model), self.tools, self.many_calls
+        made_from = _if_it_pickles(self.model), self.tools, self.many_calls, self.thinking
         return _restore, (self._program.spec.origin, self._program.limits, *made_from)
 
     def __repr__(self) -> str:
@@ -88,6 +92,20 @@ class Constraint:
     def json_schema(self) -> Any:
         """The JSON Schema that it was made from, or that its tools amount to; else None."""
         return json.loads(self.source) if self._program.spec.origin.syntax == "json-schema" else None
+
+    def with_thinking(self, opening: str, closing: str) -> Constraint:
+        """The same, for a model that writes its thinking between these tags, where no answer is looked for."""
+        if not all(isinstance(tag, str) and tag.strip() for tag in (opening, closing)) or opening == closing:
+            raise InputError("thinking needs two different tags, such as '[THINK]' and '[/THINK]'")
+        other = copy.copy(self)
+        other.thinking = self.thinking.with_tags(opening, closing)
+        return other
+
+    def __copy__(self) -> Constraint:
+        """It shares what has been compiled, which a pickle does not."""
+        other = object.__new__(Constraint)
+        vars(other).update(vars(self))
+        return other
 
     def bind(self, /, input: str = "", **params: object) -> Language:
         """The language of one example."""

@@ -227,7 +227,7 @@ class Language:
         return self._bindings[form]
 
     def _subject(self, question: str | None = None) -> Subject:
-        return Subject(self._forms, self._scope, self.accepts, question)
+        return Subject(self._forms, self._scope, self.accepts, self.constraint.thinking, question)
 
     def _text(self, output: str | Sequence[str]) -> str:
         symbols = self._symbols(output)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grammarc.chat import parsed_cell
@@ -24,6 +24,7 @@ class FromField:
     field: str
     many: bool
     limits: Limits
+    thinking: tuple[str, str] | None = None
 
     @classmethod
     def named(cls, name: str, limits: Limits) -> FromField:
@@ -41,7 +42,14 @@ class FromField:
     def fingerprint(self) -> str:
         return hashlib.sha256(self.name.encode(errors="surrogatepass")).hexdigest()
 
+    def with_thinking(self, opening: str, closing: str) -> FromField:
+        return replace(self, thinking=(opening, closing))
+
     def __call__(self, record: Mapping[str, Any]) -> Constraint:
+        constraint = self._constraint(record)
+        return constraint.with_thinking(*self.thinking) if self.thinking else constraint
+
+    def _constraint(self, record: Mapping[str, Any]) -> Constraint:
         given = record.get(self.field)
         value = parsed_cell(given)
         if isinstance(value, list) or self.many:

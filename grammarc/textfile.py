@@ -1,102 +1,74 @@
-"""Decodes users' files, however they were saved.
-
-charset_normalizer tells UTF-16 and UTF-32 from a file's first bytes. All else streams as UTF-8, in which a stray byte
-is Windows-1252: a large file's first accent may come long after any sample. Every line ending becomes `\\n`.
-"""
+"""Opens users' text files. chardet tells the encoding, and every line ending becomes `\\n`."""
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
+import re
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import TextIO, cast
+from contextlib import ExitStack, contextmanager
+from typing import Any, TextIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from grammarc.errors import InputError
 
-_SAMPLE_BYTES = 4096  # one read of a pipe
-_STRAY_ZEROS = 0.02  # the largest share of NUL characters that a text may have, as from a fixed-width export
-_FALLBACK = "grammarc-windows-1252"
-_MARKED = ["utf_16", "utf_32"]  # which the library offers only after a byte-order mark
-_UNMARKED = ["utf_16_le", "utf_16_be", "utf_8", "latin_1"]
-_HIGH_SURROGATE_BYTES = frozenset(range(0xD8, 0xDC))
-_NOT_TEXT = {
-    b"\x1f\x8b": "compressed with gzip; unpack it first",
-    b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
-    b"PAR1\x15": "a Parquet file; save it as JSON Lines or CSV",
-}
+UNDECODED = re.compile("[\udc80-\udcff]")
+"""Stands for a byte that the file's encoding lacks."""
 
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
-
-
-codecs.register_error(_FALLBACK, _as_windows_1252)
-
-
-def _sample(stream: io.BufferedReader) -> bytes:
-    """The first bytes, without half a UTF-16 character at their end."""
-    head = stream.peek(_SAMPLE_BYTES)[:_SAMPLE_BYTES]
-    head = head[: len(head) // 2 * 2]
-    while len(head) > _SAMPLE_BYTES // 2 and _HIGH_SURROGATE_BYTES.intersection(head[-2:]):
-        head = head[:-4]
-    return head
-
-
-def _encoding(head: bytes, name: str) -> str:
-    for magic, kind in _NOT_TEXT.items():
-        if head.startswith(magic):
-            raise InputError(f"cannot read {name}: it is {kind}")
-    # Offered for every file, unmarked UTF-16 wins on short UTF-8 texts such as "5 €". Real UTF-16 has zero bytes.
-    has_zeros = head.count(0) > 1
-    match = from_bytes(head, cp_isolation=_MARKED + _UNMARKED * has_zeros, threshold=1).best()
-    if has_zeros and (match is None or str(match).count("\0") > max(2, _STRAY_ZEROS * len(head))):
-        raise InputError(f"cannot read {name}: it is not a text file")
-    return match.encoding.replace("_", "-") if match and match.encoding.startswith(tuple(_MARKED)) else "utf-8-sig"
+_SAMPLE_BYTES = 1 << 22  # or as many as a pipe has ready
 
 
 @contextmanager
-def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+def open_text(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[TextIO]:
     """`with open_text(path) as lines:` streams a file as text; `"-"` is standard input. Raises `InputError`."""
     name = "standard input" if path == "-" else os.fspath(path)
-    try:
-        opened = nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb")  # noqa: SIM115
-    except FileNotFoundError:
-        raise InputError(f"cannot read {name}: no such file") from None
-    except IsADirectoryError:
-        raise InputError(f"cannot read {name}: it is a folder, not a file") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
-    with opened as binary:
-        buffered = io.BufferedReader(cast(io.RawIOBase, binary)) if not hasattr(binary, "peek") else binary
-        stream = cast(io.BufferedReader, buffered)
-        encoding = _encoding(_sample(stream), name)
-        text = io.TextIOWrapper(stream, encoding, _FALLBACK if encoding == "utf-8-sig" else "strict")
+    with ExitStack() as stack:
+        source: Any = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if path == "-" else None
+        stream = io.BufferedReader(source or stack.enter_context(open_bytes(path)), _SAMPLE_BYTES)
+        stack.callback(stream.detach)  # standard input must stay open
+        encoding = encoding or _encoding(stream.peek(), name)
+        try:
+            text = io.TextIOWrapper(stream, encoding, "surrogateescape")
+        except LookupError:
+            raise InputError(f"there is no encoding named {encoding!r}; try utf-8, cp1252 or shift_jis") from None
+        stack.callback(text.detach)
         try:
             yield text
-        except UnicodeDecodeError as error:
-            raise InputError(f"cannot read {name}: it starts as {encoding.upper()}, but has {error.reason}") from None
-        finally:
-            if not text.closed:  # standard input must stay open
-                text.detach()
-                if stream is not binary:
-                    stream.detach()
+        except UnicodeError as error:
+            raise InputError(f"cannot read {name} as {encoding}: {getattr(error, 'reason', error)}") from None
 
 
-@contextmanager
-def open_lines(path: str | os.PathLike[str]) -> Iterator[Iterator[str]]:
-    """A data file's lines, without the byte-order marks that joining files leaves between them."""
-    with open_text(path) as text:
-        yield (line.removeprefix("\ufeff") for line in text)
+def open_bytes(path: str | os.PathLike[str]) -> io.FileIO:
+    try:
+        return io.FileIO(path)
+    except FileNotFoundError:
+        raise InputError(f"cannot read {os.fspath(path)}: no such file") from None
+    except IsADirectoryError:
+        raise InputError(f"cannot read {os.fspath(path)}: it is a folder, not a file") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {os.fspath(path)}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _encoding(sample: bytes, name: str) -> str:
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    encoding, kind = found["encoding"], found["mime_type"]
+    if encoding is None and (
+        kind != "application/octet-stream" or b"\0\0" in sample
+    ):  # a control code may be in a text
+        raise InputError(f"cannot read {name}: it is not a text file, but {kind}")
+    if encoding in (None, "ascii"):
+        return "utf-8"
+    if not encoding.lower().startswith("utf"):
+        warnings.warn(
+            f"{name} is read as {encoding}; if that is wrong, save it as UTF-8, or use --encoding", stacklevel=2
+        )
+    return encoding
 
 
 def read_text(path: str | os.PathLike[str], most: int = -1) -> str:
     """A whole file as text, or its first `most` characters."""
-    with open_text(path) as text:
-        return text.read(most)
+    with open_text(path) as lines:
+        return lines.read(most)

@@ -35,16 +35,16 @@ def sorted_leaves(value: Any) -> list[tuple[str | None, Any]]:
 def keeps_what_was_written(value: Any, whole: Any, text: str) -> bool:
     """For a `text` that was cut off: `value` is a start of `whole`, with every value that the text completes."""
     complete = sum(not found[1] and found[2] is None for found in _COMPLETE_VALUE.finditer(text))
-    return _is_start(value, whole) and len(list(leaves(value))) >= complete - text.endswith('"')
+    return is_start(value, whole) and len(list(leaves(value))) >= complete - text.endswith('"')
 
 
-def _is_start(part: Any, whole: Any) -> bool:
+def is_start(part: Any, whole: Any) -> bool:
     if isinstance(whole, dict) and isinstance(part, dict):
         names = list(whole)[: len(part)]
-        return set(names) == set(part) and _is_start([part[it] for it in names], [whole[it] for it in names])
+        return set(names) == set(part) and is_start([part[it] for it in names], [whole[it] for it in names])
     if isinstance(whole, list) and isinstance(part, list):
         last = len(part) - 1
-        return not part or (last < len(whole) and part[:last] == whole[:last] and _is_start(part[last], whole[last]))
+        return not part or (last < len(whole) and part[:last] == whole[:last] and is_start(part[last], whole[last]))
     return part == whole or json.dumps(whole).startswith(json.dumps(part).removesuffix('"'))
 
 

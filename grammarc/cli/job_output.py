@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import stat
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -11,9 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from grammarc.cli.console import counted, say
+from grammarc.cli.files import replacing
 from grammarc.cli.records import Record
+from grammarc.cli.records.exports import export, is_export
 from grammarc.cli.records.result_file import ResultFile
-from grammarc.cli.records.results import encode, result_line
+from grammarc.cli.records.results import LINE_START, encode, result_line
 from grammarc.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,8 +50,30 @@ def describe_job(job: Job, data: str | None, **given: Mapping[str, Any]) -> dict
     }
 
 
+def _holds_results(path: Path) -> bool:
+    """Whether it is a result file already, whatever its extension."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(LINE_START)) == LINE_START
+
+
+def _check_is_not_the_data(path: Path, data: str | None) -> None:
+    """What feeds a pipe cannot be seen, so piped data replaces only results."""
+    if data is None or not (path.is_file() and path.stat().st_size):
+        return
+    try:
+        source = os.fstat(sys.stdin.fileno()) if data == "-" else os.stat(data)
+    except (OSError, ValueError):
+        return
+    if os.path.samestat(source, path.stat()):
+        raise InputError(f"{path} is the data itself; choose another -o")
+    if stat.S_ISFIFO(source.st_mode) and not (_holds_results(path) or _holds_results(Path(f"{path}.jsonl"))):
+        raise InputError(f"{path} holds no results, and may be what is piped in; choose another -o, or remove it")
+
+
 class Output:
-    """A result file, or standard output."""
+    """A result file, or standard output. Where another format is asked for, the result file is kept beside it."""
 
     def __init__(self, path: Path | None, data: str | None, *, resume: bool, force: bool) -> None:
         path = None if path == Path("-") else path
@@ -56,9 +81,13 @@ class Output:
             raise InputError("--resume keeps the results and --force discards them; give only one")
         if path is None and (resume or force):
             raise InputError(f"{'--resume' if resume else '--force'} needs a result file: -o OUT.jsonl")
-        if path and data and is_file(data) and path.exists() and path.samefile(data):
-            raise InputError(f"{path} is the data itself; choose another -o")
-        self.file = ResultFile(path, resume=resume, force=force) if path else None
+        self._export = path if path and is_export(path) and not (resume and _holds_results(path)) else None
+        lines = path.with_name(f"{path.name}.jsonl") if path and self._export else path
+        for written in filter(None, (self._export, lines)):
+            _check_is_not_the_data(written, data)
+        if self._export and self._export.exists() and not (force or (resume and lines and lines.exists())):
+            raise InputError(f"{path} already exists; add --resume to finish its job, or --force to replace it")
+        self.file = ResultFile(lines, resume=resume, force=force) if lines else None
         self.stream = sys.stdout
         self.resume = resume
         self.job: dict[str, Any] = {}
@@ -104,3 +133,6 @@ class Output:
             self.file.close()
             if failure and self.saved:
                 say(f"{self.file.path} holds {counted(self.saved, 'result')}; the same command with --resume goes on")
+            elif self._export and not failure:
+                with replacing(self._export) as partial:
+                    export(self.file.path, self._export.suffix.lower(), partial)

@@ -12,10 +12,11 @@ from rich.text import Text
 
 from grammarc.cli.console import counted, out, say, track, warn
 from grammarc.cli.escaping import json_line, visible
+from grammarc.cli.failure import cause
 from grammarc.cli.loading import Spec, load_records, one_example, reads_input
 from grammarc.cli.records import Record
 from grammarc.cli.records.record import input_to_show
-from grammarc.errors import GrammarcError, InputError
+from grammarc.errors import InputError
 from grammarc.per_record import FromField, constraint_for
 
 if TYPE_CHECKING:
@@ -63,11 +64,13 @@ class Judge(ABC):
             if record.error is not None:
                 raise InputError(record.error)
             self.judge(record)
-        except GrammarcError as error:
+        except OSError:  # the results cannot be written
+            raise
+        except Exception as error:
             self.counts["failed"] += 1
-            say(f"{record.where}: {error}", "failed: ", "bold red")
+            say(f"{record.where}: {cause(error)}", "failed: ", "bold red")
             if self.as_json:
-                print_json(record, valid=False, **self.failure, error=str(error))
+                print_json(record, valid=False, **self.failure, error=cause(error))
 
 
 def check_source(data: str | None, output: str | None) -> None:

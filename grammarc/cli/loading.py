@@ -66,11 +66,11 @@ def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
     return constraint
 
 
-def load_spec_or_field(spec: str, maxima: Sequence[str] | None) -> Spec:
-    """`load_spec`, which also takes `field:NAME` and `field:NAME:many`."""
-    if not _names_field(spec):
-        return load_spec(spec, maxima)
-    return FromField.named(spec, grammarc.Limits(**limits_given(maxima)))
+def load_spec_or_field(spec: str, maxima: Sequence[str] | None, thinking: tuple[str, str] | None = None) -> Spec:
+    """`load_spec`, which also takes `field:NAME` and `field:NAME:many`, and the tags of `--thinking`."""
+    limits = grammarc.Limits(**limits_given(maxima))
+    loaded = FromField.named(spec, limits) if _names_field(spec) else load_spec(spec, maxima)
+    return loaded.with_thinking(*thinking) if thinking else loaded
 
 
 def _names_field(spec: str) -> bool:
@@ -147,6 +147,7 @@ def load_records(
     param: Sequence[str] | None = None,
     format: str | None = None,
     limit: int | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Record]:
     """Streams DATA with `--field` and `--param` applied. It reads the first record now, so a bad file fails at once."""
     declared = _declared(constraint)
@@ -165,6 +166,8 @@ def load_records(
         fields=renamed,
         format=format,
         limit=limit,
+        encoding=encoding,
+        json_outputs=isinstance(constraint, FromField) or bool(constraint and constraint.is_json),
     )
 
     def with_params(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ SpecOrField = Annotated[
         "schema or tools.",
     ),
 ]
-_DATA_HELP = "JSON Lines, a JSON array, CSV, TSV, CoNLL columns or plain text; - is standard input."
+_DATA_HELP = "JSON Lines, a JSON array, CSV, TSV, Excel, Parquet, CoNLL columns or plain text; - is standard input."
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 OptionalData = Annotated[str | None, Argument(metavar="DATA", help=_DATA_HELP)]
 
@@ -40,7 +40,14 @@ Max = Annotated[
 Limit = Annotated[int | None, Option("--limit", min=1, metavar="N", help="Read only the first N records.")]
 DataFormat = Annotated[
     str | None,
-    Option("--format", metavar="NAME", help="jsonl, json, csv, tsv, conll or text, where it cannot be told from DATA."),
+    Option("--format", metavar="NAME", help="jsonl, json, csv, tsv, xlsx, parquet, conll or text. Default: from DATA."),
+]
+Encoding = Annotated[
+    str | None, Option("--encoding", metavar="NAME", help="DATA's encoding, such as cp1252, if it is told wrongly.")
+]
+Thinking = Annotated[
+    tuple[str, str] | None,
+    Option("--thinking", metavar="OPEN CLOSE", help="The model's tags around its thinking, if they are not <think>."),
 ]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The seed of every random choice.")]
 

@@ -9,7 +9,7 @@ from grammarc.errors import RecoveryError
 from grammarc.explanation.problem import Problem, problem
 from grammarc.explanation.requirements import Requirements
 from grammarc.explanation.syntax import Fault, faults
-from grammarc.recovery.answers import Answer, final
+from grammarc.recovery.answers import Answer
 from grammarc.recovery.json_text import JsonRecoverer, is_json, parsed
 from grammarc.recovery.recovering import Recoverer, Subject
 from grammarc.recovery.result import Fix, fixed, origin_of, quoted
@@ -45,14 +45,15 @@ class Explainer:
         return ((fault, None) for fault in Requirements(self.subject, output).faults())
 
     def fixes(self) -> list[Fix]:
-        """Those of the final answer, as far as it can be read."""
+        """Those of the answer, as far as it can be read."""
         recoverer, text = self.recoverer, self.text
         scan = recoverer.scan()
         whole = scan.read(0, len(text))
         is_whole = whole.end == len(text)
-        answer = Answer(0, len(text), whole.readings) if is_whole else final(text, recoverer.answers(), lambda it: it)
-        if answer is None:
+        contenders = [Answer(0, len(text), whole.readings)] if is_whole else recoverer.contenders()
+        if not contenders:
             return []
+        answer = contenders[-1]
         with suppress(RecoveryError):
             return recoverer.readings(answer)[0].with_surroundings(text)
         start = 0 if answer.readings and not answer.truncated else answer.start  # else it is a part of something

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 from grammarc import cache
 from grammarc.automata.labels import ANY, CALL
 from grammarc.errors import LimitError
+from grammarc.forking import new_lock
 from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of, unchecked
 from grammarc.machine.closure import MEASURED, ROOT, Machines, new_chart
 from grammarc.machine.interning import GROWTH, extended, new_table, rows_in, with_room
@@ -47,7 +47,7 @@ class Recogniser:
         """`lengths` says what a symbol of each class adds to a distance: by default 1, and DEAD if it is barred. The
         shared cache is charged for its growth, under `owner`."""
         self.language = language = _measured(language, lengths)
-        self._lock, self._owner = threading.Lock(), id(owner)
+        self._lock, self._owner = new_lock(), id(owner)
         self._checked: dict[object, Callable[..., Any]] = {}
         self._requests, self._next_try = 0, _FIRST_TRY
         classes = language.costs.member.shape[1]

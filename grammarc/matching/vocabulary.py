@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import codecs
 import re
-import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -19,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc.errors import InputError
+from grammarc.forking import new_lock
 from grammarc.jit import Ints, lean_kernel
 from grammarc.spec.syntax import charsets
 from grammarc.units import MAX_CODE_POINT, Ranges
@@ -106,7 +106,7 @@ class Vocabulary:
 
 
 _recent: deque[Vocabulary] = deque(maxlen=_KEPT_VOCABULARIES)
-_lock = threading.Lock()
+_lock = new_lock()
 
 
 def vocabulary_of(tokens: Iterable[bytes | None], stops: Iterable[int]) -> Vocabulary:

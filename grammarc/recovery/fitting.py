@@ -9,7 +9,8 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -17,8 +18,8 @@ from jsonschema import ValidationError
 
 from grammarc.errors import RecoveryError
 from grammarc.recovery.result import Fix, composed, fixed, quoted
-from grammarc.recovery.schema import Schema, branches, choices, exact, folded, wanted_types
-from grammarc.recovery.spans import Span, pointer, spans
+from grammarc.recovery.schema import Schema, branches, choices, exact, wanted_types
+from grammarc.recovery.spans import Span, folded, pointer, spans
 
 _ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do
 _COSTS = {"respell": 1, "default": 2, "insert": 2, "quote": 3, "drop": 5}
@@ -45,17 +46,18 @@ def fit(schema: Schema, text: str, accepts: Callable[[str], bool]) -> tuple[list
     return fixes, schema.violations(exact(current))
 
 
-def without(text: str, member: Span, gone: Iterable[Span] = ()) -> Fix:
-    """Drops a member with one comma, so that the rest is well formed when those that are `gone` go too."""
-    assert member.parent
-    members, dropped = member.parent.members, {id(member), *map(id, gone)}
-    index = next(number for number, other in enumerate(members) if other is member)
-    start, end = member.first, member.end
-    if any(id(other) not in dropped for other in members[:index]):
-        start = members[index - 1].end
-    elif index + 1 < len(members):
-        end = members[index + 1].first
-    return Fix("drop", start, text[start:end], "")
+def without(text: str, gone: Sequence[Span]) -> list[Fix]:
+    """Drops some members of one object or array, each with one comma, so that the rest is well formed."""
+    members, dropped = gone[0].parent.members if gone and gone[0].parent else [], set(map(id, gone))
+    fixes, is_first = [], True
+    for index, member in enumerate(members):
+        if id(member) not in dropped:
+            is_first = False
+            continue
+        start = member.first if is_first else members[index - 1].end
+        end = members[index + 1].first if is_first and index + 1 < len(members) else member.end
+        fixes.append(Fix("drop", start, text[start:end], ""))
+    return fixes
 
 
 def _apart(fixes: list[Fix]) -> list[Fix]:
@@ -108,43 +110,45 @@ class _Remedies:
         return best
 
     def _supply(self, violation: ValidationError, span: Span) -> list[Fix] | None:
-        """A missing key may be there in another spelling, or have a default."""
+        """A missing key may be there under another name, or have a default."""
         name, listed = str(violation.validator_value), _listed(violation)
-        alike = [it for it in span.members if it.name not in listed and folded(str(it.name)) == folded(name)]
-        if alike:
+        unlisted = [it for it in span.members if it.name not in listed]
+        if alike := [it for it in unlisted if _is_named(it, name, violation)]:
             return [self._renamed(alike[0], name)] if len(alike) == 1 else None
-        if _is_misspelt(name, [str(it.name) for it in span.members if it.name not in listed]):
-            return None
-        if not (span.members and isinstance(listed.get(name), dict) and "default" in listed[name]):
+        has_default = span.members and isinstance(listed.get(name), dict) and "default" in listed[name]
+        if not has_default or any(self._may_be(it, name, violation) for it in unlisted):
             return None
         member = json.dumps({name: listed[name]["default"]}, ensure_ascii=False, default=float)[1:-1]
         return [Fix("default", span.members[-1].end, "", f", {member}")]
 
     def _remove(self, violation: ValidationError, span: Span) -> list[Fix] | None:
-        """A key that is not listed goes, unless it is or may be a listed one, or nothing would be left."""
-        member, listed = span.by_name[str(violation.validator_value)], _listed(violation)
-        schema: Any = violation.schema
-        absent = {folded(name): name for name in listed if name not in span.by_name}
-        if name := absent.get(folded(str(member.name))):
-            return [self._renamed(member, name)]
-        if _is_misspelt(str(member.name), list(absent.values())):
+        """Unlisted keys go, unless one is or may be a listed key, here or elsewhere, or none would be left."""
+        names: Any = violation.validator_value
+        unlisted = [span.by_name[name] for name in names]
+        absent = [name for name in _listed(violation) if name not in span.by_name]
+        if renamed := [self._renamed(it, name) for name in absent for it in unlisted if _is_named(it, name, violation)]:
+            return renamed
+        is_misplaced = any(folded(name) in self.schema.names for name in names)
+        if is_misplaced or any(self._may_be(it, name, violation) for name in absent for it in unlisted):
             return None
-        patterns = schema.get("patternProperties", ())
-        gone = [
-            it
-            for it in span.members
-            if not (it.name in listed or folded(str(it.name)) in absent)
-            and not any(re.search(pattern, str(it.name)) for pattern in patterns)
-        ]
-        return None if len(gone) == len(span.members) else [without(self.text, member, gone)]
+        return None if len(unlisted) == len(span.members) else without(self.text, unlisted)
+
+    def _may_be(self, member: Span, name: str, violation: ValidationError) -> bool:
+        """Whether a member may be meant as the absent key `name`: it is spelt much like it, or its value would do."""
+        value = exact(written := self.text[member.start : member.end])
+        values = [value, *(exact(text) for _, text in _spellings(value, written) if isinstance(value, str))]
+        is_misspelt = difflib.get_close_matches(name, [str(member.name)], 1, _LIKENESS)
+        return bool(is_misspelt) or any(self.schema.allows(_listed(violation)[name], it) for it in values)
 
     def _renamed(self, member: Span, name: str) -> Fix:
         return Fix("respell", member.first, self.text[member.first : member.key_end], json.dumps(name))
 
 
-def _is_misspelt(name: str, others: list[str]) -> bool:
-    """Whether one of `others` may be the same key. Its value must then be neither dropped nor replaced by a default."""
-    return bool(difflib.get_close_matches(name, others, 1, _LIKENESS))
+def _is_named(member: Span, name: str, violation: ValidationError) -> bool:
+    """Whether it is the key `name` in another spelling. Beside a tool's name, any one key is its arguments."""
+    is_call = list(_listed(violation)) == ["name", "arguments"] and len(violation.instance) == 2
+    are_arguments = name == "arguments" and is_call and isinstance(violation.instance[member.name], dict)
+    return are_arguments or folded(str(member.name)) == folded(name)
 
 
 def _cost(fixes: list[Fix]) -> int:
@@ -158,7 +162,7 @@ def _listed(violation: ValidationError) -> dict[str, Any]:
 
 def _may_be_an_item(value: Any) -> bool:
     """Not nothing, nor a string that itself spells a list or the lack of one."""
-    is_no_item = isinstance(value, str) and re.fullmatch(r"\s*(\[.*\]|null|none|)\s*", value, re.I | re.S)
+    is_no_item = isinstance(value, str) and re.fullmatch(r"\s*(\[.*|null|none|)\s*", value, re.I | re.S)
     return value is not None and value != {} and not is_no_item
 
 
@@ -187,5 +191,8 @@ def _spellings(value: Any, written: str) -> Iterator[tuple[str, str]]:
                 yield "integer", word
         elif (word := word.lower()) in _WORDS:
             yield _WORDS[word], word
+        elif word[:1] in ("{", "["):
+            with suppress(ValueError, RecursionError):
+                yield "object" if isinstance(json.loads(value, parse_constant=int), dict) else "array", value.strip()
     elif type(value) in (int, Decimal):
         yield "string", f'"{written}"'

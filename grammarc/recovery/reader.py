@@ -75,8 +75,9 @@ class Scan:
             column = (items[:, COLUMN] == last).nonzero()[0]
             goals = column[items[column, COST].argmin()][None]
         paths = _tied_paths(outcome, goals) if mending and len(goals) else [np.empty((0, 4), np.int32)]
-        readings = [self._fixes(way, start) for path in paths for way in self._marked(path)]
-        return Attempt(end, self._after(first + last) if last else start, readings, outcome.work)
+        stop = self._after(first + last) if last else start
+        readings = [self._fixes(way, start, stop) for path in paths for way in self._marked(path)]
+        return Attempt(end, stop, readings, outcome.work)
 
     def read_to_respelling(self, start: int, limit: int) -> list[Fix] | None:
         """The fixes of a prefix whose last characters are respelled, as a closing `'` or `None` is; else None.
@@ -123,7 +124,8 @@ class Scan:
             last.append((column, markers[classes[-1]]))
         return [first] if first == last else [first, last]
 
-    def _fixes(self, way: list[tuple[int, Marker]], start: int) -> list[Fix]:
+    def _fixes(self, way: list[tuple[int, Marker]], start: int, stop: int) -> list[Fix]:
+        """A mistake that has begun at `stop` and not ended, such as a comment, is dropped."""
         fixes: list[Fix] = []
         text, opened = self.text, start
         for column, marker in way:
@@ -140,6 +142,8 @@ class Scan:
                 position, old = fixes[-1].position, fixes.pop().old + old
             if old != new:
                 fixes.append(Fix(kind, position, old, new))
+        if way and way[-1][1] is OPENING and opened < stop:
+            fixes.append(Fix("drop", opened, text[opened:stop], ""))
         return fixes
 
 

@@ -1,10 +1,10 @@
-"""Recovery under any grammar: find the final answer, read it, close it if it was cut off, and check it."""
+"""Recovery under any grammar: find the answer, read it, close it if it was cut off, and check it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from grammarc import cache
@@ -15,17 +15,18 @@ from grammarc.errors import RecoveryError
 from grammarc.jit import bytes_of
 from grammarc.machine.counters import NO_BOUND
 from grammarc.matching.prefix import Prefix, empty_prefix
-from grammarc.recovery import prose
-from grammarc.recovery.answers import TOKENS, Answer, Finder, final
+from grammarc.recovery import setting
+from grammarc.recovery.answers import TOKENS, Answer, Finder
+from grammarc.recovery.choosing import Choice
 from grammarc.recovery.closing import closing
 from grammarc.recovery.productions import MarkedSpec, Marker
 from grammarc.recovery.quotes import is_quote, stretches_meant
 from grammarc.recovery.reader import Reader, Scan
-from grammarc.recovery.result import Fix, composed, fixed, line_and_column, quoted
+from grammarc.recovery.result import Fix, composed, fixed, line_and_column, moved, quoted
 from grammarc.repair import search
 from grammarc.spec import tree
 from grammarc.spec.syntax.build import ANYTHING, seq
-from grammarc.thinking import after_thinking
+from grammarc.thinking import Thinking
 from grammarc.units import symbols_of
 
 _FORMS_BYTES = 1_000_000  # a guess at a compiled spec
@@ -40,6 +41,7 @@ class Subject:
     forms: Forms
     scope: Scope
     accepts: Callable[[str], bool]
+    thinking: Thinking = field(default_factory=Thinking)
     question: str | None = None
     """What the text's writer was asked. With it, a sentence in place of a quote is taken to point to one."""
 
@@ -59,8 +61,8 @@ class Mended(NamedTuple):
 
     def then(self, text: str, later: Sequence[Fix]) -> Mended:
         """With further fixes, whose positions are in `output`."""
-        moved = [fix._replace(position=fix.position + self.answer.start) for fix in later]
-        return Mended(self.answer, fixed(self.output, later), composed(text, self.fixes, moved))
+        fixes = composed(text, self.fixes, moved(later, self.answer.start))
+        return Mended(self.answer, fixed(self.output, later), fixes)
 
     def with_surroundings(self, text: str) -> list[Fix]:
         start, end = self.answer.start, self.answer.end
@@ -74,17 +76,33 @@ class Recoverer:
         self.grammar = subject  # what the text is read by
 
     def recover(self) -> Mended:
-        found = self._whole_quote() or final(self.text, self.answers(), self.judged)
-        if found is None:
+        if quote := self._whole_quote():
+            return quote
+        if not (contenders := self.contenders()):
             raise RecoveryError(f"there is no answer in the text {quoted(self.text)}")
+        first, *others = contenders
+        found = self.judged(first) if not others else self._unless_refused(first)
+        for other in others:
+            rival = self._unless_refused(other)
+            is_same = found and rival and self.data_of(found.output) == self.data_of(rival.output)
+            if not is_same or first.truncated or other.truncated:
+                one, another = (self.text[it.start : it.end][:_SHOWN_READING] for it in (first, other))
+                raise RecoveryError(f"the text has two answers, which differ in their data:\n{one}\n{another}")
+        assert found
         return found
+
+    def _unless_refused(self, answer: Answer) -> Mended | None:
+        try:
+            return self.judged(answer)
+        except RecoveryError:
+            return None
 
     def _whole_quote(self) -> Mended | None:
         """The stretch of the passage that the text, after any thinking, stands for."""
         subject = self.subject
         if not is_quote(subject.forms.spec):
             return None
-        written = after_thinking(self.text)
+        written = subject.thinking.after(self.text)
         stretches = stretches_meant(written, subject.forms, subject.scope, subject.question)
         if (quote := next(filter(subject.accepts, stretches), None)) is None:
             return None
@@ -93,9 +111,11 @@ class Recoverer:
             return Mended(Answer(start + inside, start + inside + len(quote)), quote, [])
         return Mended(Answer(start, len(self.text)), quote, [Fix("quote", start, written, quote)])
 
-    def answers(self) -> list[Answer]:
-        quotes = self.subject.forms.program.reads_input and self.subject.forms.spec.output_unit == "chars"
-        return Finder(self.scan(), closed=False, quotes=quotes).answers(TOKENS)
+    def contenders(self) -> list[Answer]:
+        """The answers that stand out most in the text."""
+        words = self.subject.forms.program.reads_input and self.subject.forms.spec.output_unit == "chars"
+        found = Finder(self.scan(), self.subject.thinking, closed=False).answers(TOKENS)
+        return Choice(self.text, words=words, is_aside=lambda answer: False).contenders(found)
 
     def scan(self) -> Scan:
         forms, scope = self.grammar.forms, self.grammar.scope
@@ -110,10 +130,10 @@ class Recoverer:
     def judged(self, answer: Answer) -> Mended:
         """The one valid output that the answer stands for."""
         failure, valid = None, dict[str, Mended]()
-        for mended in self.readings(answer):
+        for mended in (readings := self.readings(answer)):
             try:
                 fitted = self.fitted(mended)
-                valid.setdefault(self.data_of(fitted.output) if len(answer.readings) > 1 else "", fitted)
+                valid.setdefault(self.data_of(fitted.output) if len(readings) > 1 else "", fitted)
             except RecoveryError as error:
                 failure = failure or error
         if len(valid) > 1:
@@ -135,9 +155,9 @@ class Recoverer:
 
     def check_whole(self, answer: Answer) -> None:
         text, start, end = self.text, answer.start, answer.end
-        neighbours = prose.neighbours(text, start, end) if self.subject.forms.spec.data else ()
+        neighbours = setting.neighbours(text, start, end) if self.subject.forms.spec.data else ()
         has_data = any(holds_data(self.subject, neighbour) for neighbour in neighbours)
-        if prose.is_joined(text, start, end) or prose.runs_on_in_its_block(text, start, end) or has_data:
+        if setting.is_joined(text, start, end) or setting.runs_on_in_its_block(text, start, end) or has_data:
             raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; the rest does not fit")
 
     def fitted(self, mended: Mended) -> Mended:
@@ -159,7 +179,7 @@ class Recoverer:
         has_values = program.reads_input or program.spec.params  # an ending may be forced by them, and is still data
         if fix is None or holds_data(self.subject, fix.old) or (has_values and _has_words(fix.new)):
             raise self.error(mended.answer.end, "the answer is cut off where it cannot be closed without inventing")
-        is_swallowed = mended.output[-1] in "]}" and (fix.old or fix.new[:1] not in prose.CLOSERS)
+        is_swallowed = mended.output[-1] in "]}" and (fix.old or fix.new[:1] not in setting.CLOSERS)
         if (is_swallowed and mended.fixes) or _has_ended(mended.output, fix.new):  # its last bracket was taken for text
             raise self.error(mended.answer.end, "the answer ends inside a string; a quote is astray")
         return mended.then(self.text, [fix])
@@ -180,12 +200,11 @@ def _has_words(ending: str) -> bool:
 
 
 def _has_ended(output: str, ending: str) -> bool:
-    """Whether the string that `ending` closes has a line that ends in the next bracket, and does not open it."""
+    """Whether the string that `ending` closes has a bracket that it does not open."""
     if ending[:1] != '"' or ending[1:2] not in ("}", "]"):
         return False
-    inside, closer = output[output.rfind('"') + 1 :], ending[1]
-    is_unmatched = inside.count(closer) > inside.count(prose.OPENERS[prose.CLOSERS.index(closer)])
-    return is_unmatched and bool(re.search(re.escape(closer) + r"[\]} ]*(?:\Z|\\[nr])", inside))
+    inside = re.split(r'(?<!\\)"', output)[-1]
+    return inside.count("}") > inside.count("{") or inside.count("]") > inside.count("[")
 
 
 class Invalid(RecoveryError):

@@ -53,6 +53,10 @@ def fixed(text: str, fixes: Iterable[Fix], start: int = 0, end: int | None = Non
     return "".join([*pieces, text[start:end]])
 
 
+def moved(fixes: Iterable[Fix], by: int) -> list[Fix]:
+    return [Fix(kind, position + by, old, new) for kind, position, old, new in fixes]
+
+
 def composed(text: str, first: Iterable[Fix], later: Iterable[Fix]) -> list[Fix]:
     """The fixes of `text` that do what `first` does, and then what `later` does to the result."""
     waiting, result = list(first)[::-1], []

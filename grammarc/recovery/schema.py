@@ -21,25 +21,25 @@ from jsonschema import ValidationError
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
-from grammarc.errors import GrammarcError
+from grammarc.errors import GrammarcError, RecoveryError
 from grammarc.limits import Limits
 from grammarc.matching.parsing import parses
 from grammarc.recovery.quotes import stretches_meant
 from grammarc.recovery.recovering import Subject
+from grammarc.recovery.spans import folded
 from grammarc.spec import readers
 from grammarc.spec.readers.schema.document import IGNORE, MATCHING
 
 _KEPT_STRING_RULES = 256
+_UNREADABLE = re.error, referencing.exceptions.Unresolvable, ArithmeticError, RecursionError, TypeError
 
 
 def exact(text: str) -> Any:
     """The value of a JSON text, with no number rounded."""
-    return json.loads(text, parse_float=Decimal)
-
-
-def folded(name: str) -> str:
-    """A key without what writers vary: case, and spaces, hyphens or underscores between its words."""
-    return re.sub(r"[\s_-]", "", name).casefold()
+    try:
+        return json.loads(text, parse_float=Decimal)
+    except ArithmeticError:
+        raise RecoveryError("the answer has a number whose exponent is too large to work with") from None
 
 
 class Schema:
@@ -73,15 +73,23 @@ class Schema:
         """Empty where `jsonschema` cannot read the schema as the language does."""
         try:
             return [it for it in self.validator.iter_errors(value) if it.validator not in self._ignored]
-        except (re.error, referencing.exceptions.Unresolvable, ArithmeticError, RecursionError, TypeError):
+        except _UNREADABLE:
             return []
 
-    def lists(self, word: str) -> bool:
-        """Whether the whole answer is one of some choices, and this is among them, in any case."""
+    def allows(self, part: Any, value: Any) -> bool:
+        """Whether a part of the schema allows the value, as far as `jsonschema` can tell."""
+        try:
+            return bool(self.validator.evolve(schema=part).is_valid(value))
+        except _UNREADABLE:
+            return True
+
+    @cached_property
+    def choices(self) -> list[str]:
+        """The strings that it lists for the whole answer."""
         waiting = self.violations("\0")
         for violation in waiting:
             waiting += violation.context
-        return any(str(choice).casefold() == word.casefold() for it in waiting for choice in choices(it))
+        return [choice for violation in waiting for choice in choices(violation) if isinstance(choice, str)]
 
     @cached_property
     def names(self) -> set[str]:
@@ -191,14 +199,13 @@ def _required(validator: Any, names: Any, value: Any, schema: Any) -> Iterator[V
 
 
 def _additional(validator: Any, allowed: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    """Likewise."""
+    """One violation for all the keys that are not allowed, with those keys as its argument."""
     if allowed is not False:
         yield from _STANDARD["additionalProperties"](validator, allowed, value, schema)
-        return
-    for name in value if isinstance(value, dict) else ():
-        is_listed = name in schema.get("properties", ())
-        if not (is_listed or any(re.search(pattern, name) for pattern in schema.get("patternProperties", ()))):
-            yield ValidationError(name, validator_value=name)
+    elif isinstance(value, dict):
+        listed, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
+        names = [name for name in value if not (name in listed or any(re.search(it, name) for it in patterns))]
+        yield from [ValidationError("", validator_value=names)] if names else ()
 
 
 def _is_integer(checker: Any, value: Any) -> bool:

@@ -62,3 +62,8 @@ def spans(text: str) -> list[Span]:
 def pointer(path: Path) -> str:
     """As RFC 6901 writes it."""
     return "".join("/" + str(name).replace("~", "~0").replace("/", "~1") for name in path)
+
+
+def folded(name: str) -> str:
+    """A key without what writers vary: case, and spaces, hyphens or underscores between its words."""
+    return re.sub(r"[\s_-]", "", name).casefold()

@@ -50,7 +50,8 @@ class Complaint(NamedTuple):
 
 def complaints(violations: Iterable[ValidationError]) -> list[Complaint]:
     """Each fault once. A value of the wrong type has no other."""
-    found = [(it.validator, _complaint(it)) for violation in violations for it in _nearest(violation)]
+    nearest = (it for violation in violations for it in _nearest(violation))
+    found = [(it.validator, complaint) for it in nearest for complaint in _unlisted_keys(it) or [_complaint(it)]]
     mistyped = {complaint.path for keyword, complaint in found if keyword == "type"}
     return list(dict.fromkeys(it for keyword, it in found if keyword == "type" or it.path not in mistyped))
 
@@ -86,16 +87,24 @@ def _unknown_tag(alternatives: Sequence[Sequence[ValidationError]]) -> Validatio
     )
 
 
+def _unlisted_keys(violation: ValidationError) -> list[Complaint]:
+    if violation.validator != "additionalProperties":
+        return []
+    schema: Any = violation.schema
+    names: Any = violation.validator_value
+    unused = [name for name in schema.get("properties", ()) if name not in violation.instance]
+    whats = (f"the key {_shown(name)} is not allowed{did_you_mean(name, unused)}" for name in names)
+    expected = tuple(map(_shown, unused))
+    return [
+        Complaint((*violation.absolute_path, name), what, expected) for name, what in zip(names, whats, strict=True)
+    ]
+
+
 def _complaint(violation: ValidationError) -> Complaint:
     path, keyword, value = tuple(violation.absolute_path), str(violation.validator), violation.instance
     argument: Any = violation.validator_value
     if options := tuple(dict.fromkeys(_options(violation))):
         return Complaint(path, f"found {_shown(value)}, expected {listing(options)}", options)
-    if keyword == "additionalProperties":
-        schema: Any = violation.schema
-        unused = [name for name in schema.get("properties", ()) if name not in value]
-        what = f"the key {_shown(argument)} is not allowed{did_you_mean(argument, unused)}"
-        return Complaint((*path, argument), what, tuple(map(_shown, unused)))
     if keyword == MATCHING and argument == "span(input)":
         return Complaint(path, f"{_shown(value)} is not a quote from the input", ("a quote from the input",))
     if keyword not in _SENTENCES:

@@ -159,7 +159,7 @@ class Call:
             value=None if failure else _value(request, text),
             citations=() if failure else _citations(request, text),
             log_probability=output.log_probability,
-            confidence=None if failure else confidence_of(output),
+            confidence=None if failure else confidence_of(output, request.language.constraint.thinking),
             alternatives=self._alternatives(example) if allows_alternatives(failure) else (),
             timed_out=example.timed_out,
             replies=tuple(example.replies),

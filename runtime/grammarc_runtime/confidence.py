@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
-from grammarc.thinking import after_thinking
+from grammarc.thinking import Thinking
 from grammarc_runtime.example import Output
 from grammarc_runtime.replies import Piece
 
@@ -27,13 +27,13 @@ class _Place(NamedTuple):
     end: int
 
 
-def confidence_of(output: Output) -> dict[str, float] | None:
+def confidence_of(output: Output, thinking: Thinking) -> dict[str, float] | None:
     """By JSON Pointer, with "" for the whole. A value's tokens are those of its text, and the one that ends it."""
     if not output.pieces:
         return None if output.log_probability is None else {"": math.exp(output.log_probability)}
     text, pieces = output.text.encode(errors="replace"), output.pieces
     written = b"".join(piece.data for piece in pieces)
-    origins = _origins(text, written)
+    origins = _origins(text, written, thinking)
     ends = list(accumulate(len(piece.data) for piece in pieces))
 
     def probability(start: int, end: int) -> float:
@@ -62,10 +62,10 @@ def _within(pieces: tuple[Piece, ...], ends: list[int], start: int, end: int) ->
         yield pieces[index].log_probability
 
 
-def _origins(text: bytes, written: bytes) -> list[int | None]:
+def _origins(text: bytes, written: bytes, thinking: Thinking) -> list[int | None]:
     """For each byte of `text`, where the model wrote it. Recovery may have changed some, or their order."""
-    thought = len(written) - len(after_thinking(written.decode("latin-1")))
-    if (start := written.find(text, thought)) >= 0:
+    thought = len(written) - len(thinking.after(written.decode(errors="ignore")).encode())
+    if (start := written.rfind(text)) >= 0:
         return list(range(start, start + len(text)))
     origins: list[int | None] = [None] * len(text)
     ours, theirs = list(_WORD.finditer(text)), list(_WORD.finditer(written, thought))

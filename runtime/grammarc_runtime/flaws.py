@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from grammarc.thinking import ends_in_thinking
 from grammarc_runtime.example import Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.meaning.length import is_unfinished
@@ -28,7 +27,7 @@ def flaw_of(request: Request, output: Output) -> Flaw | None:
         return Flaw(Failure("no_answer", output.declined), is_final=True)
     is_valid = request.accepts(output.text)
     if _is_cut_off(request, output, is_valid):
-        where = "while the model was thinking" if ends_in_thinking(output.text) else "before its end"
+        where = "while the model was thinking" if request.is_only_thinking(output.text) else "before its end"
         limit = f" (max_length is {request.max_length:,})" if output.cut_off else ""
         return Flaw(Failure("cut_off", f"the answer was cut off {where}{limit}"), is_final=output.cut_off is not False)
     if output.has_unknown:
@@ -55,9 +54,10 @@ def _is_cut_off(request: Request, output: Output, is_valid: bool) -> bool:
     """Only where a spec has data does a cut lose any. Under the others, what there is can still be made valid."""
     if not request.language.constraint.has_data:
         return bool(output.cut_off or not is_valid) and (
-            ends_in_thinking(output.text) or bool(output.cut_off and not output.text.strip() and not output.tokens)
+            request.is_only_thinking(output.text)
+            or bool(output.cut_off and not output.text.strip() and not output.tokens)
         )
     if output.is_closed:
         return True
     may_be_cut = output.cut_off or (output.cut_off is None and not is_valid and bool(output.text.strip()))
-    return bool(may_be_cut or ends_in_thinking(output.text)) and is_unfinished(request, output.text)
+    return bool(may_be_cut or request.is_only_thinking(output.text)) and is_unfinished(request, output.text)

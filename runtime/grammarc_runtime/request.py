@@ -75,6 +75,14 @@ class Request:
     def masked_whitespace(self) -> int:
         return MASKED_WHITESPACE if self.whitespace is None else self.whitespace
 
+    def after_thinking(self, reply: str) -> str:
+        """What follows the model's thinking. A tag that is a part of the data of a valid output opens none."""
+        constraint, after = self.language.constraint, self.language.constraint.thinking.after(reply)
+        return reply if after != reply and constraint.has_data and self.language.accepts(reply) else after
+
+    def is_only_thinking(self, reply: str) -> bool:
+        return bool(reply.strip()) and not self.after_thinking(reply).strip()
+
     def followed_by(self, turns: Sequence[Message]) -> Request:
         return self._with_messages([*self.messages, *turns], self.tools)
 

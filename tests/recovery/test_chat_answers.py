@@ -22,10 +22,9 @@ FENCED = f"```sql\n{QUERY}\n```"
     ("name", "text", "value"),
     [
         ("integer", "The answer is 42.\n1. I added\n2. I checked", 42),
-        ("integer", "Answer: 5\nNo, the final answer: 6", 6),
         ("integer", "So $\\boxed{42}$.", 42),
         ("json", "```json\n[1, 2, 3]\n```\nSource: [4]", [1, 2, 3]),
-        ("json", "Draft: [1, 2]\nFinal: [4]", [4]),
+        ("json", "Draft: [1, 2]\nFinal:\n```\n[4]\n```", [4]),
         ("json", '{"a": 1, # one\n"b": 2}', {"a": 1, "b": 2}),
         ("json", '{"a": "x {y}', {"a": "x {y}"}),
         ("mood", 'The answer is "negative".', "negative"),
@@ -45,6 +44,8 @@ def test_the_answer_is_told_from_its_setting(name, text, value):
     [
         *(("sum", f"Answer: {text}") for text in (".5 + 1", "sqrt(4) + 1", "√(4 + 5)", "5! + 1", "2 + 3²")),
         ("integer", "Answer: 10:30"),
+        ("integer", "Answer: 5\nNo, the final answer: 6"),
+        ("json", "Draft: [1, 2]\nFinal: [4]"),
         ("integer", "The answer is 42.\nStep count: 3"),
         *(("json", text) for text in ("[\n#ff0000,\n#00ff00\n]", "{addr: Apt #4,\nn: 1}", "{lang: C#\n}")),
         ("json", '{"a": 1}, {"a": 2}'),

@@ -33,16 +33,18 @@ def check(
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
+    encoding: options.Encoding = None,
+    thinking: options.Thinking = None,
     limit: options.Limit = None,
     maxima: options.Max = None,
 ) -> None:
     """Say what is wrong with given outputs, count the edits that they are from valid, and repair them."""
     check_source(data, output)
-    checker = _Checker(load_spec_or_field(spec, maxima), as_json)
+    checker = _Checker(load_spec_or_field(spec, maxima, thinking), as_json)
     if data is None:
         checker.judge_one(output, input, param)
     else:
-        checker.judge_file(data, input, field=field, param=param, format=format, limit=limit)
+        checker.judge_file(data, input, field=field, param=param, format=format, encoding=encoding, limit=limit)
         for line, count in checker.broken.most_common():
             say(f"{count:>8,} break  {' '.join(line.split())}")
     if checker.hint:

@@ -42,14 +42,16 @@ def compare(
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
+    encoding: options.Encoding = None,
+    thinking: options.Thinking = None,
     limit: options.Limit = None,
     maxima: options.Max = None,
 ) -> None:
     """Measure each method against plain decoding. Accuracy needs a `target` field."""
-    constraint = load_spec_or_field(spec, maxima)
+    constraint = load_spec_or_field(spec, maxima, thinking)
     for_template = template_options(template_option)
     reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
-    records = list(load_records(data, constraint, optional=MODEL_FIELDS, **reading))
+    records = list(load_records(data, constraint, optional=MODEL_FIELDS, encoding=encoding, **reading))
     good = [record for record in records if record.error is None]
 
     import grammarc_runtime as rt

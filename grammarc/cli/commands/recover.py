@@ -29,16 +29,18 @@ def recover(
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
+    encoding: options.Encoding = None,
+    thinking: options.Thinking = None,
     limit: options.Limit = None,
     maxima: options.Max = None,
 ) -> None:
     """Find the valid answer that each given output meant, without changing its data."""
     check_source(data, output)
-    recoverer = _Recoverer(load_spec_or_field(spec, maxima), as_json)
+    recoverer = _Recoverer(load_spec_or_field(spec, maxima, thinking), as_json)
     if data is None:
         recoverer.judge_one(output, input, param)
     else:
-        recoverer.judge_file(data, input, field=field, param=param, format=format, limit=limit)
+        recoverer.judge_file(data, input, field=field, param=param, format=format, encoding=encoding, limit=limit)
     if recoverer.counts["refused"] or recoverer.counts["failed"]:
         raise typer.Exit(SOME_INVALID)
 

@@ -55,7 +55,8 @@ _Timeout = Annotated[
     Option(metavar="SECONDS", help="After this much time of its own, an example ends with its best output so far."),
 ]
 _Out = Annotated[
-    Path | None, Option("--output", "-o", metavar="OUT.jsonl", help="Write results here, not to standard output.")
+    Path | None,
+    Option("--output", "-o", metavar="OUT", help="Write results here: .jsonl, .json, .csv, .tsv, .xlsx or .parquet."),
 ]
 _Workers = Annotated[int | None, Option(min=1, metavar="N", help="Run N copies of the model, on Ray Data.")]
 _Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, or auto.")]
@@ -92,9 +93,11 @@ def run(
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
+    encoding: options.Encoding = None,
+    thinking: options.Thinking = None,
     limit: options.Limit = None,
-    resume: Annotated[bool, Option("--resume", help="Finish the job whose results are in OUT.jsonl.")] = False,
-    force: Annotated[bool, Option("--force", help="Replace OUT.jsonl if it exists.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Finish the job whose results are in OUT.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace OUT if it exists.")] = False,
     workers: _Workers = None,
     ray: _Ray = None,
     maxima: options.Max = None,
@@ -102,15 +105,15 @@ def run(
     """Run a model on DATA, and make its outputs obey SPEC."""
     if (data is None) == (input is None):
         raise InputError("give either DATA or --input TEXT")
-    for_data = {"--field": field, "--format": format, "--limit": limit, "--resume": resume}
+    for_data = {"--field": field, "--format": format, "--encoding": encoding, "--limit": limit, "--resume": resume}
     for flag, value in (for_data | {"--workers": workers, "--ray": ray}).items():
         if value and data is None:
             raise InputError(f"{flag} goes with DATA, not with --input")
     if timeout is not None and not 0 < timeout < float("inf"):
         raise InputError(f"--timeout must be a positive number of seconds, not {timeout}")
-    constraint = load_spec_or_field(spec, maxima)
+    constraint = load_spec_or_field(spec, maxima, thinking)
     reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
-    reading["optional"] = MODEL_FIELDS
+    reading |= {"encoding": encoding, "optional": MODEL_FIELDS}
     for_template = template_options(template_option)
     if data is None:
         example = one_example(constraint, input, param, prompt)
@@ -139,6 +142,7 @@ def run(
             runner = Cluster(job, workers, ray) if ray or (workers or 1) > 1 else Worker(job)
         given = {"fields": pairs("--field", field), "params": pairs("--param", param)}
         output.job = describe_job(replace(runner.job, model=model), data, **given, limits=limits_given(maxima))
+        output.job["options"] |= {"thinking": list(thinking)} if thinking else {}
         if data is None:
             assert isinstance(runner, Worker)
             all_valid = _run_example(runner, example, output)

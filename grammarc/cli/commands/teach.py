@@ -46,13 +46,15 @@ def teach(
     param: options.Param = None,
     field: options.Field = None,
     format: options.DataFormat = None,
+    encoding: options.Encoding = None,
+    thinking: options.Thinking = None,
     limit: options.Limit = None,
     maxima: options.Max = None,
 ) -> None:
     """Train a model so that plain decoding obeys the spec. It needs no labels. Run it again to resume."""
-    constraint = load_spec_or_field(spec, maxima)
+    constraint = load_spec_or_field(spec, maxima, thinking)
     reading: dict[str, Any] = {"prompt": prompt, "field": field, "param": param, "format": format, "limit": limit}
-    records = good_records(load_records(data, constraint, optional=MODEL_FIELDS, **reading))
+    records = good_records(load_records(data, constraint, optional=MODEL_FIELDS, encoding=encoding, **reading))
     inputs = [record.fields if labels else record.fields | {"target": None} for record in records]
 
     import grammarc_runtime as rt

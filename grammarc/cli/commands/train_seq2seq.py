@@ -30,11 +30,14 @@ def train_seq2seq(
     device: options.Device = "cpu",
     field: options.Field = None,
     format: options.DataFormat = None,
+    encoding: options.Encoding = None,
     limit: options.Limit = None,
 ) -> None:
     """Train an LSTM encoder-decoder, which `--model DIR` then loads."""
     constraint = None if spec is None else load_spec(spec)
-    records = load_records(data, required=("input", "target"), field=field, format=format, limit=limit)
+    records = load_records(
+        data, required=("input", "target"), field=field, format=format, encoding=encoding, limit=limit
+    )
     pairs = [(example["input"], answer) for example in good_examples(records) for answer in answers(example["target"])]
     if constraint is None and pairs and all(len(target.split()) <= 1 for _, target in pairs):
         warn("every target is a single word; to train on characters, give --spec with `%output chars`")

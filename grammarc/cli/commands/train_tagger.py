@@ -44,6 +44,7 @@ def train_tagger(
     device: options.Device = "cpu",
     field: options.Field = None,
     format: options.DataFormat = None,
+    encoding: options.Encoding = None,
     limit: options.Limit = None,
     units: Annotated[int, _tuning("The size of each direction of a BLSTM.", "N")] = 100,
     batch_size: Annotated[int, _tuning("Sentences per step.", "N")] = 32,
@@ -62,9 +63,11 @@ def train_tagger(
         raise InputError("--param sets a param of the spec; give --spec too")
     constraint = None if spec is None else load_spec(spec)
     training = _tagged(
-        load_records(data, constraint, required=_FIELDS, field=field, param=param, format=format, limit=limit)
+        load_records(
+            data, constraint, required=_FIELDS, field=field, param=param, format=format, encoding=encoding, limit=limit
+        )
     )
-    development = _tagged(load_records(dev, required=_FIELDS, field=field, format=format))
+    development = _tagged(load_records(dev, required=_FIELDS, field=field, format=format, encoding=encoding))
 
     from grammarc_runtime import energy, storage
 

@@ -15,7 +15,7 @@ from grammarc.cli.records.results import is_result
 from grammarc.cli.records.table_rows import find_header, table_rows
 from grammarc.errors import InputError, did_you_mean
 
-FORMATS = ("jsonl", "json", "csv", "tsv", "conll", "text")
+FORMATS = ("jsonl", "json", "csv", "tsv", "conll", "text", "xlsx", "parquet")
 _BY_EXTENSION = {name: name for name in FORMATS} | {"ndjson": "jsonl", "tab": "tsv"}
 _BY_EXTENSION |= dict.fromkeys(("conllu", "iob", "iob2", "bio"), "conll")
 _FENCE = re.compile(r"```\w*\s*$")  # pasted from Markdown
@@ -24,14 +24,16 @@ _HEAD_LINES = 200  # several CoNLL sentences
 _HEAD_CHARACTERS = 100_000  # searched for JSON keys; a whole array may be on one line
 _TITLE_LINES = 30  # the longest preamble above a table's header
 _OPENING_LINES = 3  # enough for a pretty-printed array to reach its first key
-_BINARY = ("xlsx", "xls", "ods", "parquet", "arrow", "gz", "bz2", "xz", "zip", "pkl", "pt")
+_BINARY = ("xls", "ods", "arrow", "gz", "bz2", "xz", "zip", "pkl", "pt")
 
 
-def check_name(name: str, format: str | None) -> None:
+def named_format(name: str, format: str | None) -> str | None:
+    """The one that was given, or else that of the file's extension, if any."""
     if format is not None and format not in FORMATS:
         raise InputError(f"no data format named {format!r}{did_you_mean(format, FORMATS) or f'; use {FORMATS}'}")
     if format is None and (extension := _extension(name)) in _BINARY:
         raise InputError(f"{name}: .{extension} files are not read; unpack it, or save it as JSON Lines or CSV")
+    return format or _BY_EXTENSION.get(_extension(name))
 
 
 def _extension(name: str) -> str:
@@ -39,7 +41,7 @@ def _extension(name: str) -> str:
 
 
 def rows(lines: Iterator[str], name: str, wanted: Wanted, format: str | None) -> Iterator[Row]:
-    named = format or _BY_EXTENSION.get(_extension(name))
+    named = named_format(name, format)
     head = _head(lines, wanted)
     if not any(line.strip() for line in head):
         return iter(())

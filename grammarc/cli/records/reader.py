@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from grammarc.cli.records import formats
+from grammarc.cli.records import formats, sheets
 from grammarc.cli.records.record import IN_PLACE_OF_INPUT, Record, Row, Wanted
 from grammarc.cli.records.results import check_version, is_result, is_whole
 from grammarc.cli.records.verdicts import as_result
 from grammarc.errors import InputError
-from grammarc.textfile import open_lines
+from grammarc.textfile import UNDECODED, open_bytes, open_text
 
 _BAD_RECORDS_AT_START = 1000  # when this many records are bad before any is good, the file or the command is at fault
 _EXAMPLE = Wanted(("input",), IN_PLACE_OF_INPUT, {})
@@ -27,15 +29,19 @@ def read_records(
     fields: Mapping[str, str] | None = None,
     format: str | None = None,
     limit: int | None = None,
+    encoding: str | None = None,
+    json_outputs: bool = False,
 ) -> Iterator[Record]:
     """Streams the records of a file, or of standard input for `-`.
 
     A bad record has its `error` set and costs no other. A file without any good record raises `InputError` instead.
-    `required` and `optional` name the fields to find, in any letter case; `fields` maps our names to the file's."""
+    `required` and `optional` name the fields to find, in any letter case; `fields` maps our names to the file's.
+    With `json_outputs`, an output that is no text is read as the JSON that spells it."""
     name = _name(data)
-    formats.check_name(name, format)
-    wanted = Wanted(tuple(required), tuple(optional), fields or {})
-    with open_lines(data) as lines:
+    wanted = Wanted(tuple(required), tuple(optional), fields or {}, json_outputs)
+    named = formats.named_format(name, format) or ""
+    format = sheets.AS_TEXT.get(named, format)
+    with _lines(data, named, encoding) as lines:
         held: list[Record] | None = []
         for index, row in enumerate(islice(_rows(name, lines, wanted, format), limit)):
             record = _record(index, f"{name}:{row.line}", row, wanted)
@@ -57,7 +63,7 @@ def read_records(
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
     """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` its example."""
     name, wanted = _name(data), _EXAMPLE
-    with open_lines(data) as lines:
+    with _lines(data, "jsonl", None) as lines:
         for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
             row = row._replace(value=as_result(row.value) or row.value)
             record = _record(index, f"{name}:{row.line}", row, wanted)
@@ -67,16 +73,42 @@ def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
             )
 
 
+@contextmanager
+def _lines(data: str | os.PathLike[str], format: str, encoding: str | None) -> Iterator[Iterator[str]]:
+    """Without the byte-order marks that joining files leaves between them."""
+    if format not in sheets.AS_TEXT:
+        with open_text(data, encoding) as text:
+            yield (line.removeprefix("\ufeff") for line in text)
+    elif data == "-":
+        raise InputError(f"{format} cannot be read from standard input; name the file")
+    else:
+        with open_bytes(data) as file:
+            yield sheets.lines_of(file, format)
+
+
 def _name(data: str | os.PathLike[str]) -> str:
     return "standard input" if data == "-" else os.fspath(data)
 
 
 def _rows(name: str, lines: Iterator[str], wanted: Wanted, format: str | None) -> Iterator[Row]:
+    has_strays = False
+
+    def watched() -> Iterator[str]:
+        nonlocal has_strays
+        for line in lines:
+            has_strays |= bool(UNDECODED.search(line))
+            yield line
+
     try:
-        for row in formats.rows(lines, name, wanted, format):
+        for row in formats.rows(watched(), name, wanted, format):
             if is_result(row.value):
                 check_version(row.value)
-            yield row
+            is_garbled = has_strays and UNDECODED.search(json.dumps(row.value, ensure_ascii=False))
+            yield (
+                row._replace(error="it has bytes that are not of the file's encoding; see --encoding")
+                if is_garbled
+                else row
+            )
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -66,6 +67,7 @@ class Wanted:
     required: tuple[str, ...]
     optional: tuple[str, ...]
     renamed: Mapping[str, str]  # our name -> the file's name
+    json_outputs: bool = False
 
     def source(self, name: str) -> str:
         return self.renamed.get(name, name)
@@ -88,6 +90,8 @@ class Wanted:
         fields = dict(raw)
         for name in self.names:
             value = _look_up(raw, self.source(name))
+            if name == "output" and self.json_outputs and not isinstance(value, str | None):
+                value = json.dumps(value, ensure_ascii=False)
             if value is not None and not (name == "target" and value == "" and name not in self.required):
                 fields[name] = _as_text(name, value, name in self.required)
             elif name not in self.required or (name == "input" and self._has_other_input(raw)):

@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from grammarc.chat import parsed_cell
-from grammarc.thinking import after_thinking
 from grammarc_runtime.outline import target_of
 from grammarc_runtime.prompting import Tools
 from grammarc_runtime.request import Request
@@ -77,7 +76,7 @@ def as_answer(calls: Sequence[str], many: bool) -> str:
 
 def with_calls_joined(request: Request, text: str) -> str:
     """A text with several calls that stand apart, as one array of them. Any other text comes back as it is."""
-    answer = after_thinking(text)
+    answer = request.after_thinking(text)
     if not request.language.constraint.tools or re.search(rf"\[\s*{_CALL_START}", answer):
         return text
     names = [tool["function"]["name"] for tool in request.language.constraint.tools]

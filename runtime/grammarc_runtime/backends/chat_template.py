@@ -11,7 +11,6 @@ from jinja2 import TemplateError
 
 from grammarc import InputError
 from grammarc.chat import Message
-from grammarc.thinking import TAG, after_thinking
 from grammarc_runtime.backends.call_formats import PROBE_ARGUMENTS, PROBE_NAME, CallFormat, as_answer, format_of
 from grammarc_runtime.options import first_line
 from grammarc_runtime.prompting import with_tools, without_system
@@ -56,13 +55,13 @@ class ChatTemplate:
 
     def unwrap(self, request: Request, text: str) -> str:
         """The call in `text` as plain JSON, or the array of its calls. A text of another form comes back as it is."""
-        calls = self._call_format.calls(after_thinking(text), request.tools) if self._call_format else []
+        calls = self._call_format.calls(request.after_thinking(text), request.tools) if self._call_format else []
         return as_answer(calls, request.many_calls) if calls else text
 
     def open_thinking(self, request: Request) -> str:
         """The tag with which the prompt starts the model's thinking for it, if it does."""
         prompt = self._probe([_QUESTION], add_generation_prompt=True, **request.template_options)
-        tag = re.search(rf"{TAG}\s*\Z", prompt)
+        tag = re.search(rf"(?:{request.language.constraint.thinking.tag})\s*\Z", prompt)
         return tag[0] if tag and not tag["closing"] else ""
 
     @cached_property

@@ -44,7 +44,8 @@ def _loader(config: Any) -> Any:
 
 
 def _load_tokenizer(name: str) -> Any:
-    return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    """Where mistral-common is installed, a Mistral model would get a tokenizer that shows no template or pieces."""
+    return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, mistral_format=False)
 
 
 def _load_preprocessor(name: str, model: Any) -> Any:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 
 from grammarc.chat import Message
-from grammarc.thinking import after_thinking
 from grammarc_runtime.meaning.spellings import words_in
 from grammarc_runtime.request import Request
 
@@ -21,10 +20,11 @@ _PROBLEMS_TOLD = 5
 _STEM = 3  # letters, by which an item of a list is known in an ending that has some form of it
 
 
-def correction(reply: str, fault: str) -> list[Message]:
+def correction(request: Request, reply: str, fault: str) -> list[Message]:
     """The model's last reply, what was wrong with it, and the way out."""
+    said = request.after_thinking(reply).strip() or "(no answer)"  # servers refuse an empty turn
     return [
-        {"role": "assistant", "content": after_thinking(reply).strip() or "(no answer)"},  # servers refuse an empty one
+        {"role": "assistant", "content": said},
         {"role": "user", "content": f"{fault}\n{_AGAIN} {_OR_ELSE}"},
     ]
 
@@ -60,9 +60,9 @@ def hint_of(words: Sequence[str]) -> str:
     return f"{_USE} {', '.join(json.dumps(word, ensure_ascii=False) for word in words)}."
 
 
-def takes_way_out(reply: str) -> bool:
+def takes_way_out(request: Request, reply: str) -> bool:
     """A reply that is nothing else may spell it loosely."""
-    text = after_thinking(reply)
+    text = request.after_thinking(reply)
     return (WAY_OUT in text or words_in(text) == words_in(WAY_OUT)) and not is_echo(reply)
 
 
@@ -81,5 +81,5 @@ def confirmations(claims: Sequence[str]) -> dict[str, bool]:
 
 
 def yes_or_no(reply: str) -> bool | None:
-    found = re.match(r"\W*(yes|no)\b", after_thinking(reply), re.I)
+    found = re.match(r"\W*(yes|no)\b", reply, re.I)
     return None if found is None else found[1].lower() == "yes"

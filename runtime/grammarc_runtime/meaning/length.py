@@ -6,7 +6,6 @@ import re
 from contextlib import suppress
 
 from grammarc import GrammarcError
-from grammarc.thinking import after_thinking
 from grammarc_runtime.meaning.schemas import Listed
 from grammarc_runtime.request import FIRST_LENGTH, Request
 
@@ -26,7 +25,7 @@ def is_looping(request: Request, text: str) -> bool:
 
 def is_unfinished(request: Request, text: str) -> bool:
     """Whether the text stops before or inside its answer, and not in some prose."""
-    answer, language = after_thinking(text).strip(), request.language
+    answer, language = request.after_thinking(text).strip(), request.language
     if language.constraint.is_json and Listed(request).is_foreign(answer) and not language.prefix().extend(answer):
         return False
     if not answer or answer.count("```") % 2:

@@ -24,7 +24,6 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import grammarc
-from grammarc.thinking import after_thinking
 from grammarc_runtime.meaning.schemas import Listed, folded
 from grammarc_runtime.meaning.spellings import Scalar, is_respelling, is_written_in, numbers_in, words_in
 from grammarc_runtime.request import Request
@@ -89,7 +88,7 @@ class JsonStatements(Statements):
         values = self._values(reply)
         self._stated = values | self._stated
         if not values:
-            self._prose += f"\n{after_thinking(reply)}"
+            self._prose += f"\n{self.request.after_thinking(reply)}"
             self._mentioned = self._values(reply, _mentions) | self._mentioned
 
     def may_be_clamped(self, answer: str) -> bool:
@@ -172,7 +171,7 @@ class JsonStatements(Statements):
 
     def _values(self, reply: str, read: Callable[[str], list[Value]] | None = None) -> dict[str, list[Value]]:
         """By folded key, the values under the schema's keys. Among mostly other keys, only a number counts."""
-        text, listed, found = after_thinking(reply), self._listed, defaultdict(list)
+        text, listed, found = self.request.after_thinking(reply), self._listed, defaultdict(list)
         is_foreign = listed.is_foreign(text) and not self.request.language.accepts(text)
         for value in (read or _read)(text):
             if listed.takes(value.key) and not (is_foreign and not isinstance(value.value, Decimal)):
@@ -190,7 +189,7 @@ class TextStatements(Statements):
 
     def add(self, reply: str) -> None:
         """An attempt is a block of code, or a reply that is nearly valid."""
-        text = after_thinking(reply)
+        text = self.request.after_thinking(reply)
         self._prose += f"\n{text}"
         attempts = _FENCED.findall(text) or [text] * self.request.is_nearly_valid(text)
         if attempts and self._stated is None:

@@ -11,7 +11,6 @@ from functools import cache
 
 import grammarc
 from grammarc import GrammarcError, Language, LimitError
-from grammarc.thinking import after_thinking
 from grammarc_runtime.backends.asking import AnswersQuestions, Grammar, Mask, Question
 from grammarc_runtime.backends.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
@@ -50,7 +49,7 @@ def ask_masked(context: Context, example: Example, request: Request, mask: Mask)
     output = None
     for grammar in _grammars(context.backend, request, mask):
         output = (yield from ask(example, Question(request, grammar=grammar))) or output
-        if output and (output.cut_off or mask.language.accepts(output.text) or takes_way_out(output.text)):
+        if output and (output.cut_off or mask.language.accepts(output.text) or takes_way_out(request, output.text)):
             break
     return output
 
@@ -66,11 +65,11 @@ def confirms(
             output = yield from ask_masked(context, example, _briefly(request), Mask(_yes_or_no_only()))
         else:
             output = yield from _once(example, Question(_briefly(request)))
-        if output and output.cut_off and not after_thinking(output.text).strip():  # it thinks first
+        if output and output.cut_off and not request.after_thinking(output.text).strip():  # it thinks first
             output = yield from ask(example, Question(request))
         if output and output.text == answer and not output.cut_off:
             return True
-        if not output or yes_or_no(output.text) is not wanted:
+        if not output or yes_or_no(request.after_thinking(output.text)) is not wanted:
             return False
     return True
 
@@ -78,7 +77,7 @@ def confirms(
 def prefers_way_out(context: Context, example: Example, request: Request, language: Language) -> Asking[bool]:
     """Whether the model takes the way out, when it must choose between that and the start of an answer."""
     output = yield from ask_masked(context, example, _briefly(request), Mask(language, WAY_OUT))
-    return output is not None and bool(output.declined or takes_way_out(output.text))
+    return output is not None and bool(output.declined or takes_way_out(request, output.text))
 
 
 def _briefly(request: Request) -> Request:

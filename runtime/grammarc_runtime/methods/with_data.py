@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from grammarc import GrammarcError, Language
-from grammarc.thinking import after_thinking
 from grammarc_runtime.backends.asking import Mask, Question
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
@@ -94,7 +93,7 @@ class _Attempts:
             reply = yield from step()
             if reply is None or is_echo(reply.text):
                 continue
-            if reply.declined or takes_way_out(reply.text):
+            if reply.declined or takes_way_out(example.request, reply.text):
                 return self._last_word() if self._stated else DECLINED
             answer = recovered(self._context, example, reply, points=True)
             flaw = flaw_of(example.request, answer)
@@ -148,7 +147,7 @@ class _Attempts:
         example = self._example
         request, text = example.request, example.output.text
         self._told = request.refusal_of(text) or fault_in(request, text, is_attempt=bool(self._stated))
-        chat = request.followed_by(correction(example.initial.text, self._told))
+        chat = request.followed_by(correction(request, example.initial.text, self._told))
         reply = yield from ask(example, Question(chat))
         self._chat, self._told = (chat, self._told) if reply else (request, "")
         return reply and reply._replace(method="retry")
@@ -214,7 +213,7 @@ class _Attempts:
 
     @cached_property
     def _first_reply(self) -> str:
-        return after_thinking(self._example.initial.text).strip()
+        return self._example.request.after_thinking(self._example.initial.text).strip()
 
     def _last_word(self) -> Failure:
         """Why the nearest attempt is no answer."""

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 
 from grammarc import Matcher
-from grammarc.thinking import after_thinking
 from grammarc_runtime.backends.asking import Mask, Question
 from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can, is_small
 from grammarc_runtime.decoders.spacing import respaced
@@ -100,22 +99,22 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
     if _takes(context, example, first):
         return None
     if context.backend.is_chat:
-        chat = request.followed_by(correction(first.text, fault_in(request, first.text, is_attempt=False)))
+        chat = request.followed_by(correction(request, first.text, fault_in(request, first.text, is_attempt=False)))
         reply = yield from ask(example, Question(chat))
         if reply is None or is_echo(reply.text):
             chat = request
-        elif reply.declined or takes_way_out(reply.text):
+        elif reply.declined or takes_way_out(request, reply.text):
             return DECLINED
         elif _takes(context, example, reply, "retry"):
             return None
         elif request.is_nearly_valid(reply.text):
             example.move_to(reply._replace(method="retry"))
     reply = yield from ask_masked(context, example, chat, Mask(request.language, None if chat is request else WAY_OUT))
-    if reply and takes_way_out(reply.text):
+    if reply and takes_way_out(request, reply.text):
         return DECLINED
     if _takes(context, example, reply, "mask") or example.output is not first or can(context.backend, StepsTokens):
         return None
-    if after_thinking(first.text).strip() and context.backend.is_chat:
+    if request.after_thinking(first.text).strip() and context.backend.is_chat:
         return Failure("no_answer", "the model's reply holds no answer of the form that is due")
     return Failure("invalid", "the output is so far from valid that a repair would keep little of it")
 
