@@ -21,6 +21,7 @@ _OPENING = "Reply with only JSON, of this form:"
 _NO_VALUE = "Write null for a value that is not given."
 _NO_OPTIONAL_VALUE = "Leave out an optional key that has no value."
 _OWN_KEYWORD = "x-grammarc"
+_FIRST_NAMES = "x-grammarc-first-names"
 _IN_WORDS = ("type", "enum", "const", "properties", "required", "items", "anyOf", "oneOf", "allOf", "description")
 _UNSHOWN = ("$", "title", "definitions", "discriminator", _OWN_KEYWORD)  # by how they start
 _MOST_CHOICES = 100  # of a record's own list; more would crowd out the input
@@ -28,6 +29,7 @@ _MOST_CHOICES = 100  # of a record's own list; more would crowd out the input
 
 def outline(schema: Any, record: Mapping[str, Any], *, with_bounds: bool = True) -> str:
     """`record` has the lists that its fields choose from."""
+    schema = by_first_names(schema)
     writer = _Writer(schema, record, () if with_bounds else BOUNDS)
     lines = [f"{_OPENING} {writer.described(schema, '')}", _NO_VALUE]
     return "\n".join([*lines, _NO_OPTIONAL_VALUE] if writer.has_optional else lines)
@@ -39,6 +41,15 @@ def is_in(schema: Any, prompt: str) -> bool:
     bare = _without_notes(schema)
     spellings = (json.dumps(bare, ensure_ascii=only_ascii) for only_ascii in (False, True))
     return any(said.issuperset(set(re.findall(r"\w+", it)) - {"true", "false", "null"}) for it in spellings)
+
+
+def by_first_names(part: Any) -> Any:
+    """A schema in which each field of a Pydantic model has only the first of its names."""
+    if not isinstance(part, dict):
+        return list(map(by_first_names, part)) if isinstance(part, list) else part
+    if isinstance(first := part.get(_FIRST_NAMES), dict):
+        part = {key: it for key, it in part.items() if key not in ("allOf", "anyOf", _FIRST_NAMES)} | first
+    return {key: by_first_names(it) for key, it in part.items()}
 
 
 def target_of(reference: str, root: Any) -> Any:

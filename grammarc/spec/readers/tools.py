@@ -33,7 +33,7 @@ _BFCL_TYPES = {
     for name in (standard, *names.split())
 }
 _DROPPED = ("$schema", "optional")  # BFCL's `optional` repeats what `required` says
-_HOLD_DATA = ("const", "default", "enum", "examples", "example")
+_HOLD_DATA = ("const", "default", "enum", "examples", "example", "dependentRequired")
 _HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies")
 
 

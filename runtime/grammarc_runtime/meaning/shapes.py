@@ -6,10 +6,12 @@ It may write null, a fraction or a number that is out of range, and that is then
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import grammarc
 from grammarc.per_record import constraint_for
+from grammarc_runtime.outline import by_first_names
 
 _KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
 _KEPT = ("required", "$ref", "$id", "$anchor", "$schema")
@@ -24,7 +26,8 @@ def shape_of(language: grammarc.Language) -> grammarc.Language | None:
     schema = language.constraint.json_schema
     if schema is None:
         return language
-    shape = _shape(schema, is_closed='"allOf"' not in language.constraint.source)  # its parts list keys together
+    schema = by_first_names(schema)
+    shape = _shape(schema, is_closed='"allOf"' not in json.dumps(schema))  # its parts list keys together
     try:
         return constraint_for(lambda _: grammarc.from_json_schema(shape), "").bind()
     except grammarc.GrammarcError:

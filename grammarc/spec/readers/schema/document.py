@@ -32,6 +32,8 @@ FINITE = "x-grammarc-finite"
 """A number's exponent must not make a float overflow."""
 UNCHECKED = "x-grammarc-unchecked"
 """Names something that Pydantic checks of a value and the schema cannot say, for a warning."""
+FIRST_NAMES = "x-grammarc-first-names"
+"""Where Pydantic's fields have several names: `properties` and `required` under the first ones, to show to a model."""
 _MOST_DIGITS = 400  # on either side of the point; every float fits
 _LAST_DRAFT_OF_LONE_REFS = 7  # up to this one, keywords beside a `$ref` have no effect
 _CHARACTERS_PER_PART = 20  # about what one part of a rule takes in a `.cfg`

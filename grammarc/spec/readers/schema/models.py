@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from grammarc.spec.readers.schema.aliases import with_aliases
 from grammarc.spec.readers.schema.document import FINITE, NO_FRACTION, NUMERAL, UNCHECKED
 from grammarc.spec.readers.schema.formats import OF_PYDANTIC
 
@@ -20,6 +21,15 @@ Json = dict[str, Any]
 _ITS_OWN_FORMATS = re.compile(r"uuid\d|ipv[46](network|interface)|ipvany\w+|name-email|base64(url)?|\w+-path|fraction")
 _LEADING_FLAGS = re.compile(r"\(\?([imsx]+)\)")
 _BOUNDS = ("gt", "ge", "lt", "le")
+_KEYWORDS = {
+    "gt": ["exclusiveMinimum"],
+    "ge": ["minimum"],
+    "lt": ["exclusiveMaximum"],
+    "le": ["maximum"],
+    "multiple_of": ["multipleOf"],
+    "min_length": ["minLength", "minItems"],
+    "max_length": ["maxLength", "maxItems"],
+}
 _BOOLEAN_KEYS = ["true", "false"]
 
 
@@ -31,6 +41,40 @@ class ExactSchema(GenerateJsonSchema):
         for each in (exported, *exported.get("anyOf", ())):
             if _ITS_OWN_FORMATS.fullmatch(str(each.get("format"))):
                 each["format"] = OF_PYDANTIC + each["format"]
+        for own, keywords in _KEYWORDS.items():  # it leaves its own names on a union, and after a validator
+            if isinstance(exported.get(own), int | float | Decimal):
+                bound = exported.pop(own)
+                exported |= dict.fromkeys(keywords, float(bound) if isinstance(bound, Decimal) else bound)
+        return exported
+
+    def model_fields_schema(self, schema: Any) -> Json:
+        return with_aliases(super().model_fields_schema(schema), schema["fields"], self._config)
+
+    def dataclass_args_schema(self, schema: Any) -> Json:
+        fields = {field["name"]: field for field in schema["fields"]}
+        return with_aliases(super().dataclass_args_schema(schema), fields, self._config)
+
+    def typed_dict_schema(self, schema: Any) -> Json:
+        with self._config_wrapper_stack.push(getattr(schema.get("cls"), "__pydantic_config__", None)):
+            return with_aliases(super().typed_dict_schema(schema), schema["fields"], self._config)
+
+    def tagged_union_schema(self, schema: Any) -> Json:
+        """A function may choose a branch for a value that fits several."""
+        exported = super().tagged_union_schema(schema)
+        if callable(schema["discriminator"]) and "oneOf" in exported:
+            exported |= {"anyOf": exported.pop("oneOf"), UNCHECKED: "which branch its discriminator chooses"}
+        return exported
+
+    def chain_schema(self, schema: Any) -> Json:
+        """A pattern that follows a validator is a later step."""
+        first, *later = schema["steps"]
+        strings = (inner for step in later if (inner := step.get("schema", step))["type"] == "str")
+        checks = [{key: it for key, it in self.str_schema(inner).items() if key != "type"} for inner in strings]
+        exported = self.generate_inner(first)
+        for check in checks:
+            exported = (
+                exported | check if exported.keys().isdisjoint([*check, "$ref"]) else {"allOf": [exported, check]}
+            )
         return exported
 
     def int_schema(self, schema: Any) -> Json:
