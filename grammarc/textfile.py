@@ -18,7 +18,7 @@ from grammarc.errors import InputError
 UNDECODED = re.compile("[\udc80-\udcff]")
 """Stands for a byte that the file's encoding lacks."""
 
-_SAMPLE_BYTES = 1 << 22  # or as many as a pipe has ready
+_SAMPLE_BYTES = 1 << 18  # or as many as a pipe has ready
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def test_standard_input_is_decoded_and_left_open(monkeypatch):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (gzip.compress(b"text", mtime=0), "gzip"),
+        (gzip.compress(b"some text\n" * 50, mtime=0), "gzip"),
         (b"PK\x03\x04rest", "zip"),
         (bytes(100), "not a text file"),
         ("ab".encode("utf-16")[:-1], "as UTF-16: truncated data"),

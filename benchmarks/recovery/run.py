@@ -149,6 +149,11 @@ def timings() -> None:
         rival = partial(json_repair.loads, texts[0], schema=schema)
         base, longer, wordier, other = milliseconds([*(partial(language.recover, it) for it in texts), rival])
         print(f"| {name} | {len(texts[0])} | {base:.2f} | {other:.2f} | {longer / base:.1f}× | {wordier / base:.1f}× |")
+    closed = grammarc.from_json_schema(person | {"additionalProperties": False}).bind()
+    ada = {"name": "Ada", "role": "user", "age": 36, "note": ""}
+    crowded = (json.dumps({f"key{n}": n for n in range(keys)} | ada) for keys in (200, 2000))
+    few, many = milliseconds([partial(closed.recover, it) for it in crowded])
+    print(f"\nDropping 200 keys: {few:.1f} ms; ten times as many: {many / few:.1f}×")
     prose = Case("", PROSE * (1_000_000 // len(PROSE)), schema, language, bool)
     print(f"\nRefusing a megabyte of prose: {milliseconds([partial(ours, prose)])[0]:.0f} ms")
 

@@ -31,6 +31,8 @@ from grammarc.spec import readers
 from grammarc.spec.readers.schema.document import IGNORE, MATCHING
 
 _KEPT_STRING_RULES = 256
+_PLAIN_KEYWORDS = {"type", "enum", "properties", "required", "additionalProperties", "title", "description"}
+_KINDS = {str: "string", int: "integer", Decimal: "number", bool: "boolean", dict: "object", list: "array"}
 _UNREADABLE = re.error, referencing.exceptions.Unresolvable, ArithmeticError, RecursionError, TypeError
 
 
@@ -188,7 +190,26 @@ def _items(validator: Any, items: Any, value: Any, schema: Any) -> Iterator[Vali
     if isinstance(items, list):
         schema = {"prefixItems": items, "items": schema.get("additionalItems", True)}
         yield from _STANDARD["prefixItems"](validator, items, value, schema)
-    yield from _STANDARD["items"](validator, schema["items"], value, schema)
+    rest = schema["items"]
+    if not (isinstance(rest, dict) and isinstance(value, list)):
+        yield from _STANDARD["items"](validator, rest, value, schema)
+        return
+    for index in range(len(schema.get("prefixItems", ())), len(value)):
+        yield from () if _plainly_fits(value[index], rest) else validator.descend(value[index], rest, path=index)
+
+
+def _plainly_fits(value: Any, schema: Any) -> bool:
+    """True only if it does, by the commonest keywords. Most items of a list do, and this is ten times as fast."""
+    if not isinstance(schema, dict) or not schema.keys() <= _PLAIN_KEYWORDS:
+        return False
+    if "enum" in schema and not (isinstance(value, str) and value in schema["enum"]):
+        return False
+    if schema.get("type", kind := _KINDS.get(type(value), "null")) != kind:
+        return False
+    listed = schema.get("properties", {})
+    members = value.items() if isinstance(value, dict) else ()
+    has_required = not isinstance(value, dict) or value.keys() >= set(schema.get("required", ()))
+    return has_required and all(_plainly_fits(inner, listed.get(key)) for key, inner in members)
 
 
 def _required(validator: Any, names: Any, value: Any, schema: Any) -> Iterator[ValidationError]:

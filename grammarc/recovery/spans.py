@@ -52,7 +52,9 @@ def spans(text: str) -> list[Span]:
             span = Span((key or token).start(), token.start(), token.end(), key.end() if key else 0, parent=inside)
             found.append(span)
             if inside:
-                span.name = json.loads(key[0]) if key else len(inside.members)
+                span.name = (
+                    len(inside.members) if key is None else json.loads(key[0]) if "\\" in key[0] else key[0][1:-1]
+                )
                 inside.members.append(span)
                 inside.by_name[span.name] = span
             key, inside = None, span if token[0] in "[{" else inside

@@ -160,7 +160,7 @@ def test_quotes_in_a_corpus_tsv_are_text(read):
         ("a.jsonl", '{"Input": "a", "INPUT": "b"}', {}, "could each be 'input'"),
         ("a.csv", "source,answer\na,b\n", {}, "'source', 'answer'"),
         ("a.csv", "input,input\na,b\n", {}, "two columns are named 'input'"),
-        ("a.parquet", "", {}, "save it as JSON Lines"),
+        ("a.arrow", "", {}, "save it as JSON Lines"),
         ("a.txt", "a", {"format": "jsnol"}, "did you mean 'jsonl'"),
         ("a.jsonl", '{"format": 2, "index": 0, "record": {}}', {}, "upgrade grammarc"),
     ],
