@@ -24,10 +24,10 @@ from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
 from grammarc.joint.language import language_of
 from grammarc.joint.plan import Plan
+from grammarc.json.recovering import is_json
 from grammarc.language import Language
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
-from grammarc.recovery.json_text import is_json
 from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
 from grammarc.spec import readers, tree

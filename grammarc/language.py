@@ -23,6 +23,8 @@ from grammarc.explanation.problem import Problem
 from grammarc.export import exporting
 from grammarc.export.notations import Notation
 from grammarc.export.productions import Productions
+from grammarc.json.recovering import JsonRecoverer, is_grounded, is_json
+from grammarc.json.values import value_of
 from grammarc.lattice.lattice import Lattice, lattice_of
 from grammarc.matching.emptiness import emptiness
 from grammarc.matching.masks import Masks, MaskSource
@@ -31,10 +33,8 @@ from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
 from grammarc.matching.vocabulary import Vocabulary, vocabulary_of
-from grammarc.recovery.json_text import JsonRecoverer, is_grounded, is_json
 from grammarc.recovery.recovering import Invalid, Recoverer, Subject, holds_data
 from grammarc.recovery.result import Fix, Recovery, quoted
-from grammarc.recovery.values import value_of
 from grammarc.repair import search
 from grammarc.repair.faults import item_by_item
 from grammarc.repair.refining import LOOSEST, refined

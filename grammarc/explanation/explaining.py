@@ -9,11 +9,11 @@ from grammarc.errors import RecoveryError
 from grammarc.explanation.problem import Problem, problem
 from grammarc.explanation.requirements import Requirements
 from grammarc.explanation.syntax import Fault, faults
+from grammarc.json.recovering import JsonRecoverer, is_json, parsed
+from grammarc.json.spans import Span, pointer, spans
 from grammarc.recovery.answers import Answer
-from grammarc.recovery.json_text import JsonRecoverer, is_json, parsed
 from grammarc.recovery.recovering import Recoverer, Subject
 from grammarc.recovery.result import Fix, fixed, origin_of, quoted
-from grammarc.recovery.spans import Span, pointer, spans
 
 
 def explain(subject: Subject, text: str) -> list[Problem]:
@@ -84,8 +84,8 @@ class JsonExplainer(Explainer):
             syntax = faults(self.json.grammar.prefix(), output, "chars")
             yield next(syntax, None) or next(faults(self.subject.prefix(), output, "chars")), self.root
             return
-        from grammarc.recovery.schema import exact  # these are slow to import
-        from grammarc.recovery.wording import complaints
+        from grammarc.json.schema import exact  # these are slow to import
+        from grammarc.json.wording import complaints
 
         places, found = spans(output), complaints(self.json.schema.violations(exact(output)))
         for path, what, expected in found:

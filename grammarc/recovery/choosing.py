@@ -83,7 +83,7 @@ class Choice:
     def _is_presented(self, aside: Answer) -> bool:
         """Whether an aside has the place of an answer, and does not just trail one."""
         text, start = self._text, aside.start
-        is_first = not text[:start].strip()
+        is_first = not setting.before(text, start).strip()
         return is_first or setting.is_fenced(text, start) or setting.follows_colon(text, start)
 
     def _labelled_rivals(self, blocks: list[Answer], answers: list[Answer]) -> list[Answer]:

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from grammarc.json.spans import spans
 from grammarc.recovery.result import Fix, origin_of, quoted
-from grammarc.recovery.spans import spans
 
 _CLOSING = {'"': '"', "'": "'", "“": '”“"', "„": '”“"', "”": '”“"', "‘": "’‘", "`": "`"}  # by a string's first mark
 _ANY_QUOTE = re.compile(r"""\\"|['“”‘’]""")

@@ -10,9 +10,9 @@ from decimal import Decimal
 from typing import Any
 
 from grammarc.errors import RecoveryError
-from grammarc.recovery.json_text import is_json, parsed
+from grammarc.json.recovering import is_json, parsed
+from grammarc.json.spans import pointer, spans
 from grammarc.recovery.result import Fix, fixed, quoted
-from grammarc.recovery.spans import pointer, spans
 from grammarc.spec import tree
 
 _MAY_NOT_FIT = re.compile(r"\d[eE]|[\d.]{17}")  # a float keeps any 15 digits

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from jsonschema import ValidationError
 
 from grammarc.errors import did_you_mean
+from grammarc.json.schema import branches, choices, is_of_wrong_type, wanted_types
+from grammarc.json.spans import Path, pointer
 from grammarc.recovery.result import either, shortened
-from grammarc.recovery.schema import branches, choices, is_of_wrong_type, wanted_types
-from grammarc.recovery.spans import Path, pointer
 from grammarc.spec.readers.schema.document import MATCHING
 
 _MOST_LISTED = 12

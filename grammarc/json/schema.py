@@ -22,11 +22,11 @@ from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
 from grammarc.errors import GrammarcError, RecoveryError
+from grammarc.json.spans import folded
 from grammarc.limits import Limits
 from grammarc.matching.parsing import parses
 from grammarc.recovery.quotes import stretches_meant
 from grammarc.recovery.recovering import Subject
-from grammarc.recovery.spans import folded
 from grammarc.spec import readers
 from grammarc.spec.readers.schema.document import IGNORE, MATCHING
 

@@ -17,9 +17,9 @@ from typing import Any
 from jsonschema import ValidationError
 
 from grammarc.errors import RecoveryError
+from grammarc.json.schema import Schema, branches, choices, exact, wanted_types
+from grammarc.json.spans import Span, folded, pointer, spans
 from grammarc.recovery.result import Fix, composed, fixed, quoted
-from grammarc.recovery.schema import Schema, branches, choices, exact, wanted_types
-from grammarc.recovery.spans import Span, folded, pointer, spans
 
 _ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do
 _COSTS = {"respell": 1, "default": 2, "insert": 2, "quote": 3, "drop": 5}

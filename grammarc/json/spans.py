@@ -11,7 +11,7 @@ Path = tuple[str | int, ...]
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s,:\[\]{}"]+')
 
 
-@dataclass
+@dataclass(slots=True)
 class Span:
     """A value is `text[start:end]`. Its member starts at `first`, which in an object is its key."""
 
