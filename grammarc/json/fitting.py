@@ -35,7 +35,7 @@ def fit(schema: Schema, text: str, accepts: Callable[[str], bool]) -> tuple[list
     current = text
     for _ in range(_ROUNDS):
         violations = schema.violations(exact(current))
-        remedies = _Remedies(schema, current)
+        remedies = _Remedies(schema, current, violations)
         found = [fix for violation in violations for fix in remedies.of(violation) or ()]
         if not found:
             return fixes, violations
@@ -70,13 +70,16 @@ def _apart(fixes: list[Fix]) -> list[Fix]:
 
 
 class _Remedies:
-    def __init__(self, schema: Schema, text: str) -> None:
+    def __init__(self, schema: Schema, text: str, violations: list[ValidationError]) -> None:
         self.schema, self.text = schema, text
-        self._root: Span | None = None
+        waiting = list(violations)
+        for violation in waiting:
+            waiting += violation.context
+        paths = {tuple(violation.absolute_path) for violation in waiting}
+        self._root = spans(text, {path[:length] for path in paths for length in range(len(path) + 1)})[0]
 
     def of(self, violation: ValidationError) -> list[Fix] | None:
         """None if there is no remedy."""
-        self._root = self._root or spans(self.text)[0]
         span = self._root.find(tuple(violation.absolute_path))
         if violation.context:
             return self._cheapest_branch(violation)

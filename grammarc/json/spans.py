@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 Path = tuple[str | int, ...]
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s,:\[\]{}"]+')
+_SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)
 
 
 @dataclass(slots=True)
@@ -38,12 +40,14 @@ class Span:
         return tuple(names[::-1])
 
 
-def spans(text: str) -> list[Span]:
-    """Every value, in the order in which they start."""
+def spans(text: str, opened: Container[Path] | None = None) -> list[Span]:
+    """Every value, in the order in which they start; or only the members of those whose paths are `opened`."""
     found: list[Span] = []
     inside: Span | None = None
     key: re.Match[str] | None = None
-    for token in _TOKEN.finditer(text):
+    position = 0
+    while token := _TOKEN.search(text, position):
+        position = token.end()
         if inside and token[0] in "]}":
             inside.end, inside = token.end(), inside.parent
         elif inside and key is None and text[inside.start] == "{":
@@ -57,7 +61,11 @@ def spans(text: str) -> list[Span]:
                 )
                 inside.members.append(span)
                 inside.by_name[span.name] = span
-            key, inside = None, span if token[0] in "[{" else inside
+            key = None
+            if token[0] in "[{" and (opened is None or span.path() in opened):
+                inside = span
+            elif token[0] in "[{":
+                position = span.end = _SKIPPER.raw_decode(text, span.start)[1]
     return found
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
+from functools import lru_cache
 
 LETTER = r"0-9A-Za-z_\u00c0-\u1fff"
 """The characters of scripts that put spaces between their words, for use inside a class."""
@@ -103,7 +105,12 @@ def is_markup(text: str, start: int) -> bool:
 
 
 def is_fenced(text: str, start: int) -> bool:
-    return text.count(FENCE, 0, start) % 2 == 1
+    return bisect_right(_fence_ends(text), start) % 2 == 1
+
+
+@lru_cache(maxsize=1)
+def _fence_ends(text: str) -> list[int]:
+    return [fence.end() for fence in re.finditer(FENCE, text)]
 
 
 def runs_on_in_its_block(text: str, start: int, end: int) -> bool:
