@@ -33,7 +33,12 @@ def moved_borders(text: str, output: str, fixes: Sequence[Fix]) -> Iterator[str]
                 yield f"{quoted(comment.old)} may be a comment, or a part of a value"
     for fix in (it for it in fixes if it[::2] == ("escape", "\n") and _NEXT_MEMBER.match(text, it.position - 1)):
         yield f"{quoted(text[: fix.position].rpartition(chr(10))[2].strip())} may lack its closing quote"
-    if output[-1] in "]}" and re.search(r',\s*"\Z', text) and len(re.findall(r'(?<!\\)"', text)) % 2 == 0:
+    if (
+        output[-1] in "]}"
+        and text[-1] == '"'
+        and text[:-1].rstrip().endswith(",")
+        and len(re.findall(r'(?<!\\)"', text)) % 2 == 0
+    ):
         yield "the last quote may end a string, or start another"
     for fix in (it for it in fixes if it.new.startswith('",')):
         if _COMMENT_IN_STRING.search(line := text[: fix.position].rpartition("\n")[2]):

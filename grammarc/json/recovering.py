@@ -28,6 +28,7 @@ from grammarc.spec import readers, tree
 if TYPE_CHECKING:
     from grammarc.json.schema import Schema
 
+_FIRST_KEY = re.compile(r'\{\s*("(?:[^"\\]|\\.)*")')
 _SPARE_BRACKET = re.compile(r"\s*[}\]]")
 _SCHEMA_BYTES = 10  # for each character of its text
 
@@ -128,8 +129,8 @@ class JsonRecoverer(Recoverer):
         """The fixes of an object whose one key is unknown to the schema, if its value is the answer."""
         from grammarc.json.fitting import fit
 
-        value, names = parsed(output), self.schema.names
-        if not isinstance(value, dict) or len(value) != 1 or folded(next(iter(value))) in names:
+        names, key = self.schema.names, _FIRST_KEY.match(output)
+        if key is None or folded(json.loads(key[1])) in names or len(value := parsed(output)) != 1:
             return None
         [inner] = value.values()
         if self._answers.takes("{") and not (isinstance(inner, dict) and names.intersection(map(folded, inner))):
@@ -158,14 +159,9 @@ class JsonRecoverer(Recoverer):
 
     def _without_repeats(self, mended: Mended) -> Mended:
         """A key may come twice only with the same value."""
-        repeats: list[bool] = []
-
-        def note(pairs: list[tuple[str, Any]]) -> None:
-            repeats.append(len(dict(pairs)) < len(pairs))
-
-        output = mended.output
-        parsed(output, object_pairs_hook=note)
-        if not any(repeats):
+        objects: list[list[tuple[str, Any]]] = []
+        parsed(output := mended.output, object_pairs_hook=objects.append)
+        if sum(map(len, objects)) == sum(map(len, map(dict, objects))):
             return mended
         from grammarc.json.fitting import without
 
