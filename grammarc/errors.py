@@ -69,6 +69,8 @@ class InputError(GrammarcError):
 class RecoveryError(GrammarcError):
     """A text holds no valid answer that can be had without changing, losing or inventing data."""
 
+    declined = False
+    """Whether the text says that there is no answer, in the words in which the question allowed for that."""
     recovery: Any = None
     """Where only a Pydantic model's own validators refuse the answer: its `Recovery`, with no value."""
 

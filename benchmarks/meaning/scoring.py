@@ -22,8 +22,8 @@ Answers = dict[str, list[dict[str, Any]]]
 """For each method, its answer to each record of a group: at least the `output`, and whether it is `valid`."""
 
 _DECLINES = re.compile(
-    r"unanswerable|\b(not|n't|cannot|no)\b[^.]{0,30}\b(provid|mention|giv|specif|say|stat|contain|includ|inform|answer"
-    r"|determin|indicat|explicit)",
+    r"unanswerable|\b(passage|text)\b[^.]{0,30}(\bnot|n't)\b|\bno (information|answer|mention)"
+    r"|(\bnot|n't) (\w+ )?(mention|stated|provid|given|specifi|determin|answer)",
     re.IGNORECASE,
 )
 """How these models word it, in English, that a passage has no answer."""

@@ -96,6 +96,11 @@ def pointed_to(text: str, passage: str, question: str) -> Iterator[str]:
         yield passage[start : end + (is_open and passage.startswith(")", end))]
 
 
+def declines(text: str, passage: str, question: str) -> bool:
+    """Whether `text` speaks of the task in the words of its instructions, and so gives no answer."""
+    return _Pointer(text, passage, question).is_about_the_task()
+
+
 class _Pointer:
     def __init__(self, text: str, passage: str, prompt: str) -> None:
         self._text, self._words, self.source = text, _words(text), _words(passage)

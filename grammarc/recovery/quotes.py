@@ -23,6 +23,10 @@ def quoted_texts(forms: Forms, scope: Scope) -> Iterator[tuple[str, str]]:
                 yield function, name
 
 
+def passages_of(forms: Forms, scope: Scope) -> list[str]:
+    return list(dict.fromkeys(str(scope[name]) for _, name in quoted_texts(forms, scope)))
+
+
 def is_quote(spec: tree.Spec) -> bool:
     """Whether an output may be a quote as a whole, as under `require span(input) | "none"`."""
     waiting, seen = [line.body for line in spec.requires], set[str]()
@@ -41,7 +45,7 @@ def is_quote(spec: tree.Spec) -> bool:
 def stretches_meant(written: str, forms: Forms, scope: Scope, question: str | None) -> Iterator[str]:
     """What `written` may stand for in the texts that `forms` quotes, best first. It points to a stretch only if the
     `question` that it answers is given."""
-    passages = list(dict.fromkeys(str(scope[name]) for _, name in quoted_texts(forms, scope)))
+    passages = passages_of(forms, scope)
     for passage in passages:
         yield from _respaced(written, passage)
     if question is None:

@@ -31,7 +31,7 @@ class Output(NamedTuple):
     is_closed: bool = False
     """Whether recovery gave it an ending that the model did not write."""
     declined: str | None = None
-    """Why it is no answer, where a server says so."""
+    """Why it is no answer, where a server or the reply itself says so."""
     has_unknown: bool = False
     """Whether the model wrote its unknown token, which the text does not show."""
     pieces: tuple[Piece, ...] = ()

@@ -28,6 +28,7 @@ _OPENINGS = {
 }
 """Shown the bare name of a type, a small model writes that name. Offered null for its whole answer, it writes null."""
 _OWN_KEYWORD = "x-grammarc"
+_FIRST_NAMES = "x-grammarc-first-names"
 _IN_WORDS = ("type", "enum", "const", "properties", "required", "items", "anyOf", "oneOf", "allOf", "description")
 _UNSHOWN = ("$", "title", "definitions", "discriminator", _OWN_KEYWORD)  # by how they start
 _MOST_CHOICES = 100  # of a record's own list; more would crowd out the input
@@ -35,6 +36,7 @@ _MOST_CHOICES = 100  # of a record's own list; more would crowd out the input
 
 def outline(schema: Any, record: Mapping[str, Any], *, with_bounds: bool = True) -> str:
     """`record` has the lists that its fields choose from."""
+    schema = by_first_names(schema)
     writer = _Writer(schema, record, () if with_bounds else BOUNDS)
     described, kind = writer.described(schema, ""), str(schema.get("type")) if isinstance(schema, dict) else ""
     has_own_words = kind in _OPENINGS and described.startswith(kind)
@@ -48,6 +50,15 @@ def is_in(schema: Any, prompt: str) -> bool:
     bare = _without_notes(schema)
     spellings = (json.dumps(bare, ensure_ascii=only_ascii) for only_ascii in (False, True))
     return any(said.issuperset(set(re.findall(r"\w+", it)) - {"true", "false", "null"}) for it in spellings)
+
+
+def by_first_names(part: Any) -> Any:
+    """A schema in which each field of a Pydantic model has only the first of its names."""
+    if not isinstance(part, dict):
+        return list(map(by_first_names, part)) if isinstance(part, list) else part
+    if isinstance(first := part.get(_FIRST_NAMES), dict):
+        part = {key: it for key, it in part.items() if key not in ("allOf", "anyOf", _FIRST_NAMES)} | first
+    return {key: by_first_names(it) for key, it in part.items()}
 
 
 def target_of(reference: str, root: Any) -> Any:

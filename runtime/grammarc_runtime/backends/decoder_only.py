@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from grammarc import thinking
 from grammarc_runtime.backends import caches
 from grammarc_runtime.backends.chat_template import ChatTemplate
 from grammarc_runtime.backends.huggingface import Transformer, stated_positions
@@ -61,7 +60,11 @@ class DecoderOnly(Transformer):
         (self._template.check_options if self._template else super().check_template_options)(options)
 
     def unwrap(self, request: Request, text: str) -> str:
-        if self._template and not re.search(thinking.TAG, text) and (tag := self._template.open_thinking(request)):
+        if (
+            self._template
+            and not re.search(request.language.constraint.thinking.tag, text)
+            and (tag := self._template.open_thinking(request))
+        ):
             return tag + text
         may_be_call = request.tools and request.language.constraint.is_json and not request.language.accepts(text)
         return self._template.unwrap(request, text) if self._template and may_be_call else text

@@ -24,7 +24,6 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import grammarc
-from grammarc.thinking import after_thinking
 from grammarc_runtime.meaning.schemas import Listed, folded
 from grammarc_runtime.meaning.spellings import Scalar, is_respelling, is_written_in, numbers_in, words_in
 from grammarc_runtime.request import Request
@@ -89,12 +88,12 @@ class JsonStatements(Statements):
         values = self._values(reply) or self._as_bare_value(reply)
         self._stated = values | self._stated
         if not values:
-            self._prose += f"\n{after_thinking(reply)}"
+            self._prose += f"\n{self.request.after_thinking(reply)}"
             self._mentioned = self._values(reply, _mentions) | self._mentioned
 
     def _as_bare_value(self, reply: str) -> dict[str, list[Value]]:
         """Where the answer has no keys, a few words of the request are a value that only lacks its quotes."""
-        text = after_thinking(reply).strip().removesuffix(".")
+        text = self.request.after_thinking(reply).strip().removesuffix(".")
         is_value = (
             not self._listed.keys and len(words_in(text)) <= _WORDS_OF_A_VALUE and is_written_in(text, self._given)
         )
@@ -188,7 +187,7 @@ class JsonStatements(Statements):
 
     def _values(self, reply: str, read: Callable[[str], list[Value]] | None = None) -> dict[str, list[Value]]:
         """By folded key, the values under the schema's keys. Among mostly other keys, only a number counts."""
-        text, listed, found = after_thinking(reply), self._listed, defaultdict(list)
+        text, listed, found = self.request.after_thinking(reply), self._listed, defaultdict(list)
         is_foreign = listed.is_foreign(text) and not self.request.language.accepts(text)
         for value in (read or _read)(text):
             if listed.takes(value.key) and not (is_foreign and not isinstance(value.value, Decimal)):
@@ -206,7 +205,7 @@ class TextStatements(Statements):
 
     def add(self, reply: str) -> None:
         """An attempt is a block of code; or else a paragraph from its first data on, if that is nearly valid."""
-        text = after_thinking(reply)
+        text = self.request.after_thinking(reply)
         self._prose += f"\n{text}"
         first = next((it for it in _TOKEN.finditer(text) if self._holds_data(it[0])), None)
         paragraph = text[first.start() :].partition("\n\n")[0] if first else ""

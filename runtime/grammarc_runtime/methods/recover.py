@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from grammarc import Fix, Recovery, RecoveryError
 from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.failure import Failure
-from grammarc_runtime.flaws import flaw_of
+from grammarc_runtime.flaws import DECLINED, flaw_of
 from grammarc_runtime.meaning.length import is_unfinished
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.method import Method
@@ -46,7 +46,7 @@ def recovered(context: Context, example: Example, reply: Output, *, points: bool
         )
     except RecoveryError as error:
         if error.recovery is None:
-            return reply
+            return reply._replace(declined=DECLINED.reason) if error.declined else reply
         found = error.recovery  # only a validator refuses it, which the model is then told
     output = _as_output(context, example, reply, found)
     return output._replace(has_unknown=False) if text != reply.text else output

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from grammarc import GrammarcError, Language
-from grammarc.thinking import after_thinking
 from grammarc_runtime.backends.asking import Mask, Question
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
@@ -19,7 +18,7 @@ from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
 from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, is_echo, takes_way_out
 from grammarc_runtime.meaning.schemas import Listed
 from grammarc_runtime.meaning.shapes import shape_of
-from grammarc_runtime.meaning.spellings import words_in
+from grammarc_runtime.meaning.spellings import is_written_in, words_in
 from grammarc_runtime.meaning.statements import JsonStatements, Objection, TextStatements
 from grammarc_runtime.methods.asking import ask, ask_masked, confirms, prefers_way_out
 from grammarc_runtime.methods.context import Context
@@ -114,7 +113,7 @@ class _Attempts:
             reply = yield from step()
             if reply is None or is_echo(reply.text):
                 continue
-            if reply.declined or takes_way_out(reply.text):
+            if reply.declined or takes_way_out(example.request, reply.text):
                 return self._last_word() if self._stated else DECLINED
             answer = recovered(self._context, example, reply, points=True)
             flaw = flaw_of(example.request, answer)
@@ -185,7 +184,7 @@ class _Attempts:
         example = self._example
         request, text = example.request, example.output.text
         self._told = request.refusal_of(text) or fault_in(request, text, is_attempt=bool(self._stated))
-        chat = request.followed_by(correction(example.initial.text, self._told))
+        chat = request.followed_by(correction(request, example.initial.text, self._told))
         reply = yield from ask(example, Question(chat))
         self._chat, self._told = (chat, self._told) if reply else (request, "")
         return reply and reply._replace(method="retry")
@@ -228,15 +227,11 @@ class _Attempts:
 
     def _changes(self, reply: str, answer: str) -> list[Objection]:
         if self._is_quote:  # the first reply pointed to no quote, so any is a change
-            answer = (
-                str(json.loads(answer).get(Listed(self._example.request).sole_quote))
-                if self._constraint.is_json
-                else answer
-            )
-            is_brief = (
-                len(words_in(answer)) <= _WORDS_OF_AN_ANSWER and answer.strip() != self._example.request.input.strip()
-            )
-            return [Objection(f"gives {shortened(answer)}", answer if is_brief else None)]
+            request = self._example.request
+            answer = str(json.loads(answer).get(Listed(request).sole_quote)) if self._constraint.is_json else answer
+            is_brief = len(words_in(answer)) <= _WORDS_OF_AN_ANSWER and answer.strip() != request.input.strip()
+            is_new = not is_written_in(answer, request.question.replace(request.input, ""))
+            return [Objection(f"gives {shortened(answer)}", answer if is_brief and is_new else None)]
         return list(self._stated.objections(reply if self._constraint.is_json else answer, self._told))
 
     def _guesses(self, reply: Output, answer: str) -> list[Objection]:
@@ -259,7 +254,7 @@ class _Attempts:
 
     @cached_property
     def _first_reply(self) -> str:
-        return after_thinking(self._example.initial.text).strip()
+        return self._example.request.after_thinking(self._example.initial.text).strip()
 
     def _last_word(self) -> Failure:
         """Why the nearest attempt is no answer."""

@@ -55,7 +55,7 @@ def case(rng):
 
 def assert_kept(results, meanings):
     assert all(result.value == meant for result, meant in zip(results, meanings, strict=True) if result.valid)
-    assert {"ok", "conflict"} == {result.status for result in results}
+    assert {"ok", "conflict"} <= {result.status for result in results}
 
 
 @pytest.mark.parametrize("manner", [stubborn, compliant])

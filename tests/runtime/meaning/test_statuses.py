@@ -329,3 +329,20 @@ def test_prose_under_a_schema_of_one_quote(own, forced, answer):
     quote = one_key(answer={"type": "string", "x-grammarc": "span(input)"})
     result, _ = served(stubborn(own, json.dumps({"answer": forced})), quote, ASKED, prompt=QUESTION)
     assert (result.status, result.value) == (("ok", {"answer": answer}) if answer else ("no_answer", None))
+
+
+@pytest.mark.parametrize("own", ["The passage does not say that the chains were silver.", 'It does not say "silver".'])
+def test_a_reply_that_takes_up_the_instructions_has_declined(own):
+    prompt = QUESTION + "\nIf the passage does not say, tell me."
+    result, bodies = served(compliant(own, "silver"), SPAN, ASKED, prompt=prompt)
+    assert (result.status, result.output, len(bodies)) == ("no_answer", own, 1)
+
+
+def test_a_number_that_no_float_holds_is_not_valid():
+    assert_not_valid(rt.enforce(Says("[1e999]"), grammarc.load("json"), ["Go."])[0], "invalid")
+
+
+def test_a_thinking_tag_in_a_string_is_text_and_other_tags_can_be_named():
+    assert rt.enforce(Says(dose(drug="<think>")), DOSE, [NOTE])[0].valid
+    named = DOSE.with_thinking("[THINK]", "[/THINK]")
+    assert_not_valid(rt.enforce(Says(f"[THINK]\n{dose()}"), named, [NOTE])[0], "cut_off")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from dataclasses import replace
 from functools import cache as once
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,27 +16,20 @@ from typing import TYPE_CHECKING, Any
 from grammarc import cache
 from grammarc.compiler.forms import Forms
 from grammarc.errors import RecoveryError
+from grammarc.json import doubts
+from grammarc.json.finding import JsonAnswers
+from grammarc.json.spans import Span, folded, pointer, spans
 from grammarc.limits import Limits
-from grammarc.matching.prefix import empty_prefix
-from grammarc.recovery.answers import CONTAINERS, TOKENS, Answer, Finder
+from grammarc.recovery.answers import Answer
 from grammarc.recovery.recovering import Invalid, Mended, Recoverer, Subject
-from grammarc.recovery.result import Fix, origin_of, quoted
-from grammarc.recovery.spans import Span, pointer, spans
+from grammarc.recovery.result import Fix, composed, moved, origin_of, quoted
 from grammarc.spec import readers, tree
 
 if TYPE_CHECKING:
-    from grammarc.recovery.schema import Schema
+    from grammarc.json.schema import Schema
 
-_KEY = re.compile(r"""([^\s"'“”‘’`{,:=][^"'“”‘’`{,:=\n]{0,80})["'”’`]?\s*[:=]""")
-_KEY_BEFORE = re.compile(r"""["'][^"'\n]*["']\s*:\s*\Z""")
+_FIRST_KEY = re.compile(r'\{\s*("(?:[^"\\]|\\.)*")')
 _SPARE_BRACKET = re.compile(r"\s*[}\]]")
-_MORE_AFTER = re.compile(r"\s*[,}\]]")
-_MEMBER_AFTER = re.compile(
-    r"""\s*(?:,\s*(?:["'][^"'\n]*["']\s*:|\w+\s*:[^\n]*[\]}]|["'\d{\[][^\n]*\])|"[^"\n]*"\s*:)"""
-)
-_BARE_CHOICE = re.compile(r"""(?:.*</think>)?(?:.*(?::|\bis ))?[\s*`"']*([^\n*`"':]+?)[\s*`"'.!]*""", re.S)
-_CONTAINERS, _SCALARS = "{[", '"-0123456789tfn'  # how they start
-_LONGEST_KEY, _LONGEST_CHOICE = 100, 2_000  # characters that are searched for one
 _SCHEMA_BYTES = 10  # for each character of its text
 
 
@@ -73,77 +67,52 @@ class JsonRecoverer(Recoverer):
         self.has_schema = subject.forms.spec.origin.syntax == "json-schema"
         if self.has_schema:
             self.grammar = Subject(_json_forms(), {"input": ""}, subject.accepts)
-        self._count = 0  # of the answers
+        self._answers = JsonAnswers(text, subject, lambda: self.schema, self.has_schema)
 
     @cached_property
     def schema(self) -> Schema:
-        from grammarc.recovery.schema import Schema  # slow to import, and most texts need only their syntax mended
+        from grammarc.json.schema import Schema  # slow to import, and most texts need only their syntax mended
 
         forms = self.subject.forms
         source = forms.spec.origin.text if self.has_schema else "true"
         schema = cache.shared.get(forms, Schema, lambda: Schema(source), lambda _: _SCHEMA_BYTES * len(source))
         return schema.for_example(self.subject) if is_grounded(forms) else schema
 
-    def answers(self) -> list[Answer]:
-        """Objects and arrays; and only if there are none, other values that are set off."""
-        finder = Finder(self.scan(), closed=True, quotes=False)
-        found = finder.answers(CONTAINERS)
-        if len(found) > 1 and self.has_schema:
-            found = list(filter(self._resembles, found)) or found
-        self._count = len(found)
-        if (found and self._takes(_CONTAINERS)) or not self._takes(_SCALARS):
-            return found
-        return Finder(finder.scan, closed=True, quotes=True).answers(TOKENS) or self._bare_choice() or found
-
-    def _takes(self, starts: str) -> bool:
-        """Whether a valid output can start with one of these characters."""
-        forms = self.subject.forms
-        return any(map(empty_prefix(forms.bind(forms.first, self.subject.scope), None).extend, starts))
-
-    def _resembles(self, answer: Answer) -> bool:
-        """Whether it has one of the schema's keys, or else is of its type."""
-        from grammarc.recovery.schema import folded
-
-        schema, text = self.schema, self.text[answer.start : answer.end]
-        keys = set(map(folded, _KEY.findall(text)))
-        if "properties" in keys - schema.names and "type" in keys:  # it is the schema itself, said back
-            return False
-        if keys & schema.names:
-            return True
-        if answer.truncated and text[0] == "{":
-            return True
-        return (not schema.names or text[1:-1].isspace() or len(text) == 2) and self._takes(text[0])
-
-    def _bare_choice(self) -> list[Answer]:
-        """A string with no quotes can be told from prose only where the schema lists it."""
-        found = self.has_schema and len(self.text) <= _LONGEST_CHOICE and _BARE_CHOICE.fullmatch(self.text)
-        if not found or not self.schema.lists(found[1]):
-            return []
-        start, end = found.span(1)
-        return [Answer(start, end, [[Fix("respell", start, found[1], json.dumps(found[1], ensure_ascii=False))]])]
+    def contenders(self) -> list[Answer]:
+        return self._answers.contenders(self.scan())
 
     def check_whole(self, answer: Answer) -> None:
         text, start, end = self.text, answer.start, answer.end
         if text[start] not in "{[":
             super().check_whole(answer)
-        is_member = _KEY_BEFORE.search(text, max(0, start - _LONGEST_KEY), start) and _MORE_AFTER.match(text, end)
-        if is_member or _MEMBER_AFTER.match(text, end):
-            raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; a bracket is astray")
+        if self._answers.is_member(answer):
+            raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; more stands around it")
+
+    def readings(self, answer: Answer) -> list[Mended]:
+        written, start = self.text[answer.start : answer.end], answer.start
+        if "\\" in written:
+            ways = (way for fixes in answer.readings for way in doubts.with_backslashes(written, moved(fixes, -start)))
+            answer = replace(answer, readings=[moved(way, start) for way in ways])
+        return super().readings(answer)
 
     def data_of(self, output: str) -> str:
         return repr(parsed(output))
 
     def fitted(self, mended: Mended) -> Mended:
+        start = mended.answer.start
+        written = self.text[start : mended.answer.end]
+        if doubt := next(doubts.moved_borders(written, mended.output, moved(mended.fixes, -start)), None):
+            raise self.error(start, f"the answer can be read in two ways: {doubt}")
         mended = self._without_repeats(mended)
         if self.subject.accepts(mended.output):
             return mended
-        from grammarc.recovery.fitting import fit
-        from grammarc.recovery.wording import complaints
+        from grammarc.json.fitting import fit
+        from grammarc.json.wording import complaints
 
-        fixes, violations = fit(self.schema, mended.output, self.subject.accepts)
+        fixes, violations = self._unwrapped(mended.output) or fit(self.schema, mended.output, self.subject.accepts)
         fitted = mended.then(self.text, fixes)
         self._check_new_strings(mended, fixes)
-        if self._count > 1 and fitted.output[0] != mended.output[0]:
+        if self._answers.has_others and fitted.output[0] == "[" != mended.output[0]:
             raise RecoveryError("a list is due, and the text has several items outside one")
         if any(fix.kind == "drop" for fix in fixes) and _SPARE_BRACKET.match(self.text, mended.answer.end):
             raise self.error(mended.answer.end, "a bracket is astray, so keys that are not allowed may be misplaced")
@@ -156,6 +125,23 @@ class JsonRecoverer(Recoverer):
         cut = "the text is cut off, and " if mended.answer.truncated else ""
         raise RecoveryError(cut + "; ".join(map(str, complaints(violations))))
 
+    def _unwrapped(self, output: str) -> tuple[list[Fix], None] | None:
+        """The fixes of an object whose one key is unknown to the schema, if its value is the answer."""
+        from grammarc.json.fitting import fit
+
+        names, key = self.schema.names, _FIRST_KEY.match(output)
+        if key is None or folded(json.loads(key[1])) in names or len(value := parsed(output)) != 1:
+            return None
+        [inner] = value.values()
+        if self._answers.takes("{") and not (isinstance(inner, dict) and names.intersection(map(folded, inner))):
+            return None
+        span = spans(output)[1]
+        peeled = [Fix("drop", 0, output[: span.start], ""), Fix("drop", span.end, output[span.end :], "")]
+        inside, accepts = output[span.start : span.end], self.subject.accepts
+        fixes, violations = ([], None) if accepts(inside) else fit(self.schema, inside, accepts)
+        is_put_in_list = bool(fixes) and fixes[0].new == "["
+        return (composed(output, peeled, fixes), None) if violations is None and not is_put_in_list else None
+
     def judged(self, answer: Answer) -> Mended:
         mended = super().judged(answer)
         if answer.truncated and any(fix.kind == "default" for fix in mended.fixes):
@@ -165,7 +151,7 @@ class JsonRecoverer(Recoverer):
     def _check_new_strings(self, mended: Mended, fixes: list[Fix]) -> None:
         """A value that was respelled as JSON must not then become a string: `+1` and `True` are not "1" and "true"."""
         start = mended.answer.start
-        own = [fix._replace(position=fix.position - start) for fix in mended.fixes]
+        own = moved(mended.fixes, -start)
         for fix in (it for it in fixes if it.kind == "respell" and it.new[:1] == '"' != it.old[:1]):
             first, end = origin_of(fix.position, own), origin_of(fix.end, own)
             if any(first <= it.end and it.position < end and it.old.strip(" \t\r\n,:=>[(") for it in own):
@@ -173,16 +159,11 @@ class JsonRecoverer(Recoverer):
 
     def _without_repeats(self, mended: Mended) -> Mended:
         """A key may come twice only with the same value."""
-        repeats: list[bool] = []
-
-        def note(pairs: list[tuple[str, Any]]) -> None:
-            repeats.append(len(dict(pairs)) < len(pairs))
-
-        output = mended.output
-        parsed(output, object_pairs_hook=note)
-        if not any(repeats):
+        objects: list[list[tuple[str, Any]]] = []
+        parsed(output := mended.output, object_pairs_hook=objects.append)
+        if sum(map(len, objects)) == sum(map(len, map(dict, objects))):
             return mended
-        from grammarc.recovery.fitting import without
+        from grammarc.json.fitting import without
 
         firsts: dict[tuple[int, str | int], Span] = {}
         drops: list[Fix] = []
@@ -193,19 +174,19 @@ class JsonRecoverer(Recoverer):
                 is_unfinished = mended.answer.truncated and not output[span.end :].strip("]}")
                 if repr(parsed(one)) != repr(parsed(other)) and not (is_unfinished and one.startswith(other[:-1])):
                     raise RecoveryError(f"{pointer(span.path())} comes twice, as {quoted(one)} and {quoted(other)}")
-                drops.append(without(output, span))
+                drops += without(output, [span])
         return mended.then(self.text, drops)
 
     def _without_unfinished(self, mended: Mended) -> Mended | None:
         """The value that the cut left incomplete may go, with whatever holds nothing else, if the schema refuses it."""
-        from grammarc.recovery.fitting import fit, without
+        from grammarc.json.fitting import fit, without
 
         close = next((fix for fix in mended.fixes if fix.kind == "close"), Fix("close", 0, "", ""))
         output, accepts = mended.output, self.subject.accepts
         cut, span = len(output) - len(close.new), spans(output)[-1]
         is_open_number = span.end == cut and not close.old.strip(".eE+-") and output[cut - 1].isdigit()
         while span.parent and (span.end > cut or is_open_number):
-            shorter = mended.then(self.text, [without(output, span)._replace(kind="close")])
+            shorter = mended.then(self.text, [fix._replace(kind="close") for fix in without(output, [span])])
             if accepts(shorter.output):
                 return shorter
             fixes, violations = fit(self.schema, shorter.output, accepts)

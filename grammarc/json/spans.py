@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 Path = tuple[str | int, ...]
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s,:\[\]{}"]+')
+_SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)
 
 
-@dataclass
+@dataclass(slots=True)
 class Span:
     """A value is `text[start:end]`. Its member starts at `first`, which in an object is its key."""
 
@@ -38,12 +40,14 @@ class Span:
         return tuple(names[::-1])
 
 
-def spans(text: str) -> list[Span]:
-    """Every value, in the order in which they start."""
+def spans(text: str, opened: Container[Path] | None = None) -> list[Span]:
+    """Every value, in the order in which they start; or only the members of those whose paths are `opened`."""
     found: list[Span] = []
     inside: Span | None = None
     key: re.Match[str] | None = None
-    for token in _TOKEN.finditer(text):
+    position = 0
+    while token := _TOKEN.search(text, position):
+        position = token.end()
         if inside and token[0] in "]}":
             inside.end, inside = token.end(), inside.parent
         elif inside and key is None and text[inside.start] == "{":
@@ -52,13 +56,24 @@ def spans(text: str) -> list[Span]:
             span = Span((key or token).start(), token.start(), token.end(), key.end() if key else 0, parent=inside)
             found.append(span)
             if inside:
-                span.name = json.loads(key[0]) if key else len(inside.members)
+                span.name = (
+                    len(inside.members) if key is None else json.loads(key[0]) if "\\" in key[0] else key[0][1:-1]
+                )
                 inside.members.append(span)
                 inside.by_name[span.name] = span
-            key, inside = None, span if token[0] in "[{" else inside
+            key = None
+            if token[0] in "[{" and (opened is None or span.path() in opened):
+                inside = span
+            elif token[0] in "[{":
+                position = span.end = _SKIPPER.raw_decode(text, span.start)[1]
     return found
 
 
 def pointer(path: Path) -> str:
     """As RFC 6901 writes it."""
     return "".join("/" + str(name).replace("~", "~0").replace("/", "~1") for name in path)
+
+
+def folded(name: str) -> str:
+    """A key without what writers vary: case, and spaces, hyphens or underscores between its words."""
+    return re.sub(r"[\s_-]", "", name).casefold()
