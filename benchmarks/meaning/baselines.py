@@ -59,7 +59,7 @@ def _instructor(row: Row, model: Any, record: Record) -> dict[str, Any]:
     client = openai.OpenAI(base_url=model._connection.url, api_key="none")
     try:
         answer = (
-            instructor.from_openai(client, mode=instructor.Mode[row.instructor_mode])
+            instructor.from_openai(client, mode=instructor.Mode.JSON_SCHEMA)
             .chat.completions.create(
                 model=model.model,
                 messages=[*system, {"role": "user", "content": task.prompt.format(**record)}],

@@ -56,7 +56,6 @@ class Row(NamedTuple):
     task: Task
     groups: list[list[Record]]
     served: bool = False
-    instructor_mode: str = __import__("os").environ.get("IMODE", "JSON_SCHEMA")
 
 
 def quoted_answer_f1(output: str, target: str) -> float:
