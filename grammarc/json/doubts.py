@@ -21,6 +21,7 @@ _COMMENT_IN_WORDS = re.compile(r"[ \t]*#|//|/\*")
 _COMMENT_IN_STRING = re.compile(r'\s(?:#|//|/\*)[^"]*\Z')
 _NEXT_MEMBER = re.compile(r""",\n\s*(?:["'{\[]|\w+\s*:)""")
 _ESCAPE = re.compile(r"\\(?:([bfnrt])(?=[a-z])|.)", re.S)
+_NO_ESCAPE = re.compile(r"(?<!\\)\\[bf][a-z]{3}|\b[A-Z]:\\[bfnrt][a-z]")  # a command of LaTeX, or a path
 _NEARBY = 200  # characters before a backslash that are searched for the start of a formula
 
 
@@ -43,6 +44,8 @@ def moved_borders(text: str, output: str, fixes: Sequence[Fix]) -> Iterator[str]
     for fix in (it for it in fixes if it.new.startswith('",')):
         if _COMMENT_IN_STRING.search(line := text[: fix.position].rpartition("\n")[2]):
             yield f"the quote that {quoted(line.strip())} lacks may belong before its comment, or after"
+    if output[0] == "[" and "," in text and '"' not in text and any(fix.old == ";" for fix in fixes):
+        yield "the commas may be inside the items that the semicolons part"
     for span in spans(output) if fixes and _ANY_QUOTE.search(output) else ():
         if span.first < span.start and _inner_marks(text, output, fixes, span.first, span.key_end).count("Q"):
             yield f"{quoted(output[span.first : span.key_end])} may be one key, or more with something missing"
@@ -70,7 +73,7 @@ def with_backslashes(text: str, fixes: list[Fix]) -> list[list[Fix]]:
     settled = {fix.position for fix in fixes if fix.old == "\\"}
     dropped = [range(fix.position, fix.end) for fix in fixes if fix.kind == "drop" and "\\" in fix.old]
     plain, doubtful = list[Fix](), list[Fix]()
-    for found in _ESCAPE.finditer(text) if settled else ():
+    for found in _ESCAPE.finditer(text) if settled or _NO_ESCAPE.search(text) else ():
         if found[1] and (start := found.start()) not in settled and not any(start in it for it in dropped):
             in_formula = re.split("[\"']", text[max(0, start - _NEARBY) : start])[-1].count("$") % 2
             (plain if found[1] in "bf" or in_formula else doubtful).append(Fix("escape", start, "\\", "\\\\"))

@@ -16,7 +16,7 @@ from grammarc.recovery.answers import TOKENS, Answer, Finder
 from grammarc.recovery.choosing import Choice
 from grammarc.recovery.reader import Scan
 from grammarc.recovery.recovering import Subject
-from grammarc.recovery.result import Fix
+from grammarc.recovery.result import Fix, fixed
 
 if TYPE_CHECKING:
     from grammarc.json.schema import Schema
@@ -32,6 +32,8 @@ _MEMBER_AFTER = re.compile(
 _REMARK = re.compile(r"""\[(?=.*\w)[^"'“‘`,\d\[{]*\]|\[\w+ [^"',]*\]""", re.S)
 _PLACEHOLDER = re.compile(r"""["']?[\w ]{1,80}["']?\s*:|<[^<>\n]*>|\.\.\.|…""")
 _ESCAPED = re.compile(r'[{\[][^"\n]{0,200}?\\"(?:[^"\\\n]|\\.)*[\]}]')
+_BETWEEN_ITEMS = re.compile(r"(?:[\s,;]|</?\w+>|(?<=\n)(?:[-*]|\d+[.)]) |//.*\n)*+")
+_SCALAR_IN_QUOTES = re.compile(r'"(?:[-\d.eE+]+|true|false|null)"', re.I)
 _CONTAINERS, _SCALARS = "{[", '"-0123456789tfn'  # how they start
 _NEARBY = 400  # characters on either side of an answer that may hold members which it has lost
 _WINDOW = 4096
@@ -59,9 +61,14 @@ class _JsonFinder(Finder):
 
     choices: Collection[str] = ()
 
+    def may_start(self, token: re.Match[str]) -> bool:
+        return token[0].casefold() in self.choices or super().may_start(token)
+
     def answer_at(self, token: re.Match[str]) -> Answer | None:
         """Brackets that members follow have closed too soon, so all of that is one answer which cannot be read."""
         text, answer = self.text, self._read_at(token)
+        if answer and answer.truncated and token[0] in "'‘`":  # an apostrophe, or a stray mark
+            return None
         if answer and token[0] in _CONTAINERS and _MEMBER_AFTER.match(text, answer.end, answer.end + _NEARBY):
             return Answer(answer.start, setting.paragraph_end(text, answer.end), fault=answer.end)
         return answer
@@ -88,8 +95,8 @@ def _in_brackets(text: str, items: list[Answer]) -> Answer:
         return Answer(start, last.end, fault=faulty.fault or faulty.start)
     fixes = [Fix("insert", start, "", "[")]
     for item, following in zip_longest(items, items[1:]):
-        is_parted = following is None or "," in text[item.end : following.start]
-        fixes += [*item.readings[0], *[Fix("insert", item.end, "", ",")] * (not is_parted)]
+        between = text[item.end : following.start] if following else ","
+        fixes += [*item.readings[0], *[Fix("respell", item.end, between, ", ")] * (between.strip() != ",")]
     return Answer(start, last.end, [fixes + [Fix("insert", last.end, "", "]")] * (not last.truncated)], last.truncated)
 
 
@@ -138,11 +145,12 @@ class JsonAnswers:
         for answer in found:
             last = runs[-1][-1] if runs else None
             are_objects = last and not last.truncated and text[last.start] == text[answer.start] == "{"
-            if last and are_objects and text[last.end : answer.start].strip() in ("", ","):
+            if last and are_objects and _BETWEEN_ITEMS.fullmatch(text, last.end, answer.start):
                 runs[-1].append(answer)
             else:
                 runs.append([answer])
-        if len(runs) == len(found) or self.takes("{") or not self.takes("["):
+        are_scattered = sum(text[run[0].start] == "{" for run in runs) > 1
+        if len(runs) == len(found) or are_scattered or self.takes("{") or not self.takes("["):
             return found
         return [run[0] if len(run) == 1 else _in_brackets(text, run) for run in runs]
 
@@ -150,12 +158,22 @@ class JsonAnswers:
         """Whether it is a remark such as `[sic]`, a form with no values, or has nothing to do with the schema."""
         written = self._text[answer.start : answer.end]
         if written[0] not in _CONTAINERS:
-            return self._has_schema and not self.takes('"' if written[0].isalpha() else _SCALARS)
+            return self._has_schema and bool(answer.readings) and self._is_of_another_kind(answer)
         if answer.readings != [[]] and _REMARK.fullmatch(written):
             return True
-        if not answer.readings and not re.search(r"\w", _PLACEHOLDER.sub("", written)):
+        may_be_form = not answer.readings or (
+            written[0] == "{" and not is_alone and re.search(r'"(<\w[^>]*>|\.{3})"', written)
+        )
+        if may_be_form and not re.search(r"\w", _PLACEHOLDER.sub("", written)):
             return True
         return self._has_schema and not is_alone and not self._resembles(written, answer.truncated)
+
+    def _is_of_another_kind(self, scalar: Answer) -> bool:
+        """Than the schema asks for: a number where a string is due, or some words where it lists its choices."""
+        mended, choices = fixed(self._text, scalar.readings[0], scalar.start, scalar.end), self._schema().choices
+        if mended[0] == '"' and choices:
+            return mended.strip('"').casefold() not in map(str.casefold, choices)
+        return not (self.takes(mended[0]) or _SCALAR_IN_QUOTES.fullmatch(mended))
 
     def _resembles(self, written: str, is_cut: bool) -> bool:
         """Whether it has one of the schema's keys, or else is of its type."""

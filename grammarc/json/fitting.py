@@ -26,6 +26,8 @@ _COSTS = {"respell": 1, "default": 2, "insert": 2, "quote": 3, "drop": 5}
 """A list takes two insertions and loses nothing, so it is cheaper than a drop."""
 _LIKENESS = 0.85  # one wrong letter in seven, or one missing of four
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
+_KEY = re.compile(r'"((?:[^"\\]|\\.)*)"\s*:')
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.000")  # as many languages write them
 _WORDS = {"true": "boolean", "false": "boolean", "null": "null"}
 
 
@@ -131,7 +133,8 @@ class _Remedies:
         absent = [name for name in _listed(violation) if name not in span.by_name]
         if renamed := [self._renamed(it, name) for name in absent for it in unlisted if _is_named(it, name, violation)]:
             return renamed
-        is_misplaced = any(folded(name) in self.schema.names for name in names)
+        inner = (name for it in unlisted for name in _KEY.findall(self.text, it.first, it.end))
+        is_misplaced = any(folded(name) in self.schema.names for name in inner)
         if is_misplaced or any(self._may_be(it, name, violation) for name in absent for it in unlisted):
             return None
         return None if len(unlisted) == len(span.members) else without(self.text, unlisted)
@@ -140,6 +143,7 @@ class _Remedies:
         """Whether a member may be meant as the absent key `name`: it is spelt much like it, or its value would do."""
         value = exact(written := self.text[member.start : member.end])
         values = [value, *(exact(text) for _, text in _spellings(value, written) if isinstance(value, str))]
+        values += [[value]] * _may_be_an_item(value)
         is_misspelt = difflib.get_close_matches(name, [str(member.name)], 1, _LIKENESS)
         return bool(is_misspelt) or any(self.schema.allows(_listed(violation)[name], it) for it in values)
 
@@ -148,9 +152,11 @@ class _Remedies:
 
 
 def _is_named(member: Span, name: str, violation: ValidationError) -> bool:
-    """Whether it is the key `name` in another spelling. Beside a tool's name, any one key is its arguments."""
-    is_call = list(_listed(violation)) == ["name", "arguments"] and len(violation.instance) == 2
-    are_arguments = name == "arguments" and is_call and isinstance(violation.instance[member.name], dict)
+    """Whether it is the key `name` in another spelling. Beside a tool's name, a lone object is its arguments."""
+    objects = [key for key, value in violation.instance.items() if isinstance(value, dict)]
+    are_arguments = (
+        name == "arguments" and list(_listed(violation)) == ["name", "arguments"] and objects == [member.name]
+    )
     return are_arguments or folded(str(member.name)) == folded(name)
 
 
@@ -188,7 +194,7 @@ def _spellings(value: Any, written: str) -> Iterator[tuple[str, str]]:
     """The other JSON types that a value can be written as, each with its text."""
     if isinstance(value, str):
         word = value.strip()
-        if _NUMBER.fullmatch(word):
+        if _NUMBER.fullmatch(word) and not _THOUSANDS.fullmatch(word):
             yield "number", word
             if Decimal(word) == int(Decimal(word)):
                 yield "integer", word

@@ -62,6 +62,8 @@ def parsed(text: str, **options: Any) -> Any:
 
 
 class JsonRecoverer(Recoverer):
+    closed = True
+
     def __init__(self, subject: Subject, text: str) -> None:
         super().__init__(subject, text)
         self.has_schema = subject.forms.spec.origin.syntax == "json-schema"
@@ -126,16 +128,24 @@ class JsonRecoverer(Recoverer):
         raise RecoveryError(cut + "; ".join(map(str, complaints(violations))))
 
     def _unwrapped(self, output: str) -> tuple[list[Fix], None] | None:
-        """The fixes of an object whose one key is unknown to the schema, if its value is the answer."""
+        """The fixes of a wrapper around the answer: a list of one item, or an object with one key that the schema does
+        not know, and perhaps a `type` that names this key."""
         from grammarc.json.fitting import fit
 
-        names, key = self.schema.names, _FIRST_KEY.match(output)
-        if key is None or folded(json.loads(key[1])) in names or len(value := parsed(output)) != 1:
+        names, key, takes = self.schema.names, _FIRST_KEY.match(output), self._answers.takes
+        if not ((key and (key[1] == '"type"' or folded(json.loads(key[1])) not in names)) or output[0] == "["):
             return None
-        [inner] = value.values()
-        if self._answers.takes("{") and not (isinstance(inner, dict) and names.intersection(map(folded, inner))):
+        members = spans(output, [()])[0].members
+        kinds = [it for it in members[1:2] if output[members[0].start : members[0].end] == json.dumps(it.name)]
+        if len(members) != 1 + len(kinds) or (
+            takes("[") if output[0] == "[" else folded(str(members[-1].name)) in names
+        ):
             return None
-        span = spans(output)[1]
+        inner = parsed(output[(span := members[-1]).start : span.end])
+        if takes("{") and not (isinstance(inner, dict) and names.intersection(map(folded, inner))):
+            return None
+        if output[0] == "[" and not isinstance(inner, dict):  # it may be a citation
+            return None
         peeled = [Fix("drop", 0, output[: span.start], ""), Fix("drop", span.end, output[span.end :], "")]
         inside, accepts = output[span.start : span.end], self.subject.accepts
         fixes, violations = ([], None) if accepts(inside) else fit(self.schema, inside, accepts)

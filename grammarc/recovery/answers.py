@@ -55,7 +55,7 @@ class Finder:
                 found.clear()
             elif token["opening"]:
                 position = end.end() if (end := closing.search(text, position)) else len(text)
-            elif self._may_start(token) and (answer := self.answer_at(token)):
+            elif self.may_start(token) and (answer := self.answer_at(token)):
                 position = max(position, answer.end)
                 self._add(found, answer)
         return found
@@ -68,7 +68,7 @@ class Finder:
         elif text[answer.start : answer.end].strip(".-+"):  # else it is punctuation, though a number may start so
             found.append(answer)
 
-    def _may_start(self, token: re.Match[str]) -> bool:
+    def may_start(self, token: re.Match[str]) -> bool:
         is_hopeless = any(token[0][:length] in self._hopeless for length in _KEYS)
         is_apostrophe = token[0] in "'’" and self.text[token.start() - 1 : token.start()].isalpha()
         return not (is_hopeless or is_apostrophe or setting.is_markup(self.text, token.start()))

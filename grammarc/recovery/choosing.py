@@ -20,6 +20,7 @@ from grammarc.recovery import setting
 from grammarc.recovery.answers import Answer
 
 _WORD_OR_NUMBER = re.compile(r"-?[\w.]+")
+_TRUTHS = "true", "false"
 _SLIGHT = re.compile(r"\[\^?\d+(?:[-–] ?\d+)?\]|[\[{]\s*[\]}]?")
 """A citation, or empty brackets: they are valid JSON, and prose has them too."""
 
@@ -51,7 +52,7 @@ class Choice:
             return self._distinct([*leaders, *self._labelled_rivals(leaders, serious)])
         if any(map(self._is_laid_out, leaders)):
             leaders = [it for it in leaders if "\n" in self._written(it) or not _SLIGHT.fullmatch(self._written(it))]
-        elif not any(map(self._is_marked, leaders)) or any(map(self._is_bracketed, leaders)):
+        elif self._is_bracketed(leaders[0]) or not any(map(self._is_labelled, leaders)):
             leaders += [it for it in serious if ranks[it.start] < best and self._may_be_meant(it, leaders[0])]
         return self._distinct([*leaders, *outranking])
 
@@ -63,7 +64,7 @@ class Choice:
         if not is_slight and (self._is_bracketed(answer) or not (self._words or _WORD_OR_NUMBER.fullmatch(written))):
             return Rank.MENTION
         stands_out = not any(map(str.isdigit, written)) if is_slight else not written[0].islower()
-        is_set_off = self._is_marked(answer) or (stands_out and setting.ends_clause(text, end))
+        is_set_off = self._is_marked(answer) or (stands_out and setting.ends_sentence(text, end))
         return Rank.MENTION if is_set_off and not setting.is_joined(text, start, end) else Rank.PASSING
 
     def _is_marked(self, answer: Answer) -> bool:
@@ -76,13 +77,18 @@ class Choice:
             return True
         return is_ended and (is_decorated or setting.is_announced(self._text, first))
 
+    def _is_labelled(self, answer: Answer) -> bool:
+        """Whether it is all that a sentence has after a colon."""
+        first, last = setting.decorated(self._text, answer.start, answer.end)
+        return setting.follows_colon(self._text, first) and setting.ends_sentence(self._text, last)
+
     def _is_laid_out(self, answer: Answer) -> bool:
         """Whether a colon leads up to it, and it goes on over several lines. Beside that, `[1]` or `{}` is prose."""
         return "\n" in self._written(answer) and setting.follows_colon(self._text, answer.start)
 
     def _is_presented(self, aside: Answer) -> bool:
         """Whether an aside has the place of an answer, and does not just trail one."""
-        text, start = self._text, aside.start
+        text, (start, _) = self._text, setting.decorated(self._text, aside.start, aside.end)
         is_first = not setting.before(text, start).strip()
         return is_first or setting.is_fenced(text, start) or setting.follows_colon(text, start)
 
@@ -95,11 +101,13 @@ class Choice:
         return [it for it in alike if setting.label_of(text, it.start) and setting.ends_line(text, it.end)]
 
     def _may_be_meant(self, passing: Answer, leader: Answer) -> bool:
-        """Whether one in passing casts doubt on a mention: both are in brackets, or both are lone numbers."""
-        if self._is_bracketed(leader):
-            return self._is_bracketed(passing)
-        written = [self._written(it) for it in (passing, leader)]
-        return all(_WORD_OR_NUMBER.fullmatch(it) and it[-1].isdigit() for it in written)
+        """Whether one in passing casts doubt on a mention that is in brackets or stands alone. A word in lower case
+        does so only if the spec lists it, as any word may happen to be a quote."""
+        written, is_listed = self._written(passing), passing.readings != [[]]
+        if self._is_bracketed(leader) or self._is_bracketed(passing):
+            return self._is_bracketed(leader) and self._is_bracketed(passing)
+        is_lone = self._words or _WORD_OR_NUMBER.fullmatch(self._written(leader))
+        return bool(is_lone) and (not written[0].islower() or (len(written) > 1 and is_listed) or written in _TRUTHS)
 
     def _distinct(self, answers: list[Answer]) -> list[Answer]:
         """A writer that repeats one answer again and again, until it is cut off, has not begun another."""

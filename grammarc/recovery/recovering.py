@@ -72,6 +72,9 @@ class Mended(NamedTuple):
 
 
 class Recoverer:
+    closed = False
+    """Whether an answer shows where it ends, so that nothing after it can be more of it."""
+
     def __init__(self, subject: Subject, text: str) -> None:
         self.subject, self.text = subject, text
         self.grammar = subject  # what the text is read by
@@ -169,7 +172,10 @@ class Recoverer:
         text, start, end = self.text, answer.start, answer.end
         neighbours = setting.neighbours(text, start, end) if self.subject.forms.spec.data else ()
         has_data = any(holds_data(self.subject, neighbour) for neighbour in neighbours)
-        if setting.is_joined(text, start, end) or setting.runs_on_in_its_block(text, start, end) or has_data:
+        runs_on = setting.runs_on_in_its_block(text, start, end) or (
+            not self.closed and setting.runs_on(text, start, end)
+        )
+        if setting.is_joined(text, start, end) or runs_on or has_data:
             raise self.error(start, f"{quoted(text[start:end])} is only a part of the answer; the rest does not fit")
 
     def fitted(self, mended: Mended) -> Mended:

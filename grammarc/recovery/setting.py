@@ -17,19 +17,21 @@ _DECORATIONS = (
     *((mark, mark) for mark in ("**", "__", "*", "`", '"', "'", "$")),
     *(("“", "”"), ("«", "»"), ("「", "」"), ("\\boxed{", "}"), ("\\(", "\\)"), ("\\[", "\\]")),
 )
-_LINE_START = r"(?:\A|\n|```\w*|<[\w|/]+>)[ \t]*"
+_LINE_START = r"(?:\A|\n|```\w*|<[\w|/]+>)(?:#+ )?[ \t]*"
 _STARTS_LINE = re.compile(_LINE_START + r"\Z")
-_ENDS_LINE = re.compile(r"[.,;!。]?[ \t]*(?:\Z|[\r\n]|```|<[/|]|(?://|#|--) )")
+_ENDS_LINE = re.compile(r"[\]}]*\**[.,;!。]?\**[ \t]*(?:\Z|[\r\n]|```|<[/|]|(?://|#|--) )")
 _AFTER_COLON = re.compile(r"[:：][\s*]*\Z")
 _LABEL = re.compile(r"""(?:\A|\n|, (?=.*\Z))[ \t]*["']?(\w+)["']?[ \t]*[:=]\s*\Z""")
 _STARTS_SENTENCE = re.compile(r"(?:[.!?]\s+|[。！？])\Z")
-_ENDS_CLAUSE = re.compile(r"[.,;!](?:\s|\Z)|[。，；！]")
+_ENDS_SENTENCE = re.compile(r"\**[.!](?:\s|\Z)|[。！]")
+_ENDS_CLAUSE = re.compile(r"[,;](?:\s|\Z)|[，；]| \(")
+_GOES_ON = re.compile(r"\s+[A-Z]{2,}\b(?!:)")  # with a keyword
 _MAY_PRECEDE = re.compile(
     rf"""(?:{_LINE_START}(?:[-*>•] +|\d+[.)] +)?|[^\W\d][,;)]? +(?:[–—] +)?|{_UNSPACED}|\D[.!?] +|\d\. +"""
     r"""|[:：][*]* +|\D[:：]|[。，、！？] *)\Z"""
 )
 _MAY_FOLLOW = re.compile(
-    rf"""\s*\Z|[ \t]*(?:[\r\n]|```|<[/|])|[.,;:!?]+(?:\Z|\s(?![-+*/^] ))|[。，、；：！？]|{_UNSPACED}"""
+    rf"""\.?\**\s*\Z|\.?\**[ \t]*(?:[\r\n]|```|<[/|])|[.,;:!?]+(?:\Z|\s(?![-+*/^] ))|[。，、；：！？]|{_UNSPACED}"""
     r"""|\s+(?:[^\W\d]|[(\[“"=—–]|(?://|--) )"""
 )
 _CLAUSE_END = re.compile(r"[.!?:;,](?:\s|\Z)|[`。：]|\*\*|\n\s*\n|</?[a-z]+>")
@@ -55,15 +57,20 @@ def decorated(text: str, start: int, end: int) -> tuple[int, int]:
     for opening, closing in _DECORATIONS:
         if text.endswith(opening, 0, first) and text.startswith(closing, last) and not text.startswith(FENCE, last):
             return decorated(text, first - len(opening), last + len(closing))
-    return start, end
+    is_in_brackets = text[start - 1 : start] + text[end : end + 1] == "()" and text[start:end].isalpha()
+    return (start - 1, end + 1) if is_in_brackets else (start, end)
 
 
 def ends_line(text: str, end: int) -> bool:
     return bool(_ENDS_LINE.match(text, end))
 
 
+def ends_sentence(text: str, end: int) -> bool:
+    return ends_line(text, end) or bool(_ENDS_SENTENCE.match(text, end))
+
+
 def ends_clause(text: str, end: int) -> bool:
-    return ends_line(text, end) or bool(_ENDS_CLAUSE.match(text, end))
+    return ends_sentence(text, end) or bool(_ENDS_CLAUSE.match(text, end))
 
 
 def is_block(text: str, start: int, end: int) -> bool:
@@ -96,9 +103,11 @@ def is_joined(text: str, start: int, end: int) -> bool:
 
 
 def is_markup(text: str, start: int) -> bool:
-    """Whether what starts here numbers a point of a list, is a bracket of LaTeX's, or is a dash between words."""
+    """Whether what starts here numbers a point of a list, is a fence or a bracket of LaTeX's, or is a dash between words."""
     if _NUMBERED_POINT.match(text, start):
         return not before(text, start).rpartition("\n")[2].strip()
+    if text[start] == "`":
+        return FENCE in text[max(0, start - 2) : start + 3]
     if text[start] in "–—":
         return bool(_DASH.match(text, max(0, start - 2)))
     return text.endswith(("\\boxed{", "\\(", "\\["), 0, start + 1)
@@ -111,6 +120,14 @@ def is_fenced(text: str, start: int) -> bool:
 @lru_cache(maxsize=1)
 def _fence_ends(text: str) -> list[int]:
     return [fence.end() for fence in re.finditer(FENCE, text)]
+
+
+def runs_on(text: str, start: int, end: int) -> bool:
+    """Whether the words after it are more of it: they are in capitals, or it starts their line."""
+    if decorated(text, start, end)[0] < start or text[end - 1] == ";":
+        return False
+    is_followed = re.match(r" +[^\W\d]", text[end : end + _NEARBY])
+    return bool(_GOES_ON.match(text, end) or (is_followed and _STARTS_LINE.search(before(text, start))))
 
 
 def runs_on_in_its_block(text: str, start: int, end: int) -> bool:
@@ -150,7 +167,10 @@ def cut_point(text: str, start: int, reached: int) -> int | None:
     """Where an unfinished answer that can be read up to `reached` stops, if nothing but prose comes after it."""
     if is_fenced(text, start) and (fence := _CLOSING_FENCE.search(text, start)):  # an open string reads on past it
         reached = min(reached, fence.start())
-    if not _CUT_AT.match(text, reached):
+    paragraph = paragraph_end(text, start)
+    if paragraph < reached and text[paragraph] == "\n" and not _STRUCTURE.search(text, paragraph):
+        reached = paragraph  # what follows a blank line is prose, though it could be read as words without quotes
+    elif not _CUT_AT.match(text, reached):
         reached = text.rfind("\n", start, reached + 1)
         if reached < 0 or not _PROSE_LINE.match(text, reached) or _STRUCTURE.search(text, reached):
             return None
