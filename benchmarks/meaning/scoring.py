@@ -80,7 +80,7 @@ def _fates(answer: dict[str, Any]) -> Iterator[str]:
 
 
 def _figures(value: Any) -> list[float] | None:
-    return None if value is None else sorted(float(it) for it in re.findall(r"-?\d+(?:\.\d+)?", str(value)))
+    return None if value is None else sorted(float(it) for it in re.findall(r"(?:\B-)?\d+(?:\.\d+)?", str(value)))
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

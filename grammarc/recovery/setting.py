@@ -103,7 +103,7 @@ def is_joined(text: str, start: int, end: int) -> bool:
 
 
 def is_markup(text: str, start: int) -> bool:
-    """Whether what starts here numbers a point of a list, is a fence or a bracket of LaTeX's, or is a dash between words."""
+    """Whether what starts here numbers a point, is a fence or a bracket of LaTeX, or is a dash between words."""
     if _NUMBERED_POINT.match(text, start):
         return not before(text, start).rpartition("\n")[2].strip()
     if text[start] == "`":
