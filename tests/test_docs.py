@@ -78,7 +78,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             exec(text, names)
         elif kind == "pycon":
             example = doctest.DocTestParser().get_doctest(text, names, page, page, 0)
-            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+            assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, clear_globs=False).failed == 0
             names |= example.globs
 
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import random
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -20,10 +19,10 @@ import torch
 import grammarc_runtime as rt
 from benchmarks.accuracy.arms import arms_for
 from benchmarks.accuracy.baselines import llguidance_tokenizer
-from benchmarks.accuracy.tasks import SAMPLE_SIZES, TASKS, prepared_task
+from benchmarks.accuracy.tasks import SAMPLE_SIZES, TASKS, prepared_task, sample
 from benchmarks.accuracy.trial import trial
 from benchmarks.provenance import digest
-from examples.common.task import RUNS, Record, Task
+from examples.common.task import RUNS
 from grammarc_runtime.enforcing import first_constraint
 
 WARM_UP = 4
@@ -32,12 +31,6 @@ WARM_UP = 4
 
 def results_folder() -> Path:
     return RUNS / "accuracy" / digest()
-
-
-def sample(task: Task, split: str, size: int | None) -> list[Record]:
-    """In a seeded order, each with its number in the split."""
-    records = [record | {"number": str(number)} for number, record in enumerate(task.records(split))]
-    return random.Random(0).sample(records, len(records))[:size]
 
 
 def main() -> None:

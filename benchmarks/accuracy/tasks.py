@@ -72,3 +72,9 @@ def _long_sentences(data: Path, *, typed: bool) -> Splits:
         "dev": long_in("treebank-craft/dev.ptb", "treebank/dev.ptb", "treebank/train.ptb"),
         "test": long_in("treebank-craft/test.ptb", "treebank-craft/train.ptb"),
     }
+
+
+def sample(task: Task, split: str, size: int | None) -> list[Record]:
+    """In a seeded order, each with its number in the split."""
+    records = [record | {"number": str(number)} for number, record in enumerate(task.records(split))]
+    return random.Random(0).sample(records, len(records))[:size]

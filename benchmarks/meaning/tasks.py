@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import grammarc
-from benchmarks.accuracy.run import sample
-from benchmarks.accuracy.tasks import SAMPLE_SIZES, prepared_task
+from benchmarks.accuracy.tasks import SAMPLE_SIZES, prepared_task, sample
 from examples.bfcl.run import TASK as BFCL
 from examples.common.task import Record, Task, read_jsonl
 from examples.span_qa.run import TASK as SPANS

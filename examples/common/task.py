@@ -135,7 +135,7 @@ def _show_some(task: Task, model: rt.Model, constraint: Constraints, records: li
     for record, result in zip(invalid, rt.enforce(model, constraint, invalid, **task.options), strict=True):
         print(f"input    {record.get('question') or record.get('input') or input_of(record)}")
         print(f"decoded  {result.initial_output}   (invalid: g = {result.initial_g})")
-        print(f"auto     {result.output}   ({f'by {result.method}' if result.valid else result.status})")
+        print(f"auto     {result.output}   ({f'g = 0, by {result.method}' if result.valid else result.status})")
         print(f"target   {record['target']}\n", flush=True)
 
 

@@ -86,9 +86,9 @@ def pointed_to(text: str, passage: str, question: str) -> Iterator[str]:
 
     `question` is all that its writer was asked, and may hold the passage.
     """
-    if passage.strip() in text and passage.strip() != text.strip() and question.strip() in text:  # an echo
-        return
     pointer = _Pointer(text, passage, question)
+    if passage.strip() in text and question.strip() in text and len(_words(text)) > len(pointer.source):  # an echo
+        return
     runs = list(pointer.whole()) or pointer.parts()
     for run in runs[:_MOST_TRIED]:
         start, end = pointer.source[run.place].start, pointer.source[run.place + run.length - 1].end

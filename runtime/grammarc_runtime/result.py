@@ -30,11 +30,6 @@ class Alternative:
     value: Any = field(default=None, compare=False)
 
 
-def _finite_or_text(number: str) -> float | str:
-    """A float cannot hold 1e999, and JSON cannot hold the infinity that it would become."""
-    return float(number) if math.isfinite(float(number)) else number
-
-
 @dataclass(frozen=True, kw_only=True)
 class Result:
     output: str
@@ -88,7 +83,7 @@ class Result:
         if self.value == self.output:
             del plain["value"]
         elif self.value is not None:
-            plain["value"] = json.loads(self.output, parse_float=_finite_or_text)
+            plain["value"] = json.loads(self.output)
         plain["citations"] = [asdict(citation) for citation in self.citations]
         plain["alternatives"] = [
             {"output": other.output, "log_probability": other.log_probability} for other in self.alternatives

@@ -19,7 +19,7 @@ WORDS = [f"w{number}" for number in range(40)]
 
 
 def obedient(body):
-    return asked(body) if "grammar" in body else f"It is {asked(body)}."
+    return asked(body) if "grammar" in body else f"```\n{asked(body)}\n```"
 
 
 def failing_for(words):

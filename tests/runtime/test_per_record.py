@@ -1,7 +1,6 @@
 """A function from a record to a constraint, wherever a constraint is taken; and typed results."""
 
 import gc
-import json
 import math
 import pickle
 import weakref
@@ -131,4 +130,4 @@ def test_a_result_has_its_value_and_its_quotes_offsets():
     [text] = rt.enforce(Echo(), grammarc.from_regex("[0-9]"), ["7"])
     assert text.value == "7" and "value" not in text.to_dict()
     [huge] = rt.enforce(Echo(), grammarc.load("json"), ["[1e999]"])
-    assert json.dumps(huge.to_dict()["value"], allow_nan=False) == '["1e999"]'
+    assert (huge.valid, huge.to_dict()["value"]) == (False, None)

@@ -174,6 +174,8 @@ def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> boo
     err.print(table, soft_wrap=False)
     for line in result["initial_broken"]:
         say(" ".join(line.split()), "the first output broke: ", "dim")
+    if confidence := result["confidence"]:
+        say(", ".join(f"{pointer or 'whole'} {it:.2f}" for pointer, it in confidence.items()), "confidence: ", "dim")
     steps = f" after {counted(result['steps'], 'step')}" if result["steps"] else ""
     notes = {"over_length": "past --max-length", "truncated": "cut off", "timed_out": "out of time"}
     remarks = [note for field, note in notes.items() if result[field] and note != OUTCOMES[outcome]]
@@ -181,8 +183,6 @@ def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> boo
         say("; ".join([result["refusal"] + steps, *remarks]), f"{result['status']}: ", "bold red")
     else:
         say(", ".join([OUTCOMES[outcome] + steps, *remarks]))
-    if confidence := result["confidence"]:
-        say(", ".join(f"{pointer or 'whole'} {it:.2f}" for pointer, it in confidence.items()), "confidence: ", "dim")
     for other in result["alternatives"]:
         say(other["output"], "or: ", "dim")
     for reply in result["replies"]:

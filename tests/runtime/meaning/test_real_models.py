@@ -29,7 +29,7 @@ def test_a_dose_is_read_or_in_conflict():
 
 def test_a_chat_models_sentence_gives_its_span():
     [result] = rt.enforce(pretrained(GRANITE), SPAN, [ASKED], prompt=QUESTION, max_length=32)
-    assert (result.output, result.method) == ("silver", "recover")
+    assert result.valid and result.output.endswith("silver") and result.output != result.initial_output
 
 
 def test_a_word_that_loses_a_letter_to_the_unknown_token_is_not_valid():

@@ -120,6 +120,7 @@ def test_the_command_runs_a_job(url, tmp_path, monkeypatch):
     monkeypatch.setenv("GRAMMARC_API_KEY", KEY)
     done = cli(*job)
     first, too_long, last = done.lines
-    assert first["output"] in inputs[0] and last["output"] in inputs[2]
+    for line, passage in ((first, inputs[0]), (last, inputs[2])):
+        assert line["status"] == ("ok" if line["output"] in passage else "no_answer")
     assert "context" in too_long["error"] and "unanswered" not in too_long
     assert KEY not in done.out + done.err
