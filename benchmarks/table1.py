@@ -13,8 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import grammarc
 import grammarc_runtime as rt
-from benchmarks.accuracy.run import sample
-from benchmarks.accuracy.tasks import example_task
+from benchmarks.accuracy.tasks import example_task, sample
 from grammarc_runtime.compare.metrics import named_metric
 from grammarc_runtime.compare.table import markdown, percent
 
