@@ -25,6 +25,7 @@ TEXTS += ['he said "hi"', "None", "café", "http://a.b/c", "</think>", "50%", "a
 COMMENTS = [" // 30 more follow\n", " /* see {above}, 7 */ ", " # it's set\n", ' // "x": 1\n']
 SLIPS = ["single quotes", "curly quotes", "bare keys", "bare words", "python", "raw strings", "comments"]
 SLIPS += ["extra commas", "missing commas", "missing colons", "missing quotes"]
+_LOST_QUOTE = "\0"  # marks the place until the text is finished
 
 
 class Prose(NamedTuple):
@@ -94,8 +95,10 @@ class Writer:
                 and member[-2:-1].isalpha()
                 and self._now_and_then("missing quotes")
             ):
-                member, self._slips = member[:-1], self._slips - {"missing quotes"}
-            is_word = member[-1].isalpha() and "bare words" in self._slips  # its end would be anybody's guess
+                member, self._slips = member[:-1] + _LOST_QUOTE, self._slips - {"missing quotes"}
+            is_word = (
+                member.rstrip(_LOST_QUOTE)[-1].isalpha() and "bare words" in self._slips
+            )  # its end would be anybody's guess
             has_comma = (
                 "extra commas" in self._slips if is_last else is_word or not self._now_and_then("missing commas")
             )
@@ -124,12 +127,14 @@ def random_case(rng: random.Random) -> Case:
     before, _, after = frame.partition("%s")
     if is_cut := is_cut and len(written) > 2:
         written, after = written[: rng.randrange(2, len(written))], ""
+        written = re.sub(f'{_LOST_QUOTE}[^"]*\\Z', "", written)  # or it would be a faultless start of another value
+    written = written.replace(_LOST_QUOTE, "")
     other = random_value(rng)
     is_remark = re.fullmatch(r"\[\s*[^\W\d][\w #]*\s*\]?", written)  # as [sic] is, which is no rival to anything
     if has_rival := rng.random() < 0.25 and other != value and not is_remark and "</think>" not in str(other):
         rival = Writer(rng).write(other) if rng.random() < 0.3 else json.dumps(other, ensure_ascii=False)
         places = [prose.rival, "<think>%s</think>"] + ["%s", "```json\n%s\n```"] * (frame != prose.sentence)
-        rival = rng.choice(places).replace("%s", rival)
+        rival = rng.choice(places).replace("%s", rival.replace(_LOST_QUOTE, ""))
         before, after = (
             (f"{rival}\n\n{before}", after) if is_cut or rng.random() < 0.5 else (before, f"{after}\n\n{rival}")
         )

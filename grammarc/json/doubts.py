@@ -37,7 +37,7 @@ def moved_borders(text: str, output: str, fixes: Sequence[Fix]) -> Iterator[str]
     if (
         output[-1] in "]}"
         and text[-1] == '"'
-        and text[:-1].rstrip().endswith(",")
+        and text[:-1].rstrip(" \t").endswith((",", "\n"))
         and len(re.findall(r'(?<!\\)"', text)) % 2 == 0
     ):
         yield "the last quote may end a string, or start another"

@@ -25,11 +25,12 @@ _KEY = re.compile(r"""([^\s"'“”‘’`{,:=][^"'“”‘’`{,:=\n]{0,80})["
 _LABELLED = re.compile(r"""(?:^|, )[ \t]*(?:- )?["']?(\w+)["']?[ \t]*[:=]""", re.M)
 _MEMBER_BEFORE = re.compile(r"""(?:["'][^"'\n]*["']\s*:|["\]}]\s*,)\s*\Z""")
 _MORE_AFTER = re.compile(r"\s*[,}\]]")
+_CLOSED_BELOW = re.compile(r"[ \t]*(?:(?://|#).*)?\n\s*[\]}]")
 _MEMBER_AFTER = re.compile(
     r"""[\s\]}]*(?:,\s*(?:["'“][^"'\n]*["'”]\s*:|\w+\s*:[^\n]*[\]}]|(?!\[\d+\])["'“\d\[][^`]*?[\]}])|"[^"\n]*"\s*:)"""
     r"""|\s*[\]}][\s\]}]*,\s*\{"""
 )
-_REMARK = re.compile(r"""\[(?=.*\w)[^"'“‘`,\d\[{]*\]|\[\w+ [^"',]*\]""", re.S)
+_REMARK = re.compile(r"""\[(?=.*\w)[^"'“‘`,\d\[{\n]*\]|\[\w+ [^"',\n]*\]""")
 _PLACEHOLDER = re.compile(r"""["']?[\w ]{1,80}["']?\s*:|<[^<>\n]*>|\.\.\.|…""")
 _ESCAPED = re.compile(r'[{\[][^"\n]{0,200}?\\"(?:[^"\\\n]|\\.)*[\]}]')
 _BETWEEN_ITEMS = re.compile(r"(?:[\s,;]|</?\w+>|(?<=\n)(?:[-*]|\d+[.)]) |//.*\n)*+")
@@ -116,7 +117,9 @@ class JsonAnswers:
         """Whether it stands inside something that has lost its brackets."""
         text, start = self._text, answer.start
         is_inside = _MEMBER_BEFORE.search(setting.before(text, start)) and _MORE_AFTER.match(text, answer.end)
-        return bool(is_inside) or (text[start] in _CONTAINERS and self._is_among_labels(answer))
+        if text[start] in _CONTAINERS:
+            return bool(is_inside) or self._is_among_labels(answer)
+        return bool(is_inside or _CLOSED_BELOW.match(text, answer.end))
 
     def contenders(self, scan: Scan) -> list[Answer]:
         """Objects and arrays are looked for first, as there are far fewer places where one can start."""

@@ -17,8 +17,9 @@ from grammarc.thinking import Thinking
 
 TOKENS = rf"[{LETTER}]+|\S"
 """Where any answer can start."""
-_HAS_BEGUN = re.compile(r"""["'“‘\d,:]|\w \S""")  # in what was read after an opening bracket
-_INNER = re.compile(r"""["'“‘{\[(]""")
+_HAS_BEGUN = re.compile(r"""["'“‘\d,:\n]|\w \S""")  # in what was read after an opening bracket
+_COMMA_AHEAD = re.compile(r"[^\[\]{}()<>\n]{0,200},")  # before any further bracket
+_INNER = re.compile(r"""["'“‘{\[(]|(?<=[\[{])\r?\n""")
 _TWO_WORDS = re.compile(r"\S\s+\S")
 _LAST_WORD = re.compile(rf"(?<![{LETTER}])[{LETTER}]+\Z")
 _KEYS = 1, 2, 3, 40  # the lengths of the prefixes by which a token is known to start nothing
@@ -97,7 +98,8 @@ class Finder:
             if prefix.reached == cut:
                 fixes = self.scan.read_to_respelling(start, cut) or prefix.readings[0]
                 return Answer(start, cut, [fixes], truncated=True)
-        if text[start] in OPENERS and _HAS_BEGUN.search(text, start, reached + 1):
+        is_list = text[start] == "[" and _COMMA_AHEAD.match(text, reached)
+        if is_list or (text[start] in OPENERS and _HAS_BEGUN.search(text, start, reached + 1)):
             return self._broken(start, reached)
         has_begun = end is not None or _TWO_WORDS.search(text, start, reached)
         return Answer(start, reached, fault=reached) if has_begun and not self._closed else None

@@ -198,6 +198,7 @@ class Recoverer:
         if fix is None or holds_data(self.subject, fix.old) or (has_values and _has_words(fix.new)):
             raise self.error(mended.answer.end, "the answer is cut off where it cannot be closed without inventing")
         is_swallowed = mended.output[-1] in "]}" and (fix.old or fix.new[:1] not in setting.CLOSERS)
+        is_swallowed = is_swallowed or "]" in fix.old or "}" in fix.old
         if (is_swallowed and mended.fixes) or _has_ended(mended.output, fix.new):  # its last bracket was taken for text
             raise self.error(mended.answer.end, "the answer ends inside a string; a quote is astray")
         return mended.then(self.text, [fix])
