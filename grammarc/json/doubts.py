@@ -15,7 +15,7 @@ from grammarc.recovery.result import Fix, origin_of, quoted
 _CLOSING = {'"': '"', "'": "'", "“": '”“"', "„": '”“"', "”": '”“"', "‘": "’‘", "`": "`"}  # by a string's first mark
 _ANY_QUOTE = re.compile(r"""\\"|['“”‘’]""")
 _APOSTROPHE = re.compile(r"(?<=[^\W\d_])['’](?=[^\W\d_])")
-_PARTS = {"[": r"Q\s*[\]},]|,\s*Q|\A[^Q]*\sQ[^Q]*\Z|Q\s+Q|QQ\w", "{": r"Q\s*[\]}]|Q.*[:=]"}
+_PARTS = {"[": r"Q\s*[\]},]|,\s*Q|\A[^Q]*\sQ[^Q]*\Z|Q\s+Q|QQ\w|\A[^Q]*[^Q\s]Q\s.*\sQ", "{": r"Q\s*[\]}]|Q.*[:=]"}
 """By what holds a string whose own mark is Q: where it would come apart, had a comma or a quote been left out."""
 _COMMENT_IN_WORDS = re.compile(r"[ \t]*#|//|/\*")
 _COMMENT_IN_STRING = re.compile(r'\s(?:#|//|/\*)[^"]*\Z')
@@ -51,8 +51,13 @@ def moved_borders(text: str, output: str, fixes: Sequence[Fix]) -> Iterator[str]
             yield f"{quoted(output[span.first : span.key_end])} may be one key, or more with something missing"
         if span.parent and output[span.start] == '"':
             inside = _inner_marks(text, output, fixes, span.start, span.end)
-            is_unpaired = inside.count("Q") % 2 and "," in inside
-            if is_unpaired or re.search(_PARTS[output[span.parent.start]], inside, re.S):
+            is_open = fixes[-1].kind == "close" and not output[span.end :].strip("]}")
+            is_unpaired = inside.count("Q") % 2 and ("," in inside or (is_open and re.search(r"\SQ\s", inside)))
+            if (
+                is_unpaired
+                or (is_open and re.search(r",\s*Q", inside))
+                or re.search(_PARTS[output[span.parent.start]], inside, re.S)
+            ):
                 yield f"{quoted(output[span.start : span.end])} may be one string, or more with something missing"
 
 

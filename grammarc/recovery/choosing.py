@@ -58,7 +58,9 @@ class Choice:
 
     def _rank(self, answer: Answer) -> Rank:
         text, start, end, written = self._text, answer.start, answer.end, self._written(answer)
-        if setting.is_block(text, start, end):
+        has_stray_quote = all(any(fix[::2] == ("escape", '"') for fix in fixes) for fixes in answer.readings)
+        may_end_later = self._is_bracketed(answer) and '"' in written and has_stray_quote
+        if setting.is_block(text, start, end) or (may_end_later and setting.starts_line(text, start)):
             return Rank.BLOCK
         is_slight = bool(_SLIGHT.fullmatch(written))
         if not is_slight and (self._is_bracketed(answer) or not (self._words or _WORD_OR_NUMBER.fullmatch(written))):

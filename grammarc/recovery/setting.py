@@ -62,6 +62,10 @@ def decorated(text: str, start: int, end: int) -> tuple[int, int]:
     return (start - 1, end + 1) if is_in_brackets else (start, end)
 
 
+def starts_line(text: str, start: int) -> bool:
+    return bool(_STARTS_LINE.search(before(text, start)))
+
+
 def ends_line(text: str, end: int) -> bool:
     return bool(_ENDS_LINE.match(text, end))
 
@@ -77,7 +81,7 @@ def ends_clause(text: str, end: int) -> bool:
 def is_block(text: str, start: int, end: int) -> bool:
     """Whether it has its lines, a code fence, a pair of tags or LaTeX's box to itself."""
     first, last = decorated(text, start, end)
-    return "\\boxed{" in text[first:start] or bool(_STARTS_LINE.search(before(text, first)) and ends_line(text, last))
+    return "\\boxed{" in text[first:start] or (starts_line(text, first) and ends_line(text, last))
 
 
 def is_announced(text: str, start: int) -> bool:
@@ -128,7 +132,7 @@ def runs_on(text: str, start: int, end: int) -> bool:
     if decorated(text, start, end)[0] < start or text[end - 1] == ";":
         return False
     is_followed = re.match(r" +[^\W\d]", text[end : end + _NEARBY])
-    return bool(_GOES_ON.match(text, end) or (is_followed and _STARTS_LINE.search(before(text, start))))
+    return bool(_GOES_ON.match(text, end) or (is_followed and starts_line(text, start)))
 
 
 def runs_on_in_its_block(text: str, start: int, end: int) -> bool:
