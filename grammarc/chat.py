@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from grammarc.errors import InputError
-from grammarc.spec.readers import tools
+from grammarc.json import tools
 
 Message = dict[str, Any]
 

@@ -12,11 +12,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from grammarc import readers
 from grammarc.constraint import Constraint
 from grammarc.errors import InputError
 from grammarc.limits import Limits
 from grammarc.repair.result import Repair
-from grammarc.spec import readers
 from grammarc.spec.tree import Origin
 
 FORMAT = 2

@@ -15,6 +15,7 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
 
+from grammarc import readers
 from grammarc.cache import Cache
 from grammarc.chat import input_of
 from grammarc.compiler import checks
@@ -24,15 +25,15 @@ from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
 from grammarc.joint.language import language_of
 from grammarc.joint.plan import Plan
+from grammarc.json import schemas
 from grammarc.json.recovering import is_json
+from grammarc.json.tools import definitions, schema_of
 from grammarc.language import Language
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
 from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
-from grammarc.spec import readers, tree
-from grammarc.spec.readers import schema as schemas
-from grammarc.spec.readers.tools import definitions, schema_of
+from grammarc.spec import tree
 from grammarc.thinking import Thinking
 
 Example = str | Mapping[str, Any]

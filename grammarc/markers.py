@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from grammarc.errors import InputError
-from grammarc.spec.readers.schema.document import MATCHING
+from grammarc.json.schemas.document import MATCHING
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ import pytest
 import torch
 
 import grammarc
-from grammarc.spec.readers import shipped
-from grammarc.spec.readers.schema.document import REFUSED
-from grammarc.spec.readers.schema.strings import FORMATS
+from grammarc.json.schemas.document import REFUSED
+from grammarc.json.schemas.strings import FORMATS
+from grammarc.spec.library import shipped
 from tests.cli.harness import cli
 from tests.spec.syntax.tables import check
 

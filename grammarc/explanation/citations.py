@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from grammarc.automata.passages import BOUNDARIES, places
 from grammarc.compiler.forms import Forms
 from grammarc.json.recovering import JsonRecoverer, is_grounded
+from grammarc.json.schemas.document import MATCHING
 from grammarc.json.spans import Path, pointer, spans
 from grammarc.recovery.quotes import quoted_texts
 from grammarc.recovery.recovering import Subject
-from grammarc.spec.readers.schema.document import MATCHING
 
 if TYPE_CHECKING:
-    from grammarc.json.schema import Schema
+    from grammarc.json.violations import Schema
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _values(subject: Subject, output: str) -> Iterator[tuple[Path, str, Forms]]:
     if not is_grounded(subject.forms):
         yield from [((), output, subject.forms)] if subject.forms.spec.output_unit == "chars" else []
         return
-    from grammarc.json.schema import exact, string_forms  # slow to import
+    from grammarc.json.violations import exact, string_forms  # slow to import
 
     root, schema = spans(output)[0], JsonRecoverer(subject, output).schema
     quotes = [(root.find(path), path, expression) for path, expression in _expressions(schema, exact(output))]

@@ -84,7 +84,7 @@ class JsonExplainer(Explainer):
             syntax = faults(self.json.grammar.prefix(), output, "chars")
             yield next(syntax, None) or next(faults(self.subject.prefix(), output, "chars")), self.root
             return
-        from grammarc.json.schema import exact  # these are slow to import
+        from grammarc.json.violations import exact  # these are slow to import
         from grammarc.json.wording import complaints
 
         places, found = spans(output), complaints(self.json.schema.violations(exact(output)))

@@ -19,7 +19,7 @@ from grammarc.recovery.recovering import Subject
 from grammarc.recovery.result import Fix, fixed
 
 if TYPE_CHECKING:
-    from grammarc.json.schema import Schema
+    from grammarc.json.violations import Schema
 
 _KEY = re.compile(r"""([^\s"'“”‘’`{,:=][^"'“”‘’`{,:=\n]{0,80})["'”’`]?\s*[:=]""")
 _LABELLED = re.compile(r"""(?:^|, )[ \t]*(?:- )?["']?(\w+)["']?[ \t]*[:=]""", re.M)
@@ -68,7 +68,8 @@ class _JsonFinder(Finder):
     def answer_at(self, token: re.Match[str]) -> Answer | None:
         """Brackets that members follow have closed too soon, so all of that is one answer which cannot be read."""
         text, answer = self.text, self._read_at(token)
-        if answer and answer.truncated and token[0] in "'‘`":  # an apostrophe, or a stray mark
+        is_stray = token[0] in "'‘`" or (token[0] == '"' and text.endswith("`", 0, token.start()))
+        if answer and answer.truncated and is_stray:
             return None
         if answer and token[0] in _CONTAINERS and _MEMBER_AFTER.match(text, answer.end, answer.end + _NEARBY):
             return Answer(answer.start, setting.paragraph_end(text, answer.end), fault=answer.end)

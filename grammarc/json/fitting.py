@@ -17,8 +17,8 @@ from typing import Any
 from jsonschema import ValidationError
 
 from grammarc.errors import RecoveryError
-from grammarc.json.schema import Schema, branches, choices, exact, wanted_types
 from grammarc.json.spans import Span, folded, pointer, spans
+from grammarc.json.violations import Schema, branches, choices, exact, wanted_types
 from grammarc.recovery.result import Fix, composed, fixed, quoted
 
 _ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do

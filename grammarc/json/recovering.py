@@ -23,10 +23,12 @@ from grammarc.limits import Limits
 from grammarc.recovery.answers import Answer
 from grammarc.recovery.recovering import Invalid, Mended, Recoverer, Subject
 from grammarc.recovery.result import Fix, composed, moved, origin_of, quoted
-from grammarc.spec import readers, tree
+from grammarc.spec import cfg, tree
+from grammarc.spec.library import shipped
+from grammarc.spec.syntax.source import Source
 
 if TYPE_CHECKING:
-    from grammarc.json.schema import Schema
+    from grammarc.json.violations import Schema
 
 _FIRST_KEY = re.compile(r'\{\s*("(?:[^"\\]|\\.)*")')
 _SPARE_BRACKET = re.compile(r"\s*[}\]]")
@@ -35,12 +37,14 @@ _SCHEMA_BYTES = 10  # for each character of its text
 
 @once
 def _json_forms() -> Forms:
-    return Forms(readers.read_file("json", Limits()), Limits(), lambda _: None)
+    return Forms(
+        cfg.read(Source("json.cfg", _json_source(), Limits()), NotImplemented).folded(), Limits(), lambda _: None
+    )
 
 
 @once
 def _json_source() -> str:
-    return readers.shipped()["json"].read_text(encoding="utf-8")
+    return shipped()["json"].read_text(encoding="utf-8")
 
 
 def is_json(spec: tree.Spec) -> bool:
@@ -73,7 +77,7 @@ class JsonRecoverer(Recoverer):
 
     @cached_property
     def schema(self) -> Schema:
-        from grammarc.json.schema import Schema  # slow to import, and most texts need only their syntax mended
+        from grammarc.json.violations import Schema  # slow to import, and most texts need only their syntax mended
 
         forms = self.subject.forms
         source = forms.spec.origin.text if self.has_schema else "true"

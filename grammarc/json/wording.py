@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from jsonschema import ValidationError
 
 from grammarc.errors import did_you_mean
-from grammarc.json.schema import branches, choices, is_of_wrong_type, wanted_types
+from grammarc.json.schemas.document import MATCHING
 from grammarc.json.spans import Path, pointer
+from grammarc.json.violations import branches, choices, is_of_wrong_type, wanted_types
 from grammarc.recovery.result import either, shortened
-from grammarc.spec.readers.schema.document import MATCHING
 
 _MOST_LISTED = 12
 _NOUNS = {"null": "null", "integer": "an integer", "array": "an array", "object": "an object"}

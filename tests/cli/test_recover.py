@@ -1,6 +1,6 @@
 import json
 
-from grammarc.spec.readers import shipped
+from grammarc.spec.library import shipped
 from tests.cli.harness import cli
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import grammarc
-from grammarc.spec.readers import shipped
+from grammarc.spec.library import shipped
 from tests.fuzz.generators import GENERATORS, OUTPUTS, PIECES
 
 LIMITS = grammarc.Limits(spec_size=200_000, states=20_000, work=200_000, output_length=5_000)

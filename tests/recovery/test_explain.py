@@ -3,7 +3,7 @@ import random
 import pytest
 
 import grammarc
-from grammarc.spec.readers import shipped
+from grammarc.spec.library import shipped
 from tests.recovery.test_grammars import LANGUAGES
 from tests.recovery.test_json import TEXT, staff
 

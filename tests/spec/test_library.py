@@ -9,7 +9,7 @@ import pytest
 
 import grammarc
 from benchmarks.readers import mutants
-from grammarc.spec.readers import shipped
+from grammarc.spec.library import shipped
 from tests.spec.syntax.tables import check
 
 BALL = {"input": "the ball is red"}

@@ -12,26 +12,20 @@ from typing import Any
 
 from grammarc import textfile
 from grammarc.errors import InputError, Position, SpecError, did_you_mean
+from grammarc.json.schemas import as_text
 from grammarc.limits import Limits
-from grammarc.spec.readers.formats import FORMATS, Imports, format_of
-from grammarc.spec.readers.schema import as_text
+from grammarc.readers.formats import FORMATS, Imports, format_of
+from grammarc.spec.library import shipped
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import ImportLine
 from grammarc.spec.tree import Origin, Spec
 
-__all__ = ["guarded", "read_file", "read_origin", "read_regex", "read_schema", "read_text", "shipped"]
+__all__ = ["guarded", "read_file", "read_origin", "read_regex", "read_schema", "read_text"]
 
 # Past `_SMALL_IMPORTS` files, each counts for at least `_IMPORT_SIZE`, so that many tiny ones reach `spec_size` soon.
 _SMALL_IMPORTS = 100
 _IMPORT_SIZE = 1000
-
-
-def shipped() -> dict[str, Path]:
-    """The library's specs, by name. A wheel has them inside the package, a checkout beside it."""
-    package = Path(__file__).parents[2]
-    folder = package / "specs" if (package / "specs").is_dir() else package.parent / "specs"
-    return {path.stem: path for path in sorted(folder.glob("*.cfg"))}
 
 
 def read_file(name_or_path: str | os.PathLike[str], limits: Limits) -> Spec:

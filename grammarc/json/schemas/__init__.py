@@ -1,7 +1,7 @@
 """Reads a JSON Schema as the language of the JSON texts that satisfy it.
 
 `document` checks keywords and follows references; `shapes` turns the keywords that combine schemas into a union of
-plain shapes; `grammar` writes rules for those, with `objects`, `arrays`, `strings` and `numbers`.
+plain shapes; `writer` writes rules for those, with `objects`, `arrays`, `strings` and `numbers`.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from grammarc.errors import InputError
-from grammarc.spec.readers.schema.document import IGNORE, Document
-from grammarc.spec.readers.schema.grammar import Grammar
+from grammarc.json.schemas.document import IGNORE, Document
+from grammarc.json.schemas.writer import RuleWriter
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source, check_nesting
 from grammarc.spec.tree import Origin, Require, Spec
@@ -23,7 +23,7 @@ _OBJECT_START = re.compile(r'\s*\{(?=\s*")')  # of an object that has keys
 
 
 def read(source: Source) -> Module:
-    grammar = Grammar(Document(source))
+    grammar = RuleWriter(Document(source))
     rules, text = grammar.build()
     check_nesting(rules, source.limits, source.name)
     origin = Origin(source.name, "json-schema", source.text)
@@ -52,7 +52,7 @@ def _exported(model: Any) -> Any:
     try:
         if "schema_generator" not in inspect.signature(export).parameters:  # its author has taken the export over
             return export()
-        from grammarc.spec.readers.schema.models import ExactSchema  # imports Pydantic
+        from grammarc.json.schemas.models import ExactSchema  # imports Pydantic
 
         return export(schema_generator=ExactSchema)
     except (AttributeError, TypeError, RuntimeError) as error:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from grammarc.errors import InputError
-from grammarc.spec.readers.schema import as_text
+from grammarc.json.schemas import as_text
 
 Json = dict[str, Any]
 
@@ -204,7 +204,7 @@ def _parts(schema: Any, root: Json, seen: set[int]) -> Iterator[Json]:
 
 def _referred(reference: object, root: Json) -> Any:
     """A reference that leads nowhere is left for the schema's reader to report."""
-    from grammarc.spec.readers.schema.references import BrokenReference, References  # slow to import
+    from grammarc.json.schemas.references import BrokenReference, References  # slow to import
 
     try:
         return References(root).look_up(reference, ()) if isinstance(reference, str) else None

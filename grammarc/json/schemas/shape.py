@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from grammarc.spec.readers.schema.document import TYPES, Scalar, Schema
+from grammarc.json.schemas.document import TYPES, Scalar, Schema
 
 _CONSTANTS = (("null", None), ("boolean", True), ("boolean", False))
 

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import NamedTuple
 
-from grammarc.spec.readers import cfg, gbnf, lark, regex, schema
+from grammarc.json import schemas
+from grammarc.readers import gbnf, lark, regex
+from grammarc.spec import cfg
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import ImportLine
@@ -30,7 +32,7 @@ FORMATS = {
     "cfg": Format((".cfg",), lambda source, imports: cfg.read(source, imports.module)),
     "gbnf": Format((".gbnf", ".ebnf"), lambda source, _: gbnf.read(source)),
     "lark": Format((".lark",), lambda source, imports: lark.read(source, imports.origin)),
-    "json-schema": Format((".json",), lambda source, _: schema.read(source)),
+    "json-schema": Format((".json",), lambda source, _: schemas.read(source)),
     "regex": Format((), lambda source, _: regex.read(source)),
 }
 

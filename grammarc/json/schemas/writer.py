@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from grammarc.spec.readers.schema import strings
-from grammarc.spec.readers.schema.arrays import Array
-from grammarc.spec.readers.schema.document import NUMERAL, Document, Schema
-from grammarc.spec.readers.schema.grounding import Groundings
-from grammarc.spec.readers.schema.numbers import numbers
-from grammarc.spec.readers.schema.objects import Object
-from grammarc.spec.readers.schema.rules import SPACE, Rules
-from grammarc.spec.readers.schema.shapes import Shape, Shapes
+from grammarc.json.schemas import strings
+from grammarc.json.schemas.arrays import Array
+from grammarc.json.schemas.document import NUMERAL, Document, Schema
+from grammarc.json.schemas.grounding import Groundings
+from grammarc.json.schemas.numbers import numbers
+from grammarc.json.schemas.objects import Object
+from grammarc.json.schemas.rules import SPACE, Rules
+from grammarc.json.schemas.shapes import Shape, Shapes
 from grammarc.spec.syntax.build import NOTHING, alt, both, seq
 from grammarc.spec.tree import Expr, Ref, Rule
 
 _CONSTANTS = {("null", None): "null", ("boolean", True): "true", ("boolean", False): "false"}
 
 
-class Grammar:
+class RuleWriter:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.shapes = Shapes(document)

@@ -8,9 +8,9 @@ from typing import Any
 from lark import Token
 
 from grammarc.errors import Position, SpecError
-from grammarc.spec.readers.lark.definitions import Body, Definitions
-from grammarc.spec.readers.lark.matching import Matcher
-from grammarc.spec.readers.lark.patterns import Patterns
+from grammarc.readers.lark.definitions import Body, Definitions
+from grammarc.readers.lark.matching import Matcher
+from grammarc.readers.lark.patterns import Patterns
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.assertions import Assertion, has_assertions
 from grammarc.spec.syntax.regex import RegexReader

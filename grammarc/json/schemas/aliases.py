@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from grammarc.spec.readers.schema.document import FIRST_NAMES
+from grammarc.json.schemas.document import FIRST_NAMES
 
 Json = dict[str, Any]
 Path = Sequence[str | int]

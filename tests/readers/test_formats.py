@@ -1,7 +1,7 @@
 import pickle
 
 import grammarc
-from grammarc.spec.readers.formats import FORMATS, Format
+from grammarc.readers.formats import FORMATS, Format
 from grammarc.spec.syntax.build import alt
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.tree import Literal, Origin, Require, Spec

@@ -14,7 +14,7 @@ from grammarc.errors import SpecError, did_you_mean
 from grammarc.spec.syntax.source import Source
 
 if TYPE_CHECKING:
-    from grammarc.spec.readers.schema.references import References
+    from grammarc.json.schemas.references import References
 
 Scalar = tuple[str, Any]
 """A JSON type and a value, since in Python `True == 1`."""
@@ -201,7 +201,7 @@ class Document:
         return any(keyword in _FORMS and keyword not in _COMBINING for keyword in schema.keywords)
 
     def follow(self, schema: Schema) -> Schema:
-        from grammarc.spec.readers.schema.references import BrokenReference, References  # slow to import
+        from grammarc.json.schemas.references import BrokenReference, References  # slow to import
 
         reference = schema.keywords["$ref"]
         self.references = self.references or References(self.json)

@@ -11,7 +11,7 @@ from lark.load_grammar import PrepareLiterals, TerminalTreeToPattern
 
 from grammarc.errors import GrammarcError, Position, SpecError
 from grammarc.limits import Limits
-from grammarc.spec.readers.lark.definitions import Body, Definitions
+from grammarc.readers.lark.definitions import Body, Definitions
 
 
 class Patterns:

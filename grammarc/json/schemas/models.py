@@ -12,9 +12,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from grammarc.spec.readers.schema.aliases import with_aliases
-from grammarc.spec.readers.schema.document import FINITE, NO_FRACTION, NUMERAL, UNCHECKED
-from grammarc.spec.readers.schema.formats import OF_PYDANTIC
+from grammarc.json.schemas.aliases import with_aliases
+from grammarc.json.schemas.document import FINITE, NO_FRACTION, NUMERAL, UNCHECKED
+from grammarc.json.schemas.formats import OF_PYDANTIC
 
 Json = dict[str, Any]
 

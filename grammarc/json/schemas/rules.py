@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from grammarc.spec.readers.schema.document import Document
+from grammarc.json.schemas.document import Document
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import NOTHING, seq
 from grammarc.spec.tree import Chars, Expr, Ref, Rule, Space

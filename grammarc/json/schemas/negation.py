@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from grammarc.spec.readers.schema.document import MATCHING, TYPES, Document, Schema, Witness
-from grammarc.spec.readers.schema.formats import FORMATS, REFUSED_FORMATS
-from grammarc.spec.readers.schema.numbers import INTEGER_FORMATS
-from grammarc.spec.readers.schema.shape import Shape, item_layout
+from grammarc.json.schemas.document import MATCHING, TYPES, Document, Schema, Witness
+from grammarc.json.schemas.formats import FORMATS, REFUSED_FORMATS
+from grammarc.json.schemas.numbers import INTEGER_FORMATS
+from grammarc.json.schemas.shape import Shape, item_layout
 
 _WHOLE = Schema({"multipleOf": Decimal(1)}, "#")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 
 from grammarc.errors import SpecError, did_you_mean
-from grammarc.spec.readers.schema.document import Document, Schema
-from grammarc.spec.readers.schema.formats import ANY_TEXT, OF_PYDANTIC, PYDANTIC_FORMATS, REFUSED_FORMATS
-from grammarc.spec.readers.schema.formats import FORMATS as FORMATS
-from grammarc.spec.readers.schema.patterns import read_pattern
-from grammarc.spec.readers.schema.regular import KEPT_LEXEMES, contains
-from grammarc.spec.readers.schema.shape import Shape
+from grammarc.json.schemas.document import Document, Schema
+from grammarc.json.schemas.formats import ANY_TEXT, OF_PYDANTIC, PYDANTIC_FORMATS, REFUSED_FORMATS
+from grammarc.json.schemas.formats import FORMATS as FORMATS
+from grammarc.json.schemas.patterns import read_pattern
+from grammarc.json.schemas.regular import KEPT_LEXEMES, contains
+from grammarc.json.schemas.shape import Shape
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import EMPTY, NOTHING, alt, both, repeat
 from grammarc.spec.tree import Chars, Escaped, Expr, Lexeme, Members, Not

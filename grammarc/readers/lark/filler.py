@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from grammarc.spec.readers.lark.matching import Matcher
-from grammarc.spec.readers.lark.terminals import Terminals, first_characters
+from grammarc.readers.lark.matching import Matcher
+from grammarc.readers.lark.terminals import Terminals, first_characters
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, seq
 from grammarc.spec.tree import Chars, Expr, Ranges, Ref

@@ -9,10 +9,10 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
 
-from grammarc.spec.readers.schema.document import FINITE, NO_FRACTION
-from grammarc.spec.readers.schema.regular import KEPT_LEXEMES
-from grammarc.spec.readers.schema.rules import Rules
-from grammarc.spec.readers.schema.shape import Shape
+from grammarc.json.schemas.document import FINITE, NO_FRACTION
+from grammarc.json.schemas.regular import KEPT_LEXEMES
+from grammarc.json.schemas.rules import Rules
+from grammarc.json.schemas.shape import Shape
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, optional, repeat, seq
 from grammarc.spec.tree import Chars, Expr, Lexeme, Not

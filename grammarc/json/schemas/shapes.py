@@ -13,12 +13,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
-from grammarc.spec.readers.schema import strings
-from grammarc.spec.readers.schema.document import DEPENDENCIES, MATCHING, Document, Exclusion, Schema
-from grammarc.spec.readers.schema.negation import Negations
-from grammarc.spec.readers.schema.numbers import has_room
-from grammarc.spec.readers.schema.regular import contains
-from grammarc.spec.readers.schema.shape import Shape as Shape
+from grammarc.json.schemas import strings
+from grammarc.json.schemas.document import DEPENDENCIES, MATCHING, Document, Exclusion, Schema
+from grammarc.json.schemas.negation import Negations
+from grammarc.json.schemas.numbers import has_room
+from grammarc.json.schemas.regular import contains
+from grammarc.json.schemas.shape import Shape as Shape
 from grammarc.spec.sets import SCALAR_TYPES
 
 _LOOKAHEAD = 3  # levels of required properties to search for a contradiction; a missed one costs only size

@@ -5,17 +5,17 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from grammarc.spec.readers.schema import strings
-from grammarc.spec.readers.schema.document import Scalar, Schema
-from grammarc.spec.readers.schema.numbers import fits, integers
-from grammarc.spec.readers.schema.rules import COMMA, SPACE
-from grammarc.spec.readers.schema.shape import Shape, item_layout
+from grammarc.json.schemas import strings
+from grammarc.json.schemas.document import Scalar, Schema
+from grammarc.json.schemas.numbers import fits, integers
+from grammarc.json.schemas.rules import COMMA, SPACE
+from grammarc.json.schemas.shape import Shape, item_layout
 from grammarc.spec.sets import NamedMembers
 from grammarc.spec.syntax.build import EMPTY, NOTHING, alt, optional, repeat, seq
 from grammarc.spec.tree import Expr, Members, Ref
 
 if TYPE_CHECKING:
-    from grammarc.spec.readers.schema.grammar import Grammar
+    from grammarc.json.schemas.writer import RuleWriter
 
 _FEW_ITEMS = 4  # so few are written out, which costs less than counting them
 _MOST_INTEGERS = 256  # a range this wide is listed, for `uniqueItems`
@@ -41,7 +41,7 @@ class _State(NamedTuple):
 
 
 class Array:
-    def __init__(self, shape: Shape, grammar: Grammar) -> None:
+    def __init__(self, shape: Shape, grammar: RuleWriter) -> None:
         self.shape, self.grammar, self.document = shape, grammar, grammar.document
         self.layouts = [item_layout(schema) for schema in shape.schemas]
         self.fixed = max([0, *(len(first) for first, _ in self.layouts)])

@@ -12,13 +12,13 @@ from lark import Token
 
 from grammarc.automata.passages import BOUNDARIES
 from grammarc.errors import Position, SpecError
+from grammarc.json.schemas import strings
+from grammarc.json.schemas.document import MATCHING, Document, Schema
+from grammarc.json.schemas.shape import Shape
 from grammarc.spec import tree
 from grammarc.spec.builtins import meaning
 from grammarc.spec.functions import FUNCTIONS, Kinds
 from grammarc.spec.grounded import Grounded
-from grammarc.spec.readers.schema import strings
-from grammarc.spec.readers.schema.document import MATCHING, Document, Schema
-from grammarc.spec.readers.schema.shape import Shape
 from grammarc.spec.syntax.build import NOTHING, alt, both, repeat
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import read_statements

@@ -8,9 +8,9 @@ from typing import Any
 from lark import Token
 
 from grammarc.errors import Position, SpecError, did_you_mean
-from grammarc.spec.readers.lark.definitions import Body, Definition, Definitions
-from grammarc.spec.readers.lark.filler import Filler
-from grammarc.spec.readers.lark.terminals import Terminals
+from grammarc.readers.lark.definitions import Body, Definition, Definitions
+from grammarc.readers.lark.filler import Filler
+from grammarc.readers.lark.terminals import Terminals
 from grammarc.spec.syntax.build import alt, quantified, repeat, seq
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source, check_nesting

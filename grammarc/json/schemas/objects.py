@@ -9,17 +9,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from grammarc.spec.readers.schema import strings
-from grammarc.spec.readers.schema.document import Schema, Witness
-from grammarc.spec.readers.schema.regular import are_apart
-from grammarc.spec.readers.schema.rules import COMMA, RULE_PARTS, SPACE
-from grammarc.spec.readers.schema.shape import Shape
+from grammarc.json.schemas import strings
+from grammarc.json.schemas.document import Schema, Witness
+from grammarc.json.schemas.regular import are_apart
+from grammarc.json.schemas.rules import COMMA, RULE_PARTS, SPACE
+from grammarc.json.schemas.shape import Shape
 from grammarc.spec.sets import NamedMembers
 from grammarc.spec.syntax.build import NOTHING, alt, both, seq
 from grammarc.spec.tree import Expr, Literal, Not
 
 if TYPE_CHECKING:
-    from grammarc.spec.readers.schema.grammar import Grammar
+    from grammarc.json.schemas.writer import RuleWriter
 
 MOST_KEYS = 6
 """Up to this many listed keys, none of them can come twice."""
@@ -30,7 +30,7 @@ _Roles = dict[str | int, tuple[Witness, ...]]
 
 
 class Object:
-    def __init__(self, shape: Shape, grammar: Grammar) -> None:
+    def __init__(self, shape: Shape, grammar: RuleWriter) -> None:
         self.shape, self.grammar = shape, grammar
         self.shapes, self.document = grammar.shapes, grammar.document
         self.naming = [self.document.schema(value) for value in shape.values("propertyNames")]

@@ -7,8 +7,8 @@ import re
 from functools import cache, lru_cache
 
 from grammarc.errors import SpecError
+from grammarc.json.schemas.regular import KEPT_LEXEMES
 from grammarc.limits import Limits
-from grammarc.spec.readers.schema.regular import KEPT_LEXEMES
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING
 from grammarc.spec.syntax.regex import RegexReader

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import grammarc
 from grammarc import EmptyLanguageError, InputError, LimitError, SpecError
-from grammarc.spec.readers.schema import as_text
+from grammarc.json.schemas import as_text
 from tests.fuzz.schemas import disagreements
 from tests.spec.syntax.tables import check
 
@@ -259,7 +259,7 @@ def test_many_conditions_on_one_tag_do_not_multiply():
 
 
 def test_too_many_cases_are_refused_by_name(monkeypatch):
-    monkeypatch.setattr("grammarc.spec.readers.schema.shapes._MOST_CASES", 10)
+    monkeypatch.setattr("grammarc.json.schemas.shapes._MOST_CASES", 10)
     schema = {"required": ["z"], "dependentRequired": {key: [key * 2] for key in "abcde"}}
     with pytest.raises(SpecError, match="'dependentRequired' is not supported where it makes over 10 cases"):
         grammarc.from_json_schema(schema)

@@ -22,13 +22,14 @@ from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
 from grammarc.errors import GrammarcError, RecoveryError
+from grammarc.json import schemas
+from grammarc.json.schemas.document import IGNORE, MATCHING
 from grammarc.json.spans import folded
 from grammarc.limits import Limits
 from grammarc.matching.parsing import parses
 from grammarc.recovery.quotes import stretches_meant
 from grammarc.recovery.recovering import Subject
-from grammarc.spec import readers
-from grammarc.spec.readers.schema.document import IGNORE, MATCHING
+from grammarc.spec.syntax.source import Source
 
 _KEPT_STRING_RULES = 256
 _PLAIN_KEYWORDS = {"type", "enum", "properties", "required", "additionalProperties", "title", "description"}
@@ -152,7 +153,9 @@ def _registry(root: Any) -> Any:
 def string_forms(keyword: str, argument: str, limits: Limits) -> Forms | None:
     """The strings that one keyword allows, as our own reader has it; None if it cannot say."""
     try:
-        return Forms(readers.read_schema({keyword: argument}, limits), limits, lambda binding: None)
+        return Forms(
+            schemas.read(Source("<schema>", json.dumps({keyword: argument}), limits)).spec, limits, lambda binding: None
+        )
     except GrammarcError:
         return None
 

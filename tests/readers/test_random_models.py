@@ -9,7 +9,7 @@ import pytest
 from pydantic import Field
 
 import grammarc
-from tests.spec.readers.test_pydantic import CASES, is_valid
+from tests.readers.test_pydantic import CASES, is_valid
 
 LEAVES = [
     *((kind, valid[0]) for kind, valid, _ in CASES),
