@@ -121,7 +121,7 @@ class _Remedies:
         if alike := [it for it in unlisted if _is_named(it, name, violation)]:
             return [self._renamed(alike[0], name)] if len(alike) == 1 else None
         has_default = span.members and isinstance(listed.get(name), dict) and "default" in listed[name]
-        if not has_default or any(self._may_be(it, name, violation) for it in unlisted):
+        if not has_default or unlisted:  # an unlisted key may hold the value in other words
             return None
         member = json.dumps({name: listed[name]["default"]}, ensure_ascii=False, default=float)[1:-1]
         return [Fix("default", span.members[-1].end, "", f", {member}")]
@@ -135,7 +135,9 @@ class _Remedies:
             return renamed
         inner = (name for it in unlisted for name in _KEY.findall(self.text, it.first, it.end))
         is_misplaced = any(folded(name) in self.schema.names for name in inner)
-        if is_misplaced or any(self._may_be(it, name, violation) for name in absent for it in unlisted):
+        schema: Any = violation.schema
+        is_needed = not set(absent).isdisjoint(schema.get("required", ()))  # which a default would then fill
+        if is_misplaced or is_needed or any(self._may_be(it, name, violation) for name in absent for it in unlisted):
             return None
         return None if len(unlisted) == len(span.members) else without(self.text, unlisted)
 

@@ -132,6 +132,8 @@ class _Pointer:
             runs = later or (runs if self._own_substance() < _LEAST_OWN else [])
         if not runs or self._opening(runs[0]) > _LONGEST_OPENING or self._is_altered(runs[0]):
             return []
+        if self._is_beside_the_answer(runs[0]):
+            return []
         return [self._extended(runs[0], runs), *runs]
 
     def is_about_the_task(self) -> bool:
@@ -155,6 +157,12 @@ class _Pointer:
         stems = [word.stem for word in following[: 1 if following[0].substance > 2 / 3 else 2]]
         asked = [word.stem for word in self._question]
         return stems not in (asked[1 : 1 + len(stems)], asked[2 : 2 + len(stems)])  # as after "who" or "which city"
+
+    def _is_beside_the_answer(self, run: _Run) -> bool:
+        """Whether the run has only short words, where the text answers with a name or a number of its own."""
+        is_slight = not self._has_name(run) and all(it.substance < 1 for it in self.source[run.place :][: run.length])
+        names = (it for it in self._added if it.is_number or (it.is_capital and it is not self._words[0]))
+        return is_slight and any(name.stem not in self._stems for name in names)
 
     def _has_name(self, run: _Run) -> bool:
         words = self.source[run.place : run.place + run.length]

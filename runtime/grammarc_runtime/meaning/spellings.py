@@ -13,7 +13,7 @@ from dateutil import parser as dates
 Scalar: TypeAlias = str | Decimal | bool | None
 """A JSON value that holds no other. Numbers are exact."""
 
-_NUMBER = re.compile(r"(?:(?<![\w.])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?")
+NUMBER = re.compile(r"(?:(?<![\w.])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?")
 _WORD = re.compile(r"[^\W_]+")
 _SIGN = re.compile(r"""[^\w\s.,;:!?'"()/\\‘’“”-]|(?<=\w)-(?!\w)""")
 _SHORTEST_STEM = 4
@@ -25,7 +25,7 @@ _LONGEST_DATE = 64  # characters
 
 def numbers_in(text: str) -> list[Decimal]:
     """A comma before three digits groups thousands."""
-    return [Decimal(found.replace(",", "").replace("−", "-")) for found in _NUMBER.findall(text)]
+    return [Decimal(found.replace(",", "").replace("−", "-")) for found in NUMBER.findall(text)]
 
 
 def words_in(text: str) -> list[str]:
@@ -46,7 +46,7 @@ def is_respelling(old: Scalar, new: Scalar, labels: Collection[str], choices: Co
     that the spec lists."""
     if not isinstance(old, str | Decimal) or not isinstance(new, str | Decimal):
         return old is new or (isinstance(old, str) and old.strip().lower() == _constant(new))
-    if isinstance(old, Decimal) or isinstance(new, Decimal) or _NUMBER.fullmatch(old.strip()):
+    if isinstance(old, Decimal) or isinstance(new, Decimal) or NUMBER.fullmatch(old.strip()):
         number = _as_number(old, labels)
         return old == new or (number is not None and number == _as_number(new, ()))
     if old == new or _is_same_moment(old, new):
@@ -68,7 +68,7 @@ def _as_number(value: str | Decimal, labels: Collection[str]) -> Decimal | None:
     """The one number in a text that has no other word but labels: not the 2.5 of "2.5 million"."""
     if isinstance(value, Decimal):
         return value
-    numbers, rest = numbers_in(value), _NUMBER.sub(" ", value)
+    numbers, rest = numbers_in(value), NUMBER.sub(" ", value)
     is_plain = all(word in labels for word in words_in(rest)) and not re.search(r"[-−<>≤≥~+(]", rest)
     return numbers[0] if len(numbers) == 1 and is_plain else None
 

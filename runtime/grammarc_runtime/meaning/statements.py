@@ -7,7 +7,8 @@ A model that is told of a fault, or masked, tends to write whatever will pass. S
 | keeps or respells each stated value | yes |
 | adds a value that the request or the model's prose has | yes |
 | drops a value; changes one that the request has; writes a bound of the spec, or a guess for a null | no |
-| comes from a mask, and has no value that the request or that prose has | if the model confirms it |
+| comes from a mask, and has no number or text that the request or that prose has | no |
+| comes from a mask, and has only choices that the prose does not name | if the model confirms it |
 | changes or adds any other value | if the model confirms it, and no mask chose it |
 """
 
@@ -25,14 +26,14 @@ from typing import Any, NamedTuple
 
 import grammarc
 from grammarc_runtime.meaning.schemas import Listed, folded
-from grammarc_runtime.meaning.spellings import Scalar, is_respelling, is_written_in, numbers_in, words_in
+from grammarc_runtime.meaning.spellings import NUMBER, Scalar, is_respelling, is_written_in, numbers_in, words_in
+from grammarc_runtime.meaning.support import Support, is_in_a_sentence
 from grammarc_runtime.request import Request
 
 _LOOSE_MEMBER = re.compile(r"""(\w+)["'*]*\s*[:=][\s*]*(-?\d+(?:\.\d+)?(?![\w.,/:-]\d)|null\b)""")
 _TOKEN = re.compile(r"""'[^'\n]*'|\d+(?:\.\d+)?|\w+|\S""")
 _FENCED = re.compile(r"```\w*\n(.*?)(?:```|\Z)", re.S)
-_WORDS_OF_A_NAME, _WORDS_OF_A_VALUE = 2, 6
-_TELLING_LETTERS = 5  # two texts on any subjects share shorter words
+_WORDS_OF_A_VALUE = 6  # a longer reply is a sentence
 
 
 class Objection(NamedTuple):
@@ -47,6 +48,8 @@ class Value(NamedTuple):
     key: str
     """The innermost key above it; "" at the top. Models misplace values often, and misname them seldom."""
     value: Scalar
+    has_unit: bool = False
+    """Whether it is a number joined with a word that the model wrote under a key of its own."""
 
     def __str__(self) -> str:
         written = str(self.value) if isinstance(self.value, Decimal) else json.dumps(self.value, ensure_ascii=False)
@@ -59,7 +62,7 @@ class Statements(ABC):
     def __init__(self, request: Request) -> None:
         self.request = request
         self._given = "\n".join(it["content"] for it in request.messages if it["role"] != "system")
-        self._prose = ""
+        self._support = Support(self._given)
 
     @abstractmethod
     def __bool__(self) -> bool: ...
@@ -85,19 +88,22 @@ class JsonStatements(Statements):
 
     def add(self, reply: str) -> None:
         """Under each key, the first statement is the one that counts."""
-        values = self._values(reply) or self._as_bare_value(reply)
-        self._stated = values | self._stated
-        if not values:
-            self._prose += f"\n{self.request.after_thinking(reply)}"
-            self._mentioned = self._values(reply, _mentions) | self._mentioned
+        text, values = self.request.after_thinking(reply), self._values(reply) or self._as_bare_value(reply)
+        is_prose = all(not it.key and is_in_a_sentence(str(it), text) for its in values.values() for it in its)
+        if values and not (is_prose and "[" not in text):
+            self._stated = values | self._stated
+        else:
+            self._support.prose += f"\n{text}"
+            self._mentioned = (values or self._values(reply, _mentions)) | self._mentioned
 
     def _as_bare_value(self, reply: str) -> dict[str, list[Value]]:
-        """Where the answer has no keys, a few words of the request are a value that only lacks its quotes."""
-        text = self.request.after_thinking(reply).strip().removesuffix(".")
-        is_value = (
-            not self._listed.keys and len(words_in(text)) <= _WORDS_OF_A_VALUE and is_written_in(text, self._given)
-        )
-        return {"": [Value("", text)]} if is_value else {}
+        """A few words of the request are a value that lacks its quotes. Under a schema of one key, an amount such as
+        "500 g" is one that lacks its key too."""
+        text, keys = self.request.after_thinking(reply).strip().removesuffix(".").strip('"'), self._listed.keys
+        is_amount = len(keys) == 1 and NUMBER.match(text) and len(words_in(NUMBER.sub("", text))) == 1
+        is_quoted = not keys and len(words_in(text)) <= _WORDS_OF_A_VALUE and is_written_in(text, self._given)
+        key = next(iter(keys.values()), "")
+        return {folded(key): [Value(key, text)]} if is_amount or is_quoted else {}
 
     def is_all_null(self) -> bool:
         return bool(self) and all(it.value is None for values in self._stated.values() for it in values)
@@ -128,22 +134,35 @@ class JsonStatements(Statements):
                 if objection := self._objection(before, after, told):
                     yield objection
 
-    def unfounded(self, answer: str) -> list[str]:
-        """The free values of an answer, if neither the request nor the model's prose has a single one of them. An empty
-        list or object is itself such a value."""
+    def guesses(self, answer: str) -> list[Objection]:
+        """The objections to a masked answer from a model that has stated nothing. One supported value lifts them."""
         values = [it for values in self._values(answer).values() for it in values]
-        if not values:
-            return [answer]
         free = [it for it in values if isinstance(it.value, str | Decimal) and it.value not in self._listed.choices]
-        return [] if any(self._is_founded(it.value) for it in free) else list(map(str, free))
+        if not free:
+            is_named = any(isinstance(it.value, str) and self._support.is_own(it.value) for it in values)
+            claims = [] if is_named else list(map(str, values)) or [answer]
+            return [Objection(f"gives {claim}, which its own words do not", claim) for claim in claims]
+        first = free[0]
+        if len(values) == 1 and isinstance(first.value, Decimal):
+            is_supported = self._support.has_amount(first.value, self._labels(first.key))
+        else:
+            is_supported = any(self._support.has(it.value) for it in free)
+        return [] if is_supported else [Objection(f"gives {first}, which the request does not")]
 
-    def _is_founded(self, value: Scalar) -> bool:
-        """A longer text is not founded by the model's prose, which may be a refusal that it has put in a string."""
-        words = words_in(value) if isinstance(value, str) else []
-        if len(words) <= _WORDS_OF_A_NAME:
-            return is_written_in(value, self._given + self._prose)
-        telling = {word for word in words if len(word) >= _TELLING_LETTERS}
-        return is_written_in(value, self._given) or not telling.isdisjoint(words_in(self._given))
+    def is_repeated(self, answer: str, reply: str) -> bool:
+        """Whether `answer` is a lone value, which `reply` has only where it repeats the request."""
+        support = Support(self._given, self.request.after_thinking(reply))
+        return answer[:1] not in "{[" and support.has(answer) and not support.is_own(answer)
+
+    def loses_unit(self, answer: str, reply: str) -> bool:
+        """Whether `answer` has a number without the unit that `reply` gives it under another key."""
+        now = self._values(answer)
+        return any(
+            not any(self._is_kept(old, new) for new in now.get(key, ()))
+            for key, olds in self._values(reply).items()
+            for old in olds
+            if old.has_unit
+        )
 
     def changed_facts(self, answer: str) -> list[Objection]:
         """The objections to changing a figure that the request has."""
@@ -173,7 +192,7 @@ class JsonStatements(Statements):
         if old is None:
             is_first_attempt = not self._stated and not is_bound
             is_no_data = new.value is None or new.value in self._listed.constants
-            if is_no_data or is_given or is_first_attempt or is_written_in(new.value, self._prose):
+            if is_no_data or is_given or is_first_attempt or is_written_in(new.value, self._support.prose):
                 return None
             return Objection(f"adds {new}, which the request does not give", None if is_bound else str(new))
         is_guess = not is_given and (is_bound or old.value is None)
@@ -182,17 +201,30 @@ class JsonStatements(Statements):
         )
 
     def _is_kept(self, old: Value, new: Value) -> bool:
-        labels = {*words_in(old.key), *self._listed.units(old.key)}
-        return is_respelling(old.value, new.value, labels, self._listed.choices)
+        return is_respelling(old.value, new.value, self._labels(old.key), self._listed.choices)
+
+    def _labels(self, key: str) -> set[str]:
+        """The words that say nothing beside a value of this key."""
+        return {*words_in(key), *self._listed.units(key)}
 
     def _values(self, reply: str, read: Callable[[str], list[Value]] | None = None) -> dict[str, list[Value]]:
         """By folded key, the values under the schema's keys. Among mostly other keys, only a number counts."""
         text, listed, found = self.request.after_thinking(reply), self._listed, defaultdict(list)
-        is_foreign = listed.is_foreign(text) and not self.request.language.accepts(text)
-        for value in (read or _read)(text):
+        is_valid = self.request.language.accepts(text)
+        is_foreign = listed.is_foreign(text) and not is_valid
+        values = (read or _read)(text)
+        unlisted = [it.value for it in values if isinstance(it.value, str) and not listed.takes(it.key)]
+        for value in values:
             if listed.takes(value.key) and not (is_foreign and not isinstance(value.value, Decimal)):
+                value = value if is_valid else self._with_unit(value, unlisted)
                 found[folded(value.key)].append(value._replace(key=listed.keys.get(folded(value.key), value.key)))
         return dict(found)
+
+    def _with_unit(self, value: Value, words: list[str]) -> Value:
+        """A word that follows the number in the request is its unit, as in `{"minutes": 2, "unit": "hours"}`."""
+        amounts = (f"{value.value} {word}" for word in words if isinstance(value.value, Decimal) and word.isalpha())
+        amount = next((it for it in amounts if is_written_in(it, self._given)), None)
+        return value if amount is None else Value(value.key, amount, has_unit=True)
 
 
 class TextStatements(Statements):
@@ -206,7 +238,7 @@ class TextStatements(Statements):
     def add(self, reply: str) -> None:
         """An attempt is a block of code; or else a paragraph from its first data on, if that is nearly valid."""
         text = self.request.after_thinking(reply)
-        self._prose += f"\n{text}"
+        self._support.prose += f"\n{text}"
         first = next((it for it in _TOKEN.finditer(text) if self._holds_data(it[0])), None)
         paragraph = text[first.start() :].partition("\n\n")[0] if first else ""
         attempts = _FENCED.findall(text) or [paragraph] * bool(paragraph and self.request.is_nearly_valid(paragraph))
@@ -221,7 +253,7 @@ class TextStatements(Statements):
                     f"leaves out {token}", None if _is_literal(token) or self._is_requested(token) else answer
                 )
         for number in numbers_in(answer):
-            if not is_written_in(abs(number), f"{self._given}\n{self._prose}".replace("-", " ")):
+            if not is_written_in(abs(number), f"{self._given}\n{self._support.prose}".replace("-", " ")):
                 yield Objection(f"adds {number}, which the request does not give", answer)
 
     def _data(self, text: str) -> Counter[str]:

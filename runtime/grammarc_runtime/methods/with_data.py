@@ -20,6 +20,7 @@ from grammarc_runtime.meaning.schemas import Listed
 from grammarc_runtime.meaning.shapes import shape_of
 from grammarc_runtime.meaning.spellings import is_written_in, words_in
 from grammarc_runtime.meaning.statements import JsonStatements, Objection, TextStatements
+from grammarc_runtime.meaning.support import is_in_a_sentence
 from grammarc_runtime.methods.asking import ask, ask_masked, confirms, prefers_way_out
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
@@ -95,7 +96,7 @@ class _Attempts:
     def failure(self) -> Asking[Failure | None]:
         """None once the example has moved to an answer that stands."""
         example = self._example
-        first = _with_brackets(example) or recovered(self._context, example, example.output, points=True)
+        first = _with_brackets(example) or self._recovered(example.output)
         example.move_to(first)
         flaw = flaw_of(example.request, first)
         if flaw is None:
@@ -115,7 +116,7 @@ class _Attempts:
                 continue
             if reply.declined or takes_way_out(example.request, reply.text):
                 return self._last_word() if self._stated else DECLINED
-            answer = recovered(self._context, example, reply, points=True)
+            answer = self._recovered(reply)
             flaw = flaw_of(example.request, answer)
             if flaw is None and (yield from self._stands(reply, answer.text)):
                 example.move_to(answer)
@@ -126,6 +127,20 @@ class _Attempts:
             if flaw and not self._are_values_forced:
                 self._note(reply, answer)
         return self._last_word()
+
+    def _recovered(self, reply: Output) -> Output:
+        """The answer in `reply`; or else `reply`, also where recovery would leave out what gives a value its sense."""
+        example, stated = self._example, self._stated
+        answer = recovered(self._context, example, reply, points=True)
+        if answer.text == reply.text or not isinstance(stated, JsonStatements):
+            return answer
+        is_in_sentence = is_in_a_sentence(answer.text, example.request.after_thinking(reply.text))
+        may_ask_again = self._context.backend.is_chat and not self._replies
+        is_doubtful = is_in_sentence and (may_ask_again or stated.is_repeated(answer.text, reply.text))
+        if is_doubtful or stated.loses_unit(answer.text, reply.text):
+            example.recovery = None
+            return reply
+        return answer
 
     def _unless_clamped(self) -> Asking[Failure | None]:
         """A model that is shown a maximum may write it for a larger number. So it is asked what it writes unbounded."""
@@ -213,7 +228,7 @@ class _Attempts:
     def _stands(self, reply: Output, answer: str) -> Asking[bool]:
         """Whether a valid answer, which was recovered from `reply`, keeps to what was stated."""
         changes = self._changes(reply.text, answer)
-        objections = changes or self._guesses(reply, answer)
+        objections = changes + self._guesses(reply, answer)
         claims = list(dict.fromkeys(it.claim for it in objections if it.claim))
         may_confirm = all(it.claim for it in objections) and self._context.backend.is_chat
         if not objections or (
@@ -243,7 +258,7 @@ class _Attempts:
             or not (self._context.backend.is_chat and isinstance(stated, JsonStatements))
         ):
             return []
-        return [Objection(f"gives {value}, which the request does not", value) for value in stated.unfounded(answer)]
+        return stated.guesses(answer)
 
     def _is_prose_for_a_call(self) -> bool:
         """A call that is malformed still has a brace or a tag, or starts with a tool's name."""
