@@ -15,7 +15,10 @@ from grammarc.recovery.result import Fix, origin_of, quoted
 _CLOSING = {'"': '"', "'": "'", "“": '”“"', "„": '”“"', "”": '”“"', "‘": "’‘", "`": "`"}  # by a string's first mark
 _ANY_QUOTE = re.compile(r"""\\"|['“”‘’]""")
 _APOSTROPHE = re.compile(r"(?<=[^\W\d_])['’](?=[^\W\d_])")
-_PARTS = {"[": r"Q\s*[\]},]|,\s*Q|\A[^Q]*\sQ[^Q]*\Z|Q\s+Q|QQ\w|\A[^Q]*[^Q\s]Q\s.*\sQ", "{": r"Q\s*[\]}]|Q.*[:=]"}
+_PARTS = {
+    "[": r"Q\s*[\]},]|[,\[{]\s*Q|\A[^Q]*\sQ[^Q]*\Z|Q\s+Q|QQ\w|\A[^Q]*[^Q\s]Q\s.*\sQ",
+    "{": r"Q\s*[\]}]|[\[{]Q|Q.*[:=]",
+}
 """By what holds a string whose own mark is Q: where it would come apart, had a comma or a quote been left out."""
 _COMMENT_IN_WORDS = re.compile(r"[ \t]*#|//|/\*")
 _COMMENT_IN_STRING = re.compile(r'\s(?:#|//|/\*)[^"]*\Z')

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _KEY = re.compile(r"""([^\s"'“”‘’`{,:=][^"'“”‘’`{,:=\n]{0,80})["'”’`]?\s*[:=]""")
 _LABELLED = re.compile(r"""(?:^|, )[ \t]*(?:- )?["']?(\w+)["']?[ \t]*[:=]""", re.M)
 _MEMBER_BEFORE = re.compile(r"""(?:["'][^"'\n]*["']\s*:|["\]}]\s*,)\s*\Z""")
+_OPEN_BEFORE = re.compile(r"[{\[][^{}\[\]\n]*\Z")
 _MORE_AFTER = re.compile(r"\s*[,}\]]")
 _CLOSED_BELOW = re.compile(r"[ \t]*(?:(?://|#).*)?\n\s*[\]}]")
 _MEMBER_AFTER = re.compile(
@@ -120,7 +121,8 @@ class JsonAnswers:
         is_inside = _MEMBER_BEFORE.search(setting.before(text, start)) and _MORE_AFTER.match(text, answer.end)
         if text[start] in _CONTAINERS:
             return bool(is_inside) or self._is_among_labels(answer)
-        return bool(is_inside or _CLOSED_BELOW.match(text, answer.end))
+        is_opened = _OPEN_BEFORE.search(setting.before(text, start))
+        return bool(is_inside or is_opened or _CLOSED_BELOW.match(text, answer.end))
 
     def contenders(self, scan: Scan) -> list[Answer]:
         """Objects and arrays are looked for first, as there are far fewer places where one can start."""

@@ -124,6 +124,8 @@ def test_all_the_data_is_read(name, text, value):
         *((name, '{"id":1}\n{"id":2}') for name in ("json", "basket")),
         ("json", '{"id":1},\n{"id":2}'),
         ("json", '["red,"blue"]'),
+        ("json", 'It is {size "", n'),
+        ("json", r'[1 "two lines ["he said \"hi\"" "a, b", true]]'),
         ("json", "{a: 'x' b: 'y'}"),
         ("json", "{lang: C# and F#\n}"),
         ("json", r'{"a": "\sqrt{2}", "b": "x \times y"}'),
