@@ -12,7 +12,6 @@ from grammarc.errors import (
     RecoveryError,
     SpecError,
 )
-from grammarc.explanation.citations import Citation
 from grammarc.explanation.problem import Problem
 from grammarc.language import Language
 from grammarc.lattice.lattice import Lattice
@@ -20,6 +19,7 @@ from grammarc.limits import Limits
 from grammarc.markers import Matching, Quote
 from grammarc.matching.matcher import Matcher
 from grammarc.matching.prefix import Prefix
+from grammarc.output_type import Citation
 from grammarc.recovery.result import Fix, Recovery
 from grammarc.repair.result import Edit, Repair
 from grammarc.reward import reward

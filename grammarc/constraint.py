@@ -20,19 +20,18 @@ from grammarc.cache import Cache
 from grammarc.chat import input_of
 from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding
-from grammarc.compiler.forms import Forms
 from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
-from grammarc.joint.language import language_of
-from grammarc.joint.plan import Plan
 from grammarc.json import schemas
-from grammarc.json.recovering import is_json
+from grammarc.json.output_type import JsonOutput
 from grammarc.json.tools import definitions, schema_of
 from grammarc.language import Language
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
+from grammarc.output_type import OutputType
 from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
+from grammarc.requirements.plan import Plan
 from grammarc.spec import tree
 from grammarc.thinking import Thinking
 
@@ -57,14 +56,14 @@ class Constraint:
         thinking: Thinking | None = None,
     ) -> None:
         """`model` is the Pydantic model or adapter that the spec was made from, if any; likewise `tools`."""
-        self._plan = Plan(spec, limits)
-        spec = self._plan.loose
-        self._forms = Forms(spec, limits, _refuse_if_empty)
+        self._plan = Plan(spec, limits, _refuse_if_empty)
+        self._forms = forms = self._plan.forms
+        self._type, spec = JsonOutput(forms, model) if spec.is_json else OutputType(forms), forms.spec
         if spec.lenient or spec.data:
             checks.check_recovery(spec)
         self.model, self.tools, self.many_calls = model, tuple(tools), many_calls
         self.thinking = thinking or Thinking()
-        self.is_json, self.is_quote = is_json(spec), is_quote(spec)
+        self.is_json, self.is_quote = spec.is_json, is_quote(spec)
         self.has_data = self.is_json or self.is_quote or spec.data is not None
         """Whether an edit could change what an output says, and not only its form."""
         self._program = self._forms.program
@@ -110,7 +109,7 @@ class Constraint:
 
     def bind(self, /, input: str = "", **params: object) -> Language:
         """The language of one example."""
-        return language_of(self, self._plan, self._forms, self._program.values.scope(input, params))
+        return Language(self, self._plan, self._type, self._program.values.scope(input, params))
 
     def bind_example(self, example: Example) -> Language:
         """`bind` for an input text, or for a record, whose other fields are ignored. With `messages` in place of
@@ -144,7 +143,7 @@ class Constraint:
 
     def summary(self) -> str:
         """What the spec compiles to, in plain text."""
-        return summary(self._forms.program_of(self._forms.unrolled(0)))
+        return summary(self._forms.program_of(self._forms.unrolled(0)), self._plan.notes())
 
     def hint(self, output: str) -> str | None:
         """Advice, if `output` looks like characters and the spec reads words, or the reverse."""

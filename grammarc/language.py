@@ -1,59 +1,68 @@
-"""The valid outputs of one example."""
+"""The valid outputs of one example: the product of its requirements."""
 
 from __future__ import annotations
 
 import itertools
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast, overload
 
+from lark import Token, Tree
+
 from grammarc import cache
-from grammarc.automata.escapes import plainly_spelled
-from grammarc.compiler.binding import Binding
 from grammarc.compiler.expressions import Style
-from grammarc.compiler.forms import Form, Forms
 from grammarc.compiler.values import Scope
 from grammarc.errors import InexactWarning, InputError, LimitError, RecoveryError
-from grammarc.explanation.citations import Citation, citations
-from grammarc.explanation.explaining import explain, explainer_of
-from grammarc.explanation.problem import Problem
+from grammarc.explanation.explaining import Explainer
+from grammarc.explanation.problem import Fault, Problem
 from grammarc.export import exporting
 from grammarc.export.notations import Notation
 from grammarc.export.productions import Productions
-from grammarc.json.recovering import JsonRecoverer, is_grounded, is_json
-from grammarc.json.values import value_of
 from grammarc.lattice.lattice import Lattice, lattice_of
-from grammarc.matching.emptiness import emptiness
 from grammarc.matching.masks import Masks, MaskSource
 from grammarc.matching.matcher import Matcher
-from grammarc.matching.parsing import parses
-from grammarc.matching.prefix import Prefix, empty_prefix
+from grammarc.matching.prefix import Prefix
 from grammarc.matching.sampling import sample
-from grammarc.matching.vocabulary import Vocabulary, vocabulary_of
-from grammarc.recovery.recovering import Invalid, Recoverer, Subject, holds_data
+from grammarc.matching.vocabulary import vocabulary_of
+from grammarc.output_type import Citation, OutputType
+from grammarc.parsing.trees import tree_of
+from grammarc.recovery.recovering import Invalid, Subject, holds_data
 from grammarc.recovery.result import Fix, Recovery, quoted
-from grammarc.repair import search
-from grammarc.repair.faults import item_by_item
-from grammarc.repair.refining import LOOSEST, refined
-from grammarc.repair.repairing import ANY_NEAREST, Found, Prefer, Wish, nearest
-from grammarc.repair.result import Repair, Script
+from grammarc.repair.dropping import by_dropping
+from grammarc.repair.nearest import Found, Prefer, Wish
+from grammarc.repair.result import Repair
+from grammarc.repair.strategies import Job
+from grammarc.requirements.grammar import CompiledGrammar
+from grammarc.requirements.plan import Plan
+from grammarc.requirements.product.exporting import product_productions
+from grammarc.requirements.product.masks import ProductMasks
+from grammarc.requirements.product.prefix import ProductPrefix, product_start
 from grammarc.units import Ranges, join, split, symbols_of
 
 if TYPE_CHECKING:
     from grammarc.constraint import Constraint
 
+Output = str | Sequence[str]
+
 
 class Language:
-    """Made by `Constraint.bind`. An output is a string or a list of symbols."""
+    """The valid outputs of one example. `Constraint.bind` makes it. It pickles, and threads may share it.
 
-    def __init__(self, constraint: Constraint, forms: Forms, scope: Scope) -> None:
-        self.constraint = constraint
-        self._forms, self._scope = forms, scope
-        self._unit = forms.spec.output_unit
-        self._bindings = {forms.first: forms.bind(forms.first, scope)}
+    An *output* is a string, or a list of symbols: characters or words, as the spec says. A method that takes one raises
+    `InputError` for anything else, and `LimitError` if it is longer than `Limits.output_length`. A method that needs
+    some valid output raises `EmptyLanguageError` if there is none.
+    """
+
+    def __init__(self, constraint: Constraint, plan: Plan, output_type: OutputType, scope: Scope) -> None:
+        self.constraint, self.requirements = constraint, plan.requirements(scope)
+        self._plan, self._type, self._scope = plan, output_type, scope
+        self._grammar, self._beside, _, self._whole = self.requirements
+        self._forms, self._unit = plan.forms, constraint.output_unit
+        self._binding = self._grammar.bound(self._forms.first)  # at once, so that an empty language is refused early
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.constraint.bind_example, ({name: self._scope[name] for name in ("input", *self.constraint.params)},)
@@ -61,12 +70,40 @@ class Language:
     def __repr__(self) -> str:
         return f"<Language of {self.constraint.name} for {self._scope['input']!r:.60}>"
 
-    def accepts(self, output: str | Sequence[str]) -> bool:
-        return self._accepts(self._symbols(output))
+    def accepts(self, output: Output) -> bool:
+        """Whether `output` is valid."""
+        text = self._text(output)
+        return self._grammar.accepts(text) and all(requirement.accepts(text) for requirement in self._beside)
 
-    def distance(self, output: str | Sequence[str]) -> int:
-        """g: the least cost of edits that make `output` valid. Past the work budget, an upper bound, with a warning."""
-        [(_, cost, lower_bound)] = self._nearest(self._symbols(output))
+    def broken(self, output: Output) -> tuple[str, ...]:
+        """The `require` lines, as they are written, that `output` breaks."""
+        text = self._text(output)
+        failed = {line for requirement in (self._grammar, *self._beside) for line in requirement.broken_lines(text)}
+        return tuple(line.text for line in self._forms.spec.requires if line.text in failed)
+
+    def explain(self, output: Output) -> list[Problem]:
+        """Each independent fault of `output`, in the order of their places; none if it is valid."""
+        text = self._text(output)
+        return [] if self.accepts(text) else self._explainer(text).problems(self._faults)
+
+    def parse(self, output: Output) -> Tree[Token]:
+        """The parse tree of a valid `output`, by the spec's own rule names. Raises `InputError` if it is not valid.
+
+        The text between a node's subtrees is in `lark.Token`s, and `meta.start_pos` and `meta.end_pos` are offsets into
+        the output. Under an ambiguous grammar it is one of the trees.
+        """
+        return tree_of(self._forms, self._grammar.scope, self._valid_text(output, "a parse tree"))
+
+    def citations(self, output: str) -> list[Citation]:
+        """Where each quote of `output` stands in its passage, in order. Raises `InputError` if it is not valid."""
+        return self._type.citations(self._grammar.scope, self._valid_text(output, "citations"))
+
+    def distance(self, output: Output) -> int:
+        """g: the least cost of edits that make `output` valid.
+
+        If `Limits.work` runs out first, it is an upper bound, and comes with an `InexactWarning`.
+        """
+        _, cost, lower_bound = self._nearest(output, Wish())[0]
         if cost > lower_bound:
             message = f"the work budget ended with g between {lower_bound} and {cost}; see Limits.work"
             warnings.warn(message, InexactWarning, stacklevel=2)
@@ -76,15 +113,15 @@ class Language:
     def repair(self, output: str) -> Repair[str]: ...  # type: ignore[overload-overlap]
     @overload
     def repair(self, output: Sequence[str]) -> Repair[list[str]]: ...
-    def repair(self, output: str | Sequence[str]) -> Repair[Any]:
-        """A nearest valid output; among those, one that deletes or replaces the fewest symbols.
+    def repair(self, output: Output) -> Repair[Any]:
+        """A nearest valid output, of the same type as `output`; of the ties, one that deletes or replaces the least.
 
         A quote under a schema stays one quote, even where splitting it would take fewer edits.
         """
         return self._repairs(output)[0]
 
     def repairs(
-        self, output: str | Sequence[str], limit: int = 16, prefer: Callable[[int], Iterable[str]] | None = None
+        self, output: Output, limit: int = 16, prefer: Callable[[int], Iterable[str]] | None = None
     ) -> list[Repair[Any]]:
         """Up to `limit` distinct nearest outputs, spread over the ties, for a model to choose from.
 
@@ -98,21 +135,6 @@ class Language:
         distinct = {tuple(repair.output): repair for repair in reversed(found)}
         return [repair for repair in found if distinct[tuple(repair.output)] is repair][:limit]
 
-    def broken(self, output: str | Sequence[str]) -> tuple[str, ...]:
-        """The `require` lines, as written, that `output` breaks."""
-        symbols = self._symbols(output)
-        if self._forms.spec.counts:
-            return () if self._accepts(symbols) else (self._forms.spec.requires[0].text,)
-        binding = self._bound(self._forms.unrolled(len(symbols)))
-        classes = binding.alphabet.classify(symbols)
-        failed = [
-            require
-            for number, operand in enumerate(binding.program.operands)
-            if not search.accepts(binding.only([number]), classes)
-            for require in operand.requires
-        ]
-        return tuple(require.text for require in binding.program.spec.requires if require in failed)
-
     def recover(self, text: str, *, question: str | None = None) -> Recovery:
         """The answer that the writer of `text` meant, with its data unchanged. If there is none, `RecoveryError`.
 
@@ -121,33 +143,21 @@ class Language:
         """
         if not isinstance(question, str | None):
             raise InputError(f"question must be a text, not {question!r:.60}")
-        text, spec = self._text(text), self._forms.spec
+        text = self._text(text)
         if self.accepts(text):
-            return Recovery(text, value_of(spec, text, self.constraint.model), (), False, text)
+            return Recovery(text, self._type.value(text), (), False, text)
         try:
-            found = (JsonRecoverer if is_json(spec) else Recoverer)(self._subject(question), text).recover()
+            found = self._type.recoverer(self._subject(question), text).recover()
         except Invalid as invalid:
             [answer] = invalid.args
             reasons = "; ".join(problem.message for problem in self.explain(answer))
             raise RecoveryError(f"the answer {quoted(answer)} is not valid: {reasons}") from None
         recovery = Recovery(found.output, None, tuple(found.with_surroundings(text)), found.answer.truncated, text)
         try:
-            return replace(recovery, value=value_of(spec, found.output, self.constraint.model))
+            return replace(recovery, value=self._type.value(found.output))
         except RecoveryError as error:
             error.recovery = recovery
             raise
-
-    def explain(self, output: str | Sequence[str]) -> list[Problem]:
-        """Each independent fault of `output`, in the order of their places; none if it is valid."""
-        text = self._text(output)
-        return [] if self.accepts(text) else explain(self._subject(), text)
-
-    def citations(self, output: str) -> list[Citation]:
-        """Where each quote of a valid output stands in its passage, in the output's order."""
-        text = self._text(output)
-        if not self.accepts(text):
-            raise InputError(f"only a valid output has citations, and {quoted(text)} is not; explain() says why")
-        return citations(self._subject(), text)
 
     def holds_data(self, text: str) -> bool:
         """Whether `text` has any of what the spec declares as `%data`."""
@@ -155,8 +165,12 @@ class Language:
 
     def prefix(self, symbols: Collection[str] | None = None) -> Prefix:
         """The empty start of an output, for decoding left to right; with only `symbols`, if they are given."""
-        at_hand = None if symbols is None else frozenset(filter(self._is_symbol, symbols))
-        return empty_prefix(self._bound(self._forms.exact()), at_hand)
+        if symbols is None:
+            return self._whole.start() if self._whole else self._start
+        at_hand = frozenset(filter(self._is_symbol, symbols))
+        if self._whole:
+            return self._whole.limited_to(at_hand).start()
+        return product_start([it.limited_to(at_hand) for it in (self._grammar, *self._beside)], self._forms)
 
     def matcher(
         self,
@@ -167,69 +181,114 @@ class Language:
         whitespace: int | None = None,
         strip_space: bool = False,
     ) -> Matcher:
-        """Token masks. `tokens` has each id's bytes, or None for a special token; `stops` end an output.
+        """Token masks for one output. `tokens` has each id's bytes, or None for a special token; `stops` end an output.
 
         With `max_tokens`, only tokens from which a valid output can be finished in that many, besides its stop. Under
-        a schema, `whitespace` bounds each run of it, and 0 gives compact JSON. `strip_space` says that a space which
-        opens the first token is the tokenizer's, and no part of the output.
+        a schema, `whitespace` bounds each run of it, and 0 allows none. `strip_space` says that a space which opens
+        the first token is the tokenizer's, and no part of the output.
+
+        Raises `InputError` if the tokens cannot write a valid output, or none within `max_tokens`.
         """
         most = None if max_tokens is None else _whole_number("max_tokens", max_tokens)
         spaces = None if whitespace is None else _whole_number("whitespace", whitespace)
-        masks = self._masks(vocabulary_of(tokens, stops), spaces, only_written=most is not None)
+        vocabulary, whole = vocabulary_of(tokens, stops), self._whole
+        masks: MaskSource
+        if whole:
+            masks = Masks.of(whole.bound(whole.forms.offered(spaces)), vocabulary, only_written=most is not None)
+        else:
+            masks = ProductMasks(self._start, vocabulary)
         return Matcher(masks, most, bool(strip_space), lambda: split(self.prefix().completion(), self._unit))
 
     def lattice(self, vocab: Sequence[str], length: int) -> Lattice:
-        """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over."""
-        length = _whole_number("a length", length)
-        return lattice_of(self._bound(self._forms.unrolled(length)), vocab, length)
+        """The valid outputs that are `length` entries of `vocab`, to sum or maximise a model's scores over.
+
+        Raises `InputError` if the spec has a requirement that no machine can hold, such as `distinct`.
+        """
+        length, grammar = _whole_number("a length", length), self._grammar
+        for requirement in self._beside:
+            if (joined := requirement.joined(grammar)) is None:
+                raise InputError(f"a spec with `{requirement.line}` has no lattice, as no machine can hold that line")
+            grammar = joined
+        return lattice_of(grammar.bound(self._forms.unrolled(length)), vocab, length)
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[str]:
-        """`count` valid outputs, varied but not uniform; distinct as far as a few tries allow."""
-        if not isinstance(count, int) or count < 0:
-            raise InputError(f"count must be a whole number, not {count!r}")
-        return sample(self._bound(self._forms.exact()), count, seed)
+        """`count` valid outputs, varied but not uniform, and distinct as far as a few tries allow. They follow from
+        `seed` alone."""
+        count, grammar = _whole_number("count", count), self._whole or self._grammar
+        texts = sample(grammar.bound(grammar.forms.exact()), count, seed)
+        if self._whole:
+            return texts
+        return [join(split(by_dropping(self._start, text), self._unit), self._unit) for text in texts]
 
     def export(self, to: str = "gbnf", *, exact: bool = True, whitespace: int | None = None) -> str:
         """The valid outputs as a grammar in "gbnf" or "lark", for another engine. `whitespace` is `matcher`'s.
 
         Unless it is `exact`, the grammar is one to decode under, whose outputs you then check. It has only plain
-        spellings, and if it is still too large it fixes the order of keys, and leaves out what makes it so.
+        spellings, and if it is still too large it fixes the order of keys, and leaves out what makes it so. An exact
+        one that would be too large raises `LimitError`.
         """
         notation = exporting.notation_named(to)
         style = Style(not exact, None if whitespace is None else _whole_number("whitespace", whitespace))
-        return cache.shared.get(
-            self._identity, (notation, style), lambda: self._exported(notation, style), sys.getsizeof
-        )
+        shared_by = self if self._beside else self._binding  # examples with one binding have one language
+        return cache.shared.get(shared_by, (notation, style), lambda: self._exported(notation, style), sys.getsizeof)
 
-    @property
-    def _identity(self) -> object:
-        """What examples with the same language share."""
-        return self._bound(self._forms.first)
+    @cached_property
+    def _start(self) -> ProductPrefix:
+        return product_start([self._grammar, *self._beside], self._forms)
+
+    def _faults(self, text: str) -> Iterator[Fault]:
+        for requirement in (self._grammar, *self._beside, *self.requirements.joined):
+            yield from () if requirement.accepts(text) else requirement.problems(text)
+
+    def _nearest(self, output: Output, wish: Wish) -> list[Found]:
+        return Job(self, self._symbols(output), wish, self._type.first_arrangement).run(self._type.strategies)
+
+    def _repairs(self, output: Output, limit: int = 1, prefer: Prefer | None = None) -> list[Repair[Any]]:
+        found = self._nearest(output, Wish(limit, prefer, self._type.keeps_quotes))
+        return [self._as_repair(output, each) for each in found]
+
+    def _as_repair(self, output: Output, found: Found) -> Repair[Any]:
+        script, cost, lower_bound = found
+        result: Any = script.result()
+        if not isinstance(output, str):
+            output = list(output)
+        elif self._unit == "words":
+            result = join(result, "words") if cost else output
+        return Repair(result, cost, script, cost == lower_bound, lower_bound, cast(Any, output), self._unit)
 
     def _exported(self, notation: Notation, style: Style) -> str:
+        forms = self._forms
         try:
-            return exporting.text_of(self._productions(style), notation, self._forms.limits)
+            return exporting.text_of(self._productions(style), notation, forms.limits)
         except LimitError:
             if not style.plain:
                 raise
-        binding = self._bound(self._forms.styled(self._forms.unrolled(0), style))
-        return exporting.text_of(exporting.productions(binding, style, may_loosen=True), notation, self._forms.limits)
+        binding = self._grammar.bound(forms.styled(forms.unrolled(0), style))
+        return exporting.text_of(exporting.productions(binding, style, may_loosen=True), notation, forms.limits)
 
     def _productions(self, style: Style) -> Productions[Ranges]:
-        return exporting.productions(self._bound(self._forms.styled(self._forms.exact(), style)), style)
+        if self._whole:
+            return self._whole.productions(style)
+        if not all(requirement.joined(self._grammar) for requirement in self._beside):
+            return product_productions(self._start, self._forms.limits)
+        try:
+            return CompiledGrammar(self._plan.exportable, self._scope).productions(style)
+        except LimitError:
+            raise self._forms.limits.exceeded("productions", "the exported grammar") from None
 
-    def _masks(self, vocabulary: Vocabulary, whitespace: int | None, only_written: bool) -> MaskSource:
-        return Masks.of(self._bound(self._forms.offered(whitespace)), vocabulary, only_written)
-
-    def _bound(self, form: Form) -> Binding:
-        if form not in self._bindings:
-            self._bindings[form] = self._forms.bind(form, self._scope)
-        return self._bindings[form]
+    def _explainer(self, text: str) -> Explainer:
+        return self._type.explainer(self._type.recoverer(self._subject(), text))
 
     def _subject(self, question: str | None = None) -> Subject:
-        return Subject(self._forms, self._scope, self.accepts, self.constraint.thinking, question)
+        return Subject(self._forms, self._grammar.scope, self.accepts, self.constraint.thinking, question)
 
-    def _text(self, output: str | Sequence[str]) -> str:
+    def _valid_text(self, output: Output, wanted: str) -> str:
+        text = self._text(output)
+        if not self.accepts(text):
+            raise InputError(f"only a valid output has {wanted}, and {quoted(text)} is not; explain() says why")
+        return text
+
+    def _text(self, output: Output) -> str:
         symbols = self._symbols(output)
         return output if isinstance(output, str) else join(symbols, self._unit)
 
@@ -242,7 +301,7 @@ class Language:
         except TypeError:
             return False
 
-    def _symbols(self, output: str | Sequence[str]) -> Sequence[str]:
+    def _symbols(self, output: Output) -> Sequence[str]:
         if isinstance(output, str):
             symbols = symbols_of(output, self._unit)
         elif isinstance(output, list | tuple):
@@ -256,56 +315,10 @@ class Language:
         self._forms.limits.check("output_length", len(symbols), f"an output of {len(symbols):,} symbols")
         return symbols
 
-    def _accepts(self, symbols: Sequence[str]) -> bool:
-        """The sweep is the faster, but is not worth building a machine for."""
-        form = self._forms.unrolled(len(symbols))
-        if is_grounded(self._forms):  # a passage in every spelling is six times as large
-            binding = self._bound(self._forms.first)
-            return parses(binding.language, binding.alphabet.classify(plainly_spelled("".join(symbols))))
-        if self._forms.spec.counts and not self._forms.is_built(form):
-            binding = self._bound(self._forms.exact())
-            return parses(binding.language, binding.alphabet.classify(symbols))
-        binding = self._bound(form)
-        return search.accepts(binding.language, binding.alphabet.classify(symbols))
-
-    def _nearest(self, symbols: Sequence[str], wish: Wish = ANY_NEAREST) -> list[Found]:
-        found = self._searched(symbols, wish)
-        if found[0].cost == found[0].lower_bound or not is_grounded(self._forms):
-            return found
-        one = Wish(keeps_quotes=wish.keeps_quotes)
-        return [item_by_item(found[0], self._bound(LOOSEST), lambda text: self._searched(text, one)[0], self._accepts)]
-
-    def _searched(self, symbols: Sequence[str], wish: Wish) -> list[Found]:
-        forms = self._forms
-        if not forms.is_built(forms.unrolled(0)) and self._accepts(symbols):
-            return [Found(Script(symbols, ()), 0, 0)]
-
-        def search_in(form: Form) -> list[Found]:
-            binding = forms.bind(form, self._scope) if form.arrangement.orders else self._bound(form)
-            found = nearest(binding, symbols, wish)
-            if found is None:
-                raise emptiness(binding)
-            return found
-
-        return refined(forms, len(symbols), search_in, self._accepts)
-
-    def _repairs(self, output: str | Sequence[str], limit: int = 1, prefer: Prefer | None = None) -> list[Repair[Any]]:
-        wish = Wish(limit, prefer, keeps_quotes=is_grounded(self._forms))
-        return [self._as_repair(output, found) for found in self._nearest(self._symbols(output), wish)]
-
-    def _as_repair(self, output: str | Sequence[str], found: Found) -> Repair[Any]:
-        script, cost, lower_bound = found
-        result: Any = script.result()
-        if not isinstance(output, str):
-            output = list(output)
-        elif self._unit == "words":
-            result = join(result, "words") if cost else output
-        return Repair(result, cost, script, cost == lower_bound, lower_bound, cast(Any, output), self._unit)
-
 
 def fixes_of_form(language: Language, text: str) -> list[Fix]:
     """What recovery would do to set the final answer apart and mend its form, whether or not it is then valid."""
-    return explainer_of(language._subject(), text).fixes()
+    return language._explainer(text).fixes()
 
 
 def _whole_number(name: str, value: object) -> int:

@@ -57,18 +57,18 @@ class _Spelled(Nfa):
 
 class CountingGrammar:
     """Each name, loop and regular operator is a rule, and rule 0 is the root. An operator that depends on the example
-    is a hole, and is built at `bind`."""
+    is a hole, and is built at `bind`. Rule i is that of `nodes[i]`."""
 
     def __init__(self, root: tree.Expr, builder: Builder) -> None:
         self._builder = builder
         self._numbers: dict[tree.Expr | str, int] = {}
-        self._nodes: list[tree.Expr] = []
+        self.nodes: list[tree.Expr] = []
         self._loops: list[Loop] = []
         self._holes: dict[int, tree.Expr] = {}
         self._rules: list[Nfa] = []
         self._states = 0
         self._call(tree.Seq((root,)))
-        for node in self._nodes:
+        for node in self.nodes:
             self._rules.append(self._rule(node))
             self._states += self._rules[-1].states
             builder.limits.check("states", self._states, "the grammar")
@@ -100,8 +100,8 @@ class CountingGrammar:
         """The label that calls the rule for `node`."""
         key = node.name if isinstance(node, tree.Ref) else node
         if key not in self._numbers:
-            self._numbers[key] = len(self._nodes)
-            self._nodes.append(node)
+            self._numbers[key] = len(self.nodes)
+            self.nodes.append(node)
         return CALL + self._numbers[key]
 
     def _rule(self, node: tree.Expr) -> Nfa:

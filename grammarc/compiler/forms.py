@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import NamedTuple
 
 from grammarc.compiler.arrangements import Arrangement, is_large
@@ -46,9 +47,10 @@ _ONLY_FORM = Form(0)
 class Forms:
     """`first` is compiled at once, so that mistakes show at once. `check` may refuse each new binding of it."""
 
-    def __init__(self, spec: tree.Spec, limits: Limits, check: Callable[[Binding], None]) -> None:
+    def __init__(self, spec: tree.Spec, limits: Limits, check: Callable[[Binding], None] | None = None) -> None:
         self.spec, self.limits, self._check = spec, limits, check
         self._compiled: dict[Form, _Compiled] = {}
+        self._others: dict[object, Forms] = {}
         nodes = tree.walk(*spec.rules, *spec.requires)
         special = [node for node in nodes if isinstance(node, tree.Members | tree.Lexeme | tree.Space)]
         self._has_one_form = not special
@@ -77,9 +79,12 @@ class Forms:
         breakable = bisect_left(self._bounds, min(max(length, _ALWAYS_UNROLLED + 1), NO_BOUND))
         return Form(self._bounds[breakable - 1], arrangement=arrangement)
 
-    def is_built(self, form: Form) -> bool:
-        """Whether the form is built already, and does not just stand in for a large set."""
-        return form in self._compiled and (form.horizon is None or not self.has_large_sets)
+    def requiring(self, body: tree.Expr, key: object = None) -> Forms:
+        """The spec's rules and values, with `body` as the only requirement. It is kept under `key`, or else `body`."""
+        if (key := key or body) not in self._others:
+            spec = replace(self.spec, requires=(tree.Require(body, ""),), costs=(), lenient=None)
+            self._others[key] = Forms(spec, self.limits)
+        return self._others[key]
 
     def program_of(self, form: Form) -> Program:
         return self._get(form).program
@@ -91,7 +96,7 @@ class Forms:
         binding = compiled.find(key)
         if binding is None:
             binding = bind(compiled.program, scope)
-            if form == self.first:
+            if form == self.first and self._check:
                 self._check(binding)
             compiled.keep(key, binding)
         return binding

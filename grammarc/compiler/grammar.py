@@ -22,7 +22,7 @@ from grammarc.spec.grounded import Grounded
 _CHARACTER = tree.Escaped(tree.AnySymbol())
 
 
-class Grammar:
+class UnrolledGrammar:
     def __init__(self, root: tree.Expr, builder: Builder, *, as_written: bool = False) -> None:
         """`as_written` skips the passes that change derivations, and keeps a rule for each of `names`."""
         graph = builder.rules

@@ -13,7 +13,7 @@ from grammarc.compiler import checks
 from grammarc.compiler.builder import Builder
 from grammarc.compiler.counting import CountingGrammar
 from grammarc.compiler.expressions import Style, char_alphabet, lexeme
-from grammarc.compiler.grammar import Grammar
+from grammarc.compiler.grammar import UnrolledGrammar
 from grammarc.compiler.rules import RuleGraph, reads_values
 from grammarc.compiler.values import Evaluator, Scope, check_types
 from grammarc.compiler.words import WordAlphabet
@@ -62,9 +62,11 @@ class Program:
                 operands.setdefault(key, Operand(part, [])).requires.append(require)
         self.operands = list(operands.values())
         self.main = 0 if counting else self._main_operand()
-        self.grammar: Grammar | CountingGrammar | None = None
+        self.grammar: UnrolledGrammar | CountingGrammar | None = None
         if self.main is not None:
-            self.grammar = (CountingGrammar if counting else Grammar)(self.operands[self.main].body, self.builder)
+            self.grammar = (CountingGrammar if counting else UnrolledGrammar)(
+                self.operands[self.main].body, self.builder
+            )
         for number, operand in enumerate(self.operands):
             if number != self.main:
                 self.builder.prepare(operand.body)

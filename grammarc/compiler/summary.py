@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 
-from grammarc.compiler.grammar import Grammar
+from grammarc.compiler.grammar import UnrolledGrammar
 from grammarc.compiler.program import Program
 from grammarc.spec import tree
 
@@ -20,7 +21,8 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
-def summary(program: Program) -> str:
+def summary(program: Program, beside: Mapping[str, str]) -> str:
+    """`beside` says of some `require` lines what is checked beside the machine."""
     spec, rules = program.spec, program.rules
     recursive = [
         name for group in rules.groups if group.recursive for name in group.names if not rules.first[name].hidden
@@ -40,10 +42,11 @@ def summary(program: Program) -> str:
     for require in spec.requires:
         kind = "context-free" if rules.irregularity(require.body) else "regular"
         when = "built for each example" if rules.is_dynamic(require.body) else "built once"
-        rows.append(("requires", f"{' '.join(require.text.split()):.100}   [{kind}, {when}]"))
+        notes = ", ".join([kind, when, *filter(None, [beside.get(require.text)])])
+        rows.append(("requires", f"{' '.join(require.text.split()):.100}   [{notes}]"))
     if not spec.requires:
         rows.append(("requires", "nothing: every output is valid"))
-    if isinstance(grammar := program.grammar, Grammar):
+    if isinstance(grammar := program.grammar, UnrolledGrammar):
         size = f"{_counted(grammar.states, 'state', 'states')} in {_counted(len(grammar.names), 'rule', 'rules')}"
         left = ", left-recursive" if grammar.left_recursive else ""
         rows.append(("grammar", f"{size} once normalised{left}"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from grammarc.recovery.result import either, line_and_column, quoted
 
@@ -26,9 +27,17 @@ class Problem:
         return f"line {self.line}, column {self.column}: {self.message}"
 
 
-def problem(text: str, position: int, what: str, expected: Sequence[str] = (), path: str | None = None) -> Problem:
-    message = f"{path}: {what}" if path else what
-    return Problem(position, *line_and_column(text, position), message, tuple(expected), path)
+class Fault(NamedTuple):
+    """A problem before it has its line and column."""
+
+    position: int
+    what: str
+    expected: Sequence[str] = ()
+    path: str | None = None
+
+    def in_text(self, text: str) -> Problem:
+        message = f"{self.path}: {self.what}" if self.path else self.what
+        return Problem(self.position, *line_and_column(text, self.position), message, tuple(self.expected), self.path)
 
 
 def found_and_expected(found: str, expected: Sequence[str]) -> str:

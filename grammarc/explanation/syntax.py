@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from grammarc.explanation.expecting import LONGEST_WORD, Option, options
-from grammarc.explanation.problem import alternatives, found_and_expected
+from grammarc.explanation.problem import Fault, alternatives, found_and_expected
 from grammarc.matching.prefix import Prefix
 from grammarc.recovery.result import quoted
 
@@ -19,12 +18,6 @@ _MOST_FAULTS = 50
 _LOOKAHEAD = 8  # characters over which changes are compared; over more, opening a string would always win
 _LEAST_PROGRESS = 4  # characters, without which the next fault is taken to be the same one
 _WORD = {"chars": re.compile(r"\w+"), "words": re.compile(r"\S+")}
-
-
-class Fault(NamedTuple):
-    position: int
-    what: str
-    expected: list[str]
 
 
 def faults(prefix: Prefix, text: str, unit: str) -> Iterator[Fault]:

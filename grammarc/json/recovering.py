@@ -23,9 +23,11 @@ from grammarc.limits import Limits
 from grammarc.recovery.answers import Answer
 from grammarc.recovery.recovering import Invalid, Mended, Recoverer, Subject
 from grammarc.recovery.result import Fix, composed, moved, origin_of, quoted
-from grammarc.spec import cfg, tree
+from grammarc.spec import cfg
 from grammarc.spec.library import shipped
+from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source
+from grammarc.spec.syntax.statements import ImportLine
 
 if TYPE_CHECKING:
     from grammarc.json.violations import Schema
@@ -37,20 +39,11 @@ _SCHEMA_BYTES = 10  # for each character of its text
 
 @once
 def _json_forms() -> Forms:
-    return Forms(
-        cfg.read(Source("json.cfg", _json_source(), Limits()), NotImplemented).folded(), Limits(), lambda _: None
-    )
+    def no_imports(line: ImportLine) -> Module:
+        raise AssertionError(f"json.cfg imports {line.target}")
 
-
-@once
-def _json_source() -> str:
-    return shipped()["json"].read_text(encoding="utf-8")
-
-
-def is_json(spec: tree.Spec) -> bool:
-    """Whether it is a schema, or the shipped `json`."""
-    origin = spec.origin
-    return origin.syntax == "json-schema" or (origin.name == "json.cfg" and origin.text == _json_source())
+    source = Source("json.cfg", shipped()["json"].read_text(encoding="utf-8"), Limits())
+    return Forms(cfg.read(source, no_imports).folded(), Limits())
 
 
 def is_grounded(forms: Forms) -> bool:
@@ -61,6 +54,8 @@ def is_grounded(forms: Forms) -> bool:
 def parsed(text: str, **options: Any) -> Any:
     try:
         return json.loads(text, **options)
+    except json.JSONDecodeError as error:  # only a spec that says `%output json` and allows more can lead here
+        raise RecoveryError(f"the answer is not JSON: {error}") from None
     except (RecursionError, ValueError):
         raise RecoveryError("the answer nests too deeply, or has too long a number, for Python to parse") from None
 

@@ -10,19 +10,18 @@ from decimal import Decimal
 from typing import Any
 
 from grammarc.errors import RecoveryError
-from grammarc.json.recovering import is_json, parsed
+from grammarc.json.recovering import parsed
 from grammarc.json.spans import pointer, spans
 from grammarc.recovery.result import Fix, fixed, quoted
-from grammarc.spec import tree
 
 _MAY_NOT_FIT = re.compile(r"\d[eE]|[\d.]{17}")  # a float keeps any 15 digits
 
 
-def value_of(spec: tree.Spec, output: str, model: Any) -> Any:
-    """An instance of the Pydantic model, if there is one; else parsed JSON; else the text."""
+def value_of(output: str, model: Any) -> Any:
+    """An instance of the Pydantic model, if there is one; and else parsed JSON."""
     validate = getattr(model, "model_validate_json", None) or getattr(model, "validate_json", None)
     if validate is None:
-        return parsed(output, parse_float=_as_float) if is_json(spec) else output
+        return parsed(output, parse_float=_as_float)
     try:
         value = validate(output)
     except ValueError as error:  # its own validators can ask for more than its schema says

@@ -153,9 +153,7 @@ def _registry(root: Any) -> Any:
 def string_forms(keyword: str, argument: str, limits: Limits) -> Forms | None:
     """The strings that one keyword allows, as our own reader has it; None if it cannot say."""
     try:
-        return Forms(
-            schemas.read(Source("<schema>", json.dumps({keyword: argument}), limits)).spec, limits, lambda binding: None
-        )
+        return Forms(schemas.read(Source("<schema>", json.dumps({keyword: argument}), limits)).spec, limits)
     except GrammarcError:
         return None
 

@@ -17,7 +17,7 @@ from grammarc.automata.labels import CALL, Labels
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.builder import Builder
-from grammarc.compiler.grammar import Grammar
+from grammarc.compiler.grammar import UnrolledGrammar
 from grammarc.compiler.program import Program
 from grammarc.errors import SpecError
 from grammarc.machine.tables import Costs, Machine
@@ -30,7 +30,7 @@ class WrittenGrammar:
         alphabet = copy.copy(program.alphabet)  # with labels of its own, as other threads read the program's
         alphabet.labels = Labels(np.ones((1, len(alphabet.sizes)), np.bool_), np.array(alphabet.sizes) == 1)
         self._builder = Builder(program.rules, program.values, alphabet, program.limits, program.builder.style)
-        self._grammar = Grammar(program.operands[program.main].body, self._builder, as_written=True)
+        self._grammar = UnrolledGrammar(program.operands[program.main].body, self._builder, as_written=True)
 
     def machine(self, binding: Binding) -> Machine:
         """One example's rules, over its classes but with sets of their own. Refuses a cyclic grammar."""

@@ -9,7 +9,7 @@ Parsing, prefixes, token masks and lattices are all loops around these two. They
 
 - An *open* context, numbered -1, -2, ..., belongs to the column that made it. A parse keeps them as they are.
 - A recogniser replaces each by a *shared* one, numbered 1, 2, ..., which stands for every equal list of callers.
-- A lattice has each way into each item recorded, as a derivation.
+- A lattice or a parse tree has each way into each item recorded, as a derivation.
 
 A call that ends its rule is a jump, so right recursion does not deepen the stack.
 """
@@ -148,12 +148,13 @@ def close(machines: Machines, chart: Chart) -> None:
 def scan(machines: Machines, chart: Chart, items: Ints, item: int, symbol: int) -> None:
     """Seeds the next column with what `items[item]` becomes on reading a symbol of this class."""
     rules, automaton, p, q = machines.grammar, machines.automaton, items[item, P], items[item, Q]
+    node = chart.counts[FIRST_NODE] + item
     for edge in range(rules.states[p, FIRST], rules.states[p + 1, FIRST]):
         if reads(machines.member, rules.edges[edge, LABEL], symbol):
             for move in range(automaton.states[q, FIRST], automaton.states[q + 1, FIRST]):
                 if reads(machines.member, automaton.edges[move, LABEL], symbol):
                     targets = rules.edges[edge, TARGET], automaton.edges[move, TARGET]
-                    seed(chart, targets[0], targets[1], items[item, CONTEXT], items[item, REGISTER], ONE, ONE)
+                    seed(chart, targets[0], targets[1], items[item, CONTEXT], items[item, REGISTER], node, ONE)
 
 
 @step

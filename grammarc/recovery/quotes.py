@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from grammarc.automata.passages import BOUNDARIES
 from grammarc.compiler.forms import Forms
@@ -15,16 +15,16 @@ LOST_LETTER = "\ufffd"
 """Stands for some characters that the writer could not write."""
 
 
-def quoted_texts(forms: Forms, scope: Scope) -> Iterator[tuple[str, str]]:
-    """Each built-in that takes stretches of one of the example's texts, and that text's name."""
-    for node in forms.program.rules.nodes:
+def quoted_texts(nodes: Iterable[tree.Node], scope: Scope) -> Iterator[tuple[str, str]]:
+    """Each built-in among `nodes` that takes stretches of one of the example's texts, and that text's name."""
+    for node in nodes:
         match node:
             case tree.FromText(function, tree.Variable(name)) if function in BOUNDARIES and name in scope:
                 yield function, name
 
 
 def passages_of(forms: Forms, scope: Scope) -> list[str]:
-    return list(dict.fromkeys(str(scope[name]) for _, name in quoted_texts(forms, scope)))
+    return list(dict.fromkeys(str(scope[name]) for _, name in quoted_texts(forms.program.rules.nodes, scope)))
 
 
 def is_quote(spec: tree.Spec) -> bool:

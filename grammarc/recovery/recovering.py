@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grammarc import cache
@@ -25,7 +25,6 @@ from grammarc.recovery.quotes import is_quote, passages_of, stretches_meant
 from grammarc.recovery.reader import Reader, Scan
 from grammarc.recovery.result import Fix, composed, fixed, line_and_column, moved, quoted
 from grammarc.repair import search
-from grammarc.spec import tree
 from grammarc.spec.syntax.build import ANYTHING, seq
 from grammarc.thinking import Thinking
 from grammarc.units import symbols_of
@@ -209,7 +208,7 @@ def holds_data(subject: Subject, text: str) -> bool:
     forms = subject.forms
     if forms.spec.data is None or not text:
         return False
-    tokens = requiring(forms, seq(ANYTHING, forms.spec.data, ANYTHING), key="data")
+    tokens = forms.requiring(seq(ANYTHING, forms.spec.data, ANYTHING), key="data")
     binding = tokens.bind(tokens.exact(), subject.scope)
     return search.accepts(binding.language, binding.alphabet.classify(symbols_of(text, forms.spec.output_unit)))
 
@@ -230,15 +229,6 @@ class Invalid(RecoveryError):
     """The answer is well formed, and the language still refuses it. Its one argument is that text."""
 
 
-def requiring(forms: Forms, body: tree.Expr, key: object) -> Forms:
-    """The spec's rules and values, with one other requirement. `key` stands for it."""
-
-    def compiled() -> Forms:
-        return Forms(replace(forms.spec, requires=(tree.Require(body, ""),), costs=()), forms.limits, lambda _: None)
-
-    return cache.shared.get(forms, (requiring, key), compiled, lambda _: _FORMS_BYTES)
-
-
 def _marked(forms: Forms) -> tuple[Forms, dict[str, Marker]] | None:
     """The spec with its error productions, if what it requires has any."""
 
@@ -246,6 +236,6 @@ def _marked(forms: Forms) -> tuple[Forms, dict[str, Marker]] | None:
         marked = MarkedSpec(forms.spec.lenient) if forms.spec.lenient else None
         if marked is None or not marked.spec.requires:
             return []
-        return [(Forms(marked.spec, forms.limits, lambda _: None), marked.markers)]
+        return [(Forms(marked.spec, forms.limits), marked.markers)]
 
     return next(iter(cache.shared.get(forms, MarkedSpec, compiled, lambda _: _FORMS_BYTES)), None)

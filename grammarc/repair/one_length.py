@@ -30,18 +30,18 @@ _MOST_CELLS = 1 << 26  # that are kept at one time, of 4 bytes each
 _FAR = DEAD >> 2  # the sum of a few still fits
 
 
-def of_one_length(binding: Binding, output: Ints, inexact: Solution) -> Solution:
-    """An exact solution if the language has this form and the limit on work allows; or else `inexact`."""
+def of_one_length(binding: Binding, output: Ints, bound: int) -> Solution | None:
+    """An exact solution, if the language has this form and the limit on work allows. Some repair costs `bound`."""
     parts = [part for part in binding.parts if part is not None]
     if len(parts) != 2 or len(binding.parts) != 2:
-        return inexact
+        return None
     for counter, automaton in (parts, parts[::-1]):
         if length := _only_length(counter):
             costs = binding.language.costs
             minimal = reduce(automaton, labels := Labels(costs.member))
-            band = _Band(minimal, Costs(costs.table, labels.matrix, costs.dearest), output, length, inexact.cost)
-            return band.solve() if band.fits(binding.language.limits.work) else inexact
-    return inexact
+            band = _Band(minimal, Costs(costs.table, labels.matrix, costs.dearest), output, length, bound)
+            return band.solve() if band.fits(binding.language.limits.work) else None
+    return None
 
 
 def _only_length(automaton: Nfa) -> int | None:

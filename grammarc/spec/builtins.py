@@ -1,4 +1,7 @@
-"""The built-ins of the spec language. The parser, the checks and the compiler all read this one table."""
+"""The built-ins of the spec language. The parser, the checks and the compiler all read this one table.
+
+A built-in requirement, such as `distinct`, adds itself from its file in `requirements/`.
+"""
 
 from __future__ import annotations
 
@@ -58,11 +61,17 @@ class FromValueAndLanguage(NamedTuple):
     node: Callable[..., tree.Expr]
 
 
+class FromValueAlone(NamedTuple):
+    """`name(value)`, where that is no language of texts. `node` takes the value, and the call's position as `at`."""
+
+    node: Callable[..., tree.Expr]
+
+
 class Comprehension:
     """`name(A for item in list)`, which becomes a `tree.Each`."""
 
 
-BUILT_INS: dict[str, FromValue | FromLanguages | FromValueAndLanguage | Comprehension] = {
+BUILT_INS: dict[str, FromValue | FromValueAlone | FromLanguages | FromValueAndLanguage | Comprehension] = {
     "copy": FromValue(usual_states=10),
     "one_of": FromValue(texts=texts_of, kinds=("list", "map", "text")),
     "substring": FromValue(automaton=passages.substrings),
@@ -73,7 +82,6 @@ BUILT_INS: dict[str, FromValue | FromLanguages | FromValueAndLanguage | Comprehe
     "escaped": FromLanguages(tree.Escaped),
     "token": FromLanguages(tree.Token),
     "ignoring": FromLanguages(tree.Ignoring, arity=2),
-    "distinct": FromLanguages(tree.Distinct),
     "permutation": FromValueAndLanguage(tree.Permutation),
 }
 

@@ -48,6 +48,7 @@ def read(source: Source, load: Callable[[ImportLine], Module]) -> Module:
         lines(tree.Cost),
         tuple(source.warnings),
         data=alt(*(line.tokens for line in lines(DataLine))) if lines(DataLine) else None,
+        is_json=any(line.is_json for line in lines(UnitLine)),
     )
     ignores = lines(IgnoreLine)
     if ignores and spec.output_unit != "chars":
@@ -170,7 +171,9 @@ def _link(spec: Spec, line: ImportLine, module: Module) -> Spec:
             raise SpecError(f"{message}; import it under another name with 'as'", defined[name.alias].at)
         defined[name.alias] = Rule(name.alias, tree.Token(rewrite(root.body, names), at=name.at), at=name.at)
         rules.append(defined[name.alias])
-    rules += (replace(rewrite(r, names), head=names[Ref, r.head], hidden=True) for r in other.rules if r in used)
+    rules += (
+        replace(rewrite(r, names), head=names[Ref, r.head], hidden=True, label=None) for r in other.rules if r in used
+    )
     lets = [replace(rewrite(let, names), name=names[Variable, let.name]) for let in other.lets if let in used]
     variables = {node.name for node in used if isinstance(node, Variable)}
     return replace(

@@ -214,10 +214,11 @@ class Token(Expr):
 
 
 @dataclass(frozen=True, eq=False)
-class Distinct(Expr):
-    """The outputs in which no two stretches that match `pattern` are equal."""
+class Beside(Expr):
+    """A call of a built-in requirement that is checked beside the machine, such as `distinct(P)`."""
 
-    pattern: Expr
+    function: str
+    argument: Expr | Value | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,11 +251,17 @@ class Mistake(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Rule(Node):
-    """Rules with one head add up. A `hidden` rule was imported or made by a reader: no warning names it."""
+    """Rules with one head add up. A `hidden` rule was imported or made by a reader: no warning names it, and it has a
+    node in parse trees only if it has a `label`."""
 
     head: str
     body: Expr
     hidden: bool = False
+    label: str | None = None
+
+    @property
+    def node_name(self) -> str | None:
+        return self.label if self.hidden else self.head
 
 
 @dataclass(frozen=True, eq=False)
@@ -307,6 +314,7 @@ class Spec:
     `counts` has one, and no `Members` or `Lexeme.longest` under a regular operator, so those need not be written out.
 
     `lenient` is the same spec with its error productions among the rules, if it has any. `data` is what `%data` says.
+    It `is_json` if it is a schema, or says `%output json`.
     """
 
     origin: Origin
@@ -321,6 +329,7 @@ class Spec:
     counts: bool = False
     lenient: Spec | None = None
     data: Expr | None = None
+    is_json: bool = False
 
 
 NodeT = typing.TypeVar("NodeT", bound=Node)
@@ -359,3 +368,16 @@ def map_children(node: NodeT, change: Callable[[Expr], Expr]) -> NodeT:
             changed[name] = tuple(map(change, value))
     is_same = all(getattr(node, name) == value for name, value in changed.items())
     return node if is_same else dataclasses.replace(node, **changed)
+
+
+def rewritten(spec: Spec, change: Callable[[Expr], Expr]) -> Spec:
+    """`spec` with `change` applied to each language in its rules and `require` lines, outermost first."""
+
+    def rewrite(node: Expr) -> Expr:
+        return map_children(change(node), rewrite)
+
+    rules = tuple(map_children(rule, rewrite) for rule in spec.rules)
+    requires = tuple(map_children(line, rewrite) for line in spec.requires)
+    return dataclasses.replace(
+        spec, rules=rules, requires=requires, lenient=spec.lenient and rewritten(spec.lenient, change)
+    )

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 
 import grammarc
 from grammarc.export.left_recursion import without_left_recursion
-from grammarc.joint import language as joint
+from grammarc.requirements import plan
 from tests.export.engines import ENGINES, by_lark
 from tests.fuzz import schemas
-from tests.joint.test_joint import CASES as JOINT_CASES
 from tests.oracles.enumeration import UNIVERSE, cases
+from tests.requirements.test_products import CASES as PRODUCT_CASES
 
 SCALE = int(os.environ.get("GRAMMARC_EXAMPLES", "1"))
 PASSAGE = 'Zoë said: "a\\b" costs 3 € [net], naïvely.'
@@ -209,10 +209,10 @@ def test_every_kind_of_spec_keeps_its_language(kind):
     assert not has_left_recursion(language.export())
 
 
-@pytest.mark.parametrize("name", JOINT_CASES)
+@pytest.mark.parametrize("name", PRODUCT_CASES)
 def test_sets_and_lists_keep_their_definitions(name, monkeypatch):
-    monkeypatch.setattr(joint, "MOST_MULTIPLIED", 2)
-    spec, is_valid = JOINT_CASES[name]
+    monkeypatch.setattr(plan, "MOST_JOINED", 2)
+    spec, is_valid = PRODUCT_CASES[name]
     texts = ["".join(row) for length in range(7) for row in itertools.product("ab,", repeat=length)]
     check(grammarc.compile("%output chars\n" + spec).bind(), filter(is_valid, texts), texts)
 

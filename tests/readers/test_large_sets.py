@@ -37,7 +37,7 @@ def texts_and_verdicts(schema):
 
 
 def judge(language, arrangement):
-    binding = language._bound(language._forms.unrolled(0, arrangement))
+    binding = language._grammar.bound(language._forms.unrolled(0, arrangement))
     return lambda text: search.accepts(binding.language, binding.alphabet.classify(text))
 
 

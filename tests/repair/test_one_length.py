@@ -8,7 +8,6 @@ import pytest
 import grammarc
 from grammarc.repair.one_length import of_one_length
 from grammarc.repair.running import UNBOUNDED
-from grammarc.repair.search import NO_EDITS, Solution
 
 TAGS = ["O", "B-a", "I-a", "B-b", "I-b"]
 
@@ -36,10 +35,8 @@ def test_the_cost_is_the_distance_to_the_nearest_tagging(seed):
         length, tags = rng.randint(1, 4), rng.choices([*TAGS, "X"], k=rng.randint(0, 7))
         least = min(distance(tags, it, **prices) for it in itertools.product(TAGS, repeat=length) if is_bio(it))
         language = constraint.bind("w " * length, types=["a", "b"])
-        binding = language._bound(language._forms.exact())
-        inexact = Solution(rng.choice([least, least + 1, UNBOUNDED]), 0, NO_EDITS)
-        found = of_one_length(binding, binding.alphabet.classify(tags), inexact)
-        assert found is not inexact
+        binding = language._grammar.bound(language._forms.exact())
+        found = of_one_length(binding, binding.alphabet.classify(tags), rng.choice([least, least + 1, UNBOUNDED]))
         assert found.cost == sum(binding.language.costs.table[edit, 0] for edit in found.edits[:, 0]) == least
 
 

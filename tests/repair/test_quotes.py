@@ -7,7 +7,7 @@ import random
 import pytest
 
 import grammarc
-from grammarc.repair import mending, search
+from grammarc.repair import quoting, search
 from grammarc.repair.running import UNBOUNDED, Mode, run
 from grammarc.repair.windows import sharpest, windowed, windows_around
 
@@ -36,7 +36,7 @@ def records(keys, count):
 
 
 def test_the_cost_is_the_distance_to_the_nearest_sentence(monkeypatch):
-    monkeypatch.setattr(mending, "_LARGE_RULE", 0)
+    monkeypatch.setattr(quoting, "_LARGE_RULE", 0)
     monkeypatch.setattr(search, "MARGINS", (1, 3))
     spec = """%output chars\nS -> "(" S ")" | Q "," Q\nQ -> '"' escaped(span(input)) '"'"""
     language, rng = grammarc.compile(spec).bind("a b"), random.Random(0)
@@ -56,7 +56,7 @@ def test_the_cost_is_the_distance_to_the_nearest_sentence(monkeypatch):
 
 def test_any_windows_guide_the_sweep_to_the_least_cost():
     language, rng = grammarc.load("json").bind(), random.Random(0)
-    binding = language._bound(language._forms.exact())
+    binding = language._grammar.bound(language._forms.exact())
     approximation, bounds = sharpest(binding.language.grammar, 100_000), []
     for _ in range(60):
         text = list('{"a": [1, true, {"b": null}], "c": [[2.5], "d"]}')

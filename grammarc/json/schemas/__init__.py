@@ -30,7 +30,10 @@ def read(source: Source) -> Module:
     require = Require(text, "the JSON Schema", at=source.at_offset(0))
     warnings = tuple(dict.fromkeys(source.warnings))
     params = grammar.groundings.params()
-    return Module(Spec(origin, rules, (require,), output_unit="chars", params=params, warnings=warnings, counts=True))
+    spec = Spec(
+        origin, rules, (require,), "words", "chars", params=params, warnings=warnings, counts=True, is_json=True
+    )
+    return Module(spec)
 
 
 def as_text(schema: Any, ignore: Collection[str] = ()) -> str:

@@ -115,8 +115,9 @@ def _parse(source: Source) -> tree.Expr:
     if others or not isinstance(first, tree.Require) or isinstance(first.body, tree.Tally):
         raise SpecError(wanted, (others or [first])[0].at)
     for node in tree.walk(first.body):
-        if isinstance(node, tree.Distinct | tree.Permutation):
-            raise SpecError(f"{MATCHING!r} must be regular, which {type(node).__name__.lower()} is not", node.at)
+        if isinstance(node, tree.Beside | tree.Permutation):
+            function = node.function if isinstance(node, tree.Beside) else "permutation"
+            raise SpecError(f"{MATCHING!r} must be regular, which {function} is not", node.at)
         if isinstance(node, tree.Ref):
             name = node.name
             advice = f'for a value write copy({name}), span({name}) or one_of({name}), and for a text "{name}"'

@@ -25,8 +25,8 @@ class Rules:
         self._names += 1
         return Ref(f"{label} {self._names}")
 
-    def add(self, name: Ref, body: Expr) -> None:
-        self.written.append(Rule(name.name, body, hidden=True))
+    def add(self, name: Ref, body: Expr, label: str | None = None) -> None:
+        self.written.append(Rule(name.name, body, hidden=True, label=label))
 
     def define(self, body: Expr) -> Expr:
         if body is NOTHING:

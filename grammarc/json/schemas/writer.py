@@ -32,7 +32,7 @@ class RuleWriter:
         root = self.value([self.document.root])
         while self.pending:
             name, shape = self.pending.pop()
-            self.rules.add(name, self.shape(shape))
+            self.rules.add(name, self.shape(shape), label=shape.schemas[0].pointer if shape.schemas else "any")
         return tuple(self.rules.written), seq(SPACE, root, SPACE)
 
     def value(self, schemas: Iterable[Schema]) -> Expr:

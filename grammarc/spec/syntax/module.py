@@ -15,7 +15,7 @@ from grammarc.spec import tree
 from grammarc.spec.syntax.build import reachable
 from grammarc.spec.tree import Expr, Node, NodeT, Ref, Rule, Seq, Spec
 
-_FILLER = Ref("%ignore")
+FILLER = Ref("%ignore")
 
 
 @dataclass(frozen=True)
@@ -87,11 +87,11 @@ def _fold(spec: Spec, filler: Expr) -> Spec:
         if rule.head not in spaced:
             rules.append(rewrite(rule, copies))
         elif rule.head in bare:
-            rules.append(replace(rewrite(rule, copies), head=copies[Ref, rule.head], hidden=True))
+            rules.append(replace(rewrite(rule, copies), head=copies[Ref, rule.head], hidden=True, label=rule.node_name))
     any_amount = tree.Repeat(rewrite(filler, copies), 0, None, at=filler.at)
     return replace(
         spec,
-        rules=(*rules, Rule(_FILLER.name, any_amount, hidden=True, at=filler.at)),
+        rules=(*rules, Rule(FILLER.name, any_amount, hidden=True, at=filler.at)),
         requires=tuple(replace(require, body=_whole(require.body, copies)) for require in spec.requires),
         lets=tuple(rewrite(let, copies) for let in spec.lets),
         costs=tuple(rewrite(cost, copies) for cost in spec.costs),
@@ -103,10 +103,10 @@ def _whole(expr: Expr, copies: dict[tuple[type, str], str]) -> Expr:
     """`expr` with filler at its start too. An outermost intersection stays outermost."""
     if isinstance(expr, tree.And) or (isinstance(expr, tree.Each) and expr.function == "all"):
         return _with_bare_values(tree.map_children(expr, lambda child: _whole(child, copies)), copies)
-    if isinstance(expr, tree.Tally | tree.Distinct):
+    if isinstance(expr, tree.Tally | tree.Beside):
         return rewrite(expr, copies)
     spaced = _spaced(expr, copies)
-    return spaced if isinstance(expr, tree.Not) else Seq((_FILLER, spaced), at=expr.at)
+    return spaced if isinstance(expr, tree.Not) else Seq((FILLER, spaced), at=expr.at)
 
 
 def _spaced(expr: Expr, copies: dict[tuple[type, str], str]) -> Expr:
@@ -117,7 +117,7 @@ def _spaced(expr: Expr, copies: dict[tuple[type, str], str]) -> Expr:
         return replace(expr, body=_whole(expr.body, copies))
     if isinstance(expr, Seq | tree.Alt | tree.And | tree.Repeat | tree.Each):
         return _with_bare_values(tree.map_children(expr, lambda child: _spaced(child, copies)), copies)
-    return Seq((rewrite(expr, copies), _FILLER), at=expr.at)
+    return Seq((rewrite(expr, copies), FILLER), at=expr.at)
 
 
 def _with_bare_values(expr: Expr, copies: dict[tuple[type, str], str]) -> Expr:

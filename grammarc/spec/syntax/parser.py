@@ -16,13 +16,21 @@ from lark.exceptions import UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
 from grammarc.errors import SpecError
-from grammarc.spec.builtins import BUILT_INS, Comprehension, FromLanguages, FromValue, FromValueAndLanguage
+from grammarc.spec.builtins import (
+    BUILT_INS,
+    Comprehension,
+    FromLanguages,
+    FromValue,
+    FromValueAlone,
+    FromValueAndLanguage,
+)
 from grammarc.spec.syntax.diagnosis import explain
 from grammarc.spec.syntax.source import Source, lalr_parser
 
 # The terminal of each kind of built-in.
 _CALLS = {
     FromValue: "FROM_VALUE",
+    FromValueAlone: "FROM_VALUE",
     FromLanguages: "FROM_LANGUAGES",
     FromValueAndLanguage: "FROM_BOTH",
     Comprehension: "EACH",

@@ -11,7 +11,7 @@ from lark import Token, v_args
 
 from grammarc.errors import Position, SpecError, did_you_mean
 from grammarc.spec import tree
-from grammarc.spec.builtins import BUILT_INS, FromLanguages, FromValueAndLanguage
+from grammarc.spec.builtins import BUILT_INS, FromLanguages, FromValueAlone, FromValueAndLanguage
 from grammarc.spec.functions import ENTRY, FUNCTIONS, INDEX, ITEM, Kinds, kind_of
 from grammarc.spec.syntax.build import both
 from grammarc.spec.syntax.operators import Operators
@@ -31,6 +31,7 @@ _DEAREST_MISTAKE = 100  # a million of them still fit in the search's sums
 class UnitLine(Node):
     side: str  # "input" or "output"
     unit: tree.Unit
+    is_json: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +155,10 @@ class _Statements(Operators[list[Node]]):
         return tree.Param(name.value, actual, default.value, at=self.at(name))
 
     def unit(self, directive: Token, unit: Token) -> Node:
-        return UnitLine(directive.lstrip("% "), self._one_of(unit, "unit", "chars", "words"), at=self.at(directive))
+        side, at = directive.lstrip("% "), self.at(directive)
+        if side == "output" and unit == "json":
+            return UnitLine(side, "chars", is_json=True, at=at)
+        return UnitLine(side, self._one_of(unit, "unit", "chars", "words"), at=at)
 
     def start_rule(self, name: Token) -> Node:
         return StartLine(tree.Ref(name.value, at=self.at(name)), at=self.at(name))
@@ -220,6 +224,8 @@ class _Statements(Operators[list[Node]]):
         return read_regex(pattern, flags, self.source.limits, self.at(token))
 
     def from_text(self, function: Token, value: Value) -> Expr:
+        if isinstance(built_in := BUILT_INS[function], FromValueAlone):
+            return built_in.node(value, at=self.at(function))
         return tree.FromText(function.value, value, at=self.at(function))
 
     def each(self, function: Token, body: Expr, variable: Token, items: Value) -> Expr:
@@ -228,8 +234,11 @@ class _Statements(Operators[list[Node]]):
     def from_languages(self, function: Token, *operands: Expr) -> Expr:
         built_in, at = BUILT_INS[function], self.at(function)
         assert isinstance(built_in, FromLanguages)
+        if not built_in.arity and len(operands) == 1 and _is_blank(operands[0]):
+            operands = ()
         if len(operands) != built_in.arity:
-            wanted = "one language" if built_in.arity == 1 else f"{built_in.arity} languages, with commas between them"
+            several = f"{built_in.arity} languages, with commas between them"
+            wanted = {0: "no argument", 1: "one language"}.get(built_in.arity, several)
             raise SpecError(f"{function} takes {wanted}", at)
         return built_in.node(*operands, at=at)
 

@@ -1,4 +1,4 @@
-"""From the search's labels and classes to repairs in symbols."""
+"""The nearest outputs in one machine: runs the search, and turns its labels and classes into symbols."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from grammarc.compiler.binding import Binding
 from grammarc.jit import Ints
 from grammarc.machine.tables import DELETE, INSERT
 from grammarc.repair.align import align
-from grammarc.repair.mending import solve_quoting
-from grammarc.repair.one_length import of_one_length
+from grammarc.repair.quoting import solve_quoting
 from grammarc.repair.result import Script
+from grammarc.repair.search import Solution
 from grammarc.repair.ties import Choices, tied_repairs
 
 Prefer = Callable[[int], Iterable[str]]
@@ -35,29 +35,28 @@ class Wish(NamedTuple):
     """Whether to pass over a nearer output that has another number of quotes."""
 
 
-ANY_NEAREST = Wish()
-
-
 def nearest(binding: Binding, symbols: Sequence[str], wish: Wish) -> list[Found] | None:
     """A nearest output, and then its ties, which may repeat it. None if the language is empty."""
-    classes, (limit, prefer, keeps_quotes) = binding.alphabet.classify(symbols), wish
-    solution = solve_quoting(binding, classes, keep_ties=limit > 1, keeps_quotes=keeps_quotes)
+    classes = binding.alphabet.classify(symbols)
+    solution = solve_quoting(binding, classes, keep_ties=wish.limit > 1, keeps_quotes=wish.keeps_quotes)
     if solution is None:
         return None
-    if solution.cost > solution.lower_bound:
-        solution = of_one_length(binding, classes, solution)
-    choices = _choices(binding, limit, prefer)
-    edits = solution.edits.tolist()
-    changes = [(edit, at, None if edit == DELETE else choices(edit, at, a, b)[0]) for edit, at, a, b in edits]
-    found = Found(Script(symbols, changes, solution.cut), solution.cost, solution.lower_bound)
+    found = found_in(binding, symbols, solution, wish)
     if found.cost > found.lower_bound and not solution.faults:  # values that were mended are aligned already
         return [_at_its_least_cost(binding, classes, found)]
-    ties = tied_repairs(solution.ties, symbols, choices, limit) if solution.ties else []
+    ties = tied_repairs(solution.ties, symbols, _choices(binding, wish), wish.limit) if solution.ties else []
     return [found, *(found._replace(script=Script(symbols, changes)) for changes in ties)]
 
 
-def _choices(binding: Binding, limit: int, prefer: Prefer | None) -> Choices:
-    alphabet, costs = binding.alphabet, binding.language.costs
+def found_in(binding: Binding, symbols: Sequence[str], solution: Solution, wish: Wish) -> Found:
+    """The solution with a symbol chosen for each of its edits."""
+    choices, edits = _choices(binding, wish), solution.edits.tolist()
+    changes = [(edit, at, None if edit == DELETE else choices(edit, at, a, b)[0]) for edit, at, a, b in edits]
+    return Found(Script(symbols, changes, solution.cut), solution.cost, solution.lower_bound)
+
+
+def _choices(binding: Binding, wish: Wish) -> Choices:
+    alphabet, costs, (limit, prefer, _) = binding.alphabet, binding.language.costs, wish
     known: dict[tuple[int, ...], list[str]] = {}
 
     def choices(edit: int, position: int, rule_label: int, label: int) -> list[str]:

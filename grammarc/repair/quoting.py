@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc.compiler.binding import Binding
-from grammarc.compiler.grammar import Grammar
+from grammarc.compiler.grammar import UnrolledGrammar
 from grammarc.jit import Ints
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import Machine
@@ -52,7 +52,7 @@ class _Value(NamedTuple):
 
 
 class _Mender:
-    def __init__(self, language: Intersection, grammar: Grammar, strings: Collection[int]) -> None:
+    def __init__(self, language: Intersection, grammar: UnrolledGrammar, strings: Collection[int]) -> None:
         """Any text stands in for the rules numbered `strings`."""
         self.language, self.grammar, self.strings = language, grammar, strings
         anything = grammar.any_string(None)
@@ -66,7 +66,7 @@ class _Mender:
         """For the strings that are large or may lack their bound, or else for `every_string`. None if there is no such
         string, or if more is required than the grammar."""
         grammar, language = binding.program.grammar, binding.language
-        if not (isinstance(grammar, Grammar) and language.automaton.accepts_everything):
+        if not (isinstance(grammar, UnrolledGrammar) and language.automaton.accepts_everything):
             return None
         sizes = {number: len(language.grammar.rules[number].edges) for number in grammar.strings}
         large = 0 if every_string else _LARGE_RULE

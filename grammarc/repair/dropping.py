@@ -7,14 +7,17 @@ make to a ranking. It is seldom proven to be the least.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from grammarc.matching.prefix import Prefix
+if TYPE_CHECKING:
+    from grammarc.matching.prefix import Prefix
 
 _NEAR = 60  # characters before and after a fault, among which a stretch is dropped
 _LOOKAHEAD = 2  # characters after the fault and after the stretch that must then be read
 
 
-def mended(start: Prefix, text: str) -> str:
+def by_dropping(start: Prefix, text: str) -> str:
+    """A valid output that is much like `text`. `start` is the language's empty prefix."""
     kept, trail, rest = list[str](), [start], 0  # trail[i] is the prefix after kept[:i]
     while True:
         while rest < len(text) and (after := trail[-1].extend(text[rest])):

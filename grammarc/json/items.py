@@ -14,7 +14,7 @@ import numpy as np
 from grammarc.compiler.binding import Binding
 from grammarc.repair.chart import COLUMN, CONTEXT, P, Q
 from grammarc.repair.edits import Steps
-from grammarc.repair.repairing import Found
+from grammarc.repair.nearest import Found
 from grammarc.repair.result import Script
 from grammarc.repair.search import read_on
 

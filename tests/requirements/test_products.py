@@ -8,7 +8,7 @@ import re
 import pytest
 
 import grammarc
-from grammarc.joint import language as joint
+from grammarc.requirements import plan
 from tests.matching.masks import allowed, finished, token_sequences
 
 BYTES = [None, *(bytes([byte]) for byte in range(1, 256))]
@@ -53,7 +53,7 @@ CASES = {
 
 @pytest.fixture(params=CASES)
 def case(request, monkeypatch):
-    monkeypatch.setattr(joint, "MOST_MULTIPLIED", 2)
+    monkeypatch.setattr(plan, "MOST_JOINED", 2)
     spec, is_valid = CASES[request.param]
     texts = ["".join(row) for row in token_sequences("ab,", 6)]
     return grammarc.compile("%output chars\n" + spec).bind(), texts, set(filter(is_valid, texts))

@@ -1,4 +1,4 @@
-"""Masks from joint prefixes. The trie is walked in Python, as a new prefix may need a search."""
+"""Masks from the prefixes of a product. The trie is walked in Python, as a new prefix may need a search."""
 
 from __future__ import annotations
 
@@ -10,25 +10,25 @@ from functools import cached_property
 import numpy as np
 
 from grammarc.jit import Ints
-from grammarc.joint.prefix import JointPrefix
 from grammarc.machine.tables import DEAD
 from grammarc.matching.masks import Point, Successors
 from grammarc.matching.prefix import Prefix
 from grammarc.matching.vocabulary import NO_BYTE, Vocabulary
+from grammarc.requirements.product.prefix import ProductPrefix
 from grammarc.units import MAX_CODE_POINT
 
 _BEFORE_SPACE = b" "  # in place of a half-written character: one space may come, and is no part of the text
 _NOWHERE = Point(0, DEAD, False)
 _KEPT_WALKS = 64
-_PART_COST = 100  # a step of one part, with its share of the searches, beside a step of compiled masks
+_REQUIREMENT_COST = 100  # a step of one requirement, with its share of the searches, beside a step of compiled masks
 
 
-class JointMasks:
+class ProductMasks:
     """A position numbers a prefix with the bytes of a half-written character. Its distance is a known ending's."""
 
-    def __init__(self, start: JointPrefix, vocabulary: Vocabulary) -> None:
+    def __init__(self, start: ProductPrefix, vocabulary: Vocabulary) -> None:
         self.vocabulary, self._start = vocabulary, start
-        self.point_cost = _PART_COST * len(start.parts)
+        self.point_cost = _REQUIREMENT_COST * len(start.states)
         self._places: list[tuple[Prefix, bytes]] = [(start, b"")]  # position 0 is no place
         self._endings, self._points = [b""], [_NOWHERE]
         self._numbers: dict[tuple[Prefix, bytes], int] = {}
@@ -60,10 +60,9 @@ class JointMasks:
         return point.distance - (self._places[point.position][1] == _BEFORE_SPACE)
 
     def least_bytes(self, point: Point) -> int:
-        """The most symbols that one part needs, of which a half-written one may be the first."""
+        """The most symbols that one requirement needs, of which a half-written one may be the first."""
         prefix, partial = self._places[point.position]
-        assert isinstance(prefix, JointPrefix)
-        return max(part.fewest_symbols for part in prefix.parts if isinstance(part, Prefix)) - bool(partial)
+        return prefix.fewest_symbols - bool(partial)
 
     def enough_tokens(self, point: Point) -> float:
         ending = self._endings[point.position]

@@ -1,0 +1,41 @@
+"""An operand with its rules as the user wrote them, for what needs its derivations: parse trees, and lattices."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+
+from grammarc import cache
+from grammarc.automata.labels import Labels
+from grammarc.automata.nfa import Nfa
+from grammarc.compiler.binding import Binding
+from grammarc.compiler.builder import Builder
+from grammarc.compiler.grammar import UnrolledGrammar
+from grammarc.compiler.program import Program
+from grammarc.machine.tables import Costs, Machine
+from grammarc.spec import tree
+
+_GRAMMAR_BYTES = 50_000  # a guess
+
+
+class WrittenGrammar:
+    """Built once for a spec, and shared by its examples. Rule i is the one that the spec calls `names[i]`."""
+
+    def __init__(self, program: Program, operand: tree.Expr) -> None:
+        alphabet = copy.copy(program.alphabet)  # building adds labels, and other threads read the program's table
+        alphabet.labels = Labels(np.ones((1, len(alphabet.sizes)), np.bool_), np.array(alphabet.sizes) == 1)
+        self._builder = Builder(program.rules, program.values, alphabet, program.limits, program.builder.style)
+        self._grammar = UnrolledGrammar(operand, self._builder, as_written=True)
+        self.names = self._grammar.names
+
+    def machine(self, binding: Binding, change: Callable[[Nfa, Builder], Nfa] = lambda rule, _: rule) -> Machine:
+        """The rules for one example, each after `change`. They read its classes of symbols, but have their own sets."""
+        builder = self._builder.for_example(self._builder.alphabet.refined(binding.symbols), binding.scope)
+        rules, costs = [change(rule, builder) for rule in self._grammar.rules(builder)], binding.language.costs
+        return Machine(rules, Costs(costs.table, builder.labels.matrix, costs.dearest))
+
+
+def written_grammar(program: Program, operand: tree.Expr) -> WrittenGrammar:
+    return cache.shared.get(program, operand, lambda: WrittenGrammar(program, operand), lambda _: _GRAMMAR_BYTES)

@@ -1,1 +1,0 @@
-"""Requirements that would take a state for each subset, and so are kept beside the machine and not in it."""

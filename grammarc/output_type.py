@@ -1,0 +1,78 @@
+"""What depends on the type of a spec's outputs. This class is for plain text, and `json/output_type.py` extends it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import cycle
+from typing import Any
+
+from grammarc.automata.passages import BOUNDARIES, places
+from grammarc.compiler.arrangements import Arrangement
+from grammarc.compiler.forms import Forms
+from grammarc.compiler.values import Scope
+from grammarc.explanation.explaining import Explainer
+from grammarc.recovery.quotes import quoted_texts
+from grammarc.recovery.recovering import Recoverer
+from grammarc.repair.strategies import Strategy, repairing
+from grammarc.spec import tree
+
+
+@dataclass(frozen=True)
+class Citation:
+    """The value at the JSON Pointer `path` is `text`, which is `passage[start:end]`. `source` names the passage:
+    "input", or a param."""
+
+    path: str
+    text: str
+    start: int
+    end: int
+    source: str = "input"
+
+
+@dataclass(frozen=True)
+class MaybeQuote:
+    """A value of an output, with the nodes of the spec that read it. The items of one list share a `field`."""
+
+    path: str
+    field: object
+    text: str
+    nodes: Sequence[tree.Node]
+
+
+class OutputType:
+    recoverer: type[Recoverer] = Recoverer
+    explainer: type[Explainer] = Explainer
+    strategies: Sequence[Strategy] = repairing()
+    first_arrangement = Arrangement()
+    keeps_quotes = False
+    """Whether a repair must leave the number of quotes as it is."""
+
+    def __init__(self, forms: Forms) -> None:
+        self.forms = forms
+
+    def value(self, output: str) -> Any:
+        """A valid output as a Python value. Raises `RecoveryError` if it cannot be one."""
+        return output
+
+    def citations(self, scope: Scope, output: str) -> list[Citation]:
+        """A text that comes again in the same field of a list is at its next place in the passage, if there is one."""
+        boundaries = cache(lambda function, source: BOUNDARIES[function](str(scope[source])))
+
+        @cache
+        def unused_places(field: object, text: str, function: str, source: str) -> Iterator[int]:
+            return cycle(places(text, str(scope[source]), boundaries(function, source)))
+
+        found = []
+        for value in self.maybe_quotes(scope, output):
+            for function, source in quoted_texts(value.nodes, scope):
+                if (start := next(unused_places(value.field, value.text, function, source), None)) is not None:
+                    found.append(Citation(value.path, value.text, start, start + len(value.text), source))
+                    break
+        return found
+
+    def maybe_quotes(self, scope: Scope, output: str) -> Iterable[MaybeQuote]:
+        """In plain text, only the whole output is cited."""
+        is_chars = self.forms.spec.output_unit == "chars"
+        return [MaybeQuote("", None, output, self.forms.program.rules.nodes)] if is_chars else []

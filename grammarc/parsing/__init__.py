@@ -1,0 +1,1 @@
+"""Parse trees, and the events that tell where each rule began and ended."""
