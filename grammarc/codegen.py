@@ -49,13 +49,16 @@ g = _compiled.g
 repair = _compiled.repair
 
 
+{losses}'''
+
+_LOSSES = """\
 def __getattr__(name):
     if name not in ("EnergyLoss", "RepairLoss", "RiskLoss", "SemanticLoss"):
-        raise AttributeError(f"module {{__name__!r}} has no attribute {{name!r}}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from grammarc_runtime import losses
 
     return functools.partial(getattr(losses, name), constraint)
-'''
+"""
 
 _SOURCE = """    {{
         "name": {name!a},
@@ -68,7 +71,7 @@ _SOURCE = """    {{
 
 
 def module_source(constraint: Constraint) -> str:
-    """The text of the module. It is ASCII, so no editor or locale can change what it means."""
+    """Returns the text of a module for `constraint`. It is ASCII, so no editor or locale can change its meaning."""
     program = constraint._program
     origins, sources = [program.spec.origin], []
     for origin in origins:
@@ -79,38 +82,29 @@ def module_source(constraint: Constraint) -> str:
         sources.append(_SOURCE.format(name=name, syntax=origin.syntax, imports=imports, lines=lines))
     usual = dataclasses.asdict(Limits())
     limits = {name: value for name, value in dataclasses.asdict(program.limits).items() if value != usual[name]}
-    return _TEMPLATE.format(format=FORMAT, sources="".join(sources), limits=limits)
+    return _TEMPLATE.format(format=FORMAT, sources="".join(sources), limits=limits, losses=_LOSSES)
 
 
 class CompiledModule:
-    """What a generated module offers."""
+    """The `constraint`, `g` and `repair` that a generated module offers. They raise as `Constraint.bind` does."""
 
     def __init__(self, constraint: Constraint) -> None:
         self.constraint = constraint
 
     def g(self, /, output: str | Sequence[str], input: str = "", **params: object) -> int:
-        """The least cost of edits that make `output` valid."""
+        """Returns the least cost of edits that make `output` valid for this `input` and these `params`."""
         return self.constraint.bind(input, **params).distance(output)
 
     def repair(self, /, output: str | Sequence[str], input: str = "", **params: object) -> Repair[Any]:
-        """A nearest valid output."""
+        """Returns a `Repair` with a valid output nearest to `output`, for this `input` and these `params`."""
         return self.constraint.bind(input, **params).repair(output)
 
 
-class _Format1Module(CompiledModule):
-    """A module of format 1 has no import of the runtime, and asks for its losses here."""
-
-    def loss(self, name: str) -> Any:
-        """The loss of that name, with its first argument filled in."""
-        if name not in ("EnergyLoss", "RepairLoss", "RiskLoss", "SemanticLoss"):
-            raise AttributeError(f"the module compiled from {self.constraint.name} has no attribute {name!r}")
-        from grammarc_runtime import losses
-
-        return functools.partial(getattr(losses, name), self.constraint)
-
-
 def compiled_module(format: int, *data: Any) -> CompiledModule:
-    """Loads the data of a module from `grammarc compile -o`. Such modules call this; nothing else needs to."""
+    """Compiles the spec in a module from `grammarc compile -o`. Such modules call this; nothing else needs to.
+
+    `format` is the module's FORMAT, and `data` its SOURCES and LIMITS. Raises `InputError` if the format is newer than
+    this release reads, or if the data is damaged."""
     if format not in (1, FORMAT):
         raise InputError(f"this module has format {format!r}, and this grammarc reads up to {FORMAT}; upgrade grammarc")
 
@@ -124,4 +118,11 @@ def compiled_module(format: int, *data: Any) -> CompiledModule:
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(f"this compiled module is damaged ({error!r:.100}); compile its spec again") from None
     constraint = Constraint(readers.read_origin(root, limits), limits)
-    return _Format1Module(constraint) if format == 1 else CompiledModule(constraint)
+    module = CompiledModule(constraint)
+    if format == 1:
+        # Format 1 lacks the code for the losses, and ends with `__getattr__ = _compiled.loss`. It is given that code
+        # as a module of today has it. Only our own fixed text runs here, and nothing from the module's data.
+        scope: dict[str, Any] = {"__name__": constraint.name, "functools": functools, "constraint": constraint}
+        exec(_LOSSES, scope)
+        vars(module)["loss"] = scope["__getattr__"]
+    return module
