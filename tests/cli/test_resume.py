@@ -78,9 +78,9 @@ def edit(name, old, new):
         (["--field", "input=target"], "--field input"),
         (["--limit", 2], "more results"),
         (edit("out.jsonl", '"index": 1', '"index": 0'), "moved or removed"),
-        (edit("out.jsonl", '"trace"', '"x"'), "line 1 is not a result"),
+        (edit("out.jsonl", '"trace"', '"x"'), "line 1 is not a result that grammarc wrote ('trace' is a required"),
         (edit("out.jsonl", '"format": 1', '"format": 2'), "upgrade grammarc"),
-        (lambda folder: (folder / "out.jsonl").write_text("my notes"), "line 1 is not a result"),
+        (lambda folder: (folder / "out.jsonl").write_text("my notes"), "wrote (not valid JSON"),
     ],
 )
 def test_resuming_another_job_is_refused(job, out, tmp_path, change, cause):
@@ -113,7 +113,12 @@ def test_results_are_replaced_only_by_force_and_only_by_a_run_that_starts(job, o
 def test_two_runs_cannot_share_a_file(job, out):
     other = ResultFile(out, resume=True, force=False)
     assert "another run is writing" in cli(*job, "--resume").err
+    out.with_name("link.jsonl").symlink_to(out)
+    other.replace({})
+    assert "another run is writing" in cli(*job[:-1], "link.jsonl", "--resume").err
     other.close()
+    assert cli(*job, "--limit", 1).status == 0
+    assert not list(out.parent.glob(".*"))
 
 
 def test_a_real_job_survives_a_full_disk_then_ctrl_c_then_kill(job, out, tmp_path):

@@ -47,6 +47,7 @@ def _whole(results: str) -> Iterator[Record]:
             good += 1
             yield record
     if not good:
-        raise InputError(f"{results} holds no results; `grammarc run -o OUT.jsonl` writes them, or `check --json`")
+        why = f"{first_bad.where} is {first_bad.error}; " if first_bad else ""
+        raise InputError(f"{results} holds no results; {why}`grammarc run -o OUT.jsonl` or `check --json` writes them")
     if first_bad:
         warn(f"left out {counted(bad, 'line')}, from {first_bad.where} on: {first_bad.error}")

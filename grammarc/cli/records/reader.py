@@ -12,7 +12,7 @@ from typing import Any
 
 from grammarc.cli.records import formats, sheets
 from grammarc.cli.records.record import IN_PLACE_OF_INPUT, Record, Row, Wanted
-from grammarc.cli.records.results import check_version, is_result, is_whole
+from grammarc.cli.records.results import check_version, damage, is_result
 from grammarc.cli.records.verdicts import as_result
 from grammarc.errors import InputError
 from grammarc.textfile import UNDECODED, open_bytes, open_text
@@ -67,10 +67,8 @@ def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
         for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
             row = row._replace(value=as_result(row.value) or row.value)
             record = _record(index, f"{name}:{row.line}", row, wanted)
-            yield replace(
-                record,
-                error=None if is_whole(row.value) else "not a result that grammarc wrote",
-            )
+            cause = damage(row.value)
+            yield replace(record, error=cause and f"not a result that grammarc wrote ({row.error or cause})")
 
 
 @contextmanager

@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
+from grammarc.cli.files import replacing
 from grammarc.cli.records.json_rows import parse
 from grammarc.cli.records.record import Record
-from grammarc.cli.records.results import LINE_START, check_version, encode, is_result, is_whole
+from grammarc.cli.records.results import LINE_START, check_version, damage, encode, is_result
 from grammarc.errors import InputError
 
 _FORMER_MAX_LENGTH = 256
@@ -26,28 +28,15 @@ class ResultFile:
         self.path = path
         self._created = not path.exists()
         self._regular = self._created or path.is_file()
-        self._file = path.open("ab", buffering=0)
-        self._kept = 0  # bytes of whole lines
+        self._kept = 0  # the length in bytes of the lines that are to stay
         self._trimmed = not self._regular
-        try:
+        with ExitStack() as opened:
+            self._file = opened.enter_context(path.open("ab", buffering=0))
             if self._regular:
-                self._lock()
-            if self._regular and path.stat().st_size and not (resume or force):
-                raise InputError(f"{path} already exists; add --resume to finish its job, or --force to replace it")
-        except InputError:
-            self._file.close()
-            raise
-
-    def _lock(self) -> None:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"another run is writing {self.path}") from None
-            except OSError:
-                pass  # some network file systems have no locks
+                opened.enter_context(_locked(path))
+                if path.stat().st_size and not (resume or force):
+                    raise InputError(f"{path} already exists; add --resume to finish its job, or --force to replace it")
+            self._opened = opened.pop_all()
 
     def replay(self, job: Mapping[str, Any], records: Iterator[Record]) -> Iterator[tuple[dict[str, Any], Record]]:
         """The finished results, each with its record, provided that they come from this very job."""
@@ -57,11 +46,11 @@ class ResultFile:
             for number, raw in enumerate(file, 1):
                 if not raw.endswith(b"\n") and LINE_START.startswith(raw.rstrip(b"\0")[: len(LINE_START)]):
                     break  # the line that was being written when the job stopped
-                line = parse(number, raw.decode(errors="replace")).value
+                _, line, unreadable = parse(number, raw.decode(errors="replace"))
                 if is_result(line):
                     check_version(line)
-                if not is_whole(line) or not raw.endswith(b"\n"):
-                    raise self._refusal(f"line {number} is not a result that grammarc wrote")
+                if cause := unreadable or damage(line) or (not raw.endswith(b"\n") and "it has no line break"):
+                    raise self._refusal(f"line {number} is not a result that grammarc wrote ({cause})")
                 if difference := _difference(_job_of(line, job), job):
                     raise self._refusal(f"it was written with {difference}")
                 if line["index"] != number - 1:
@@ -103,31 +92,43 @@ class ResultFile:
     def replace(self, lines: Mapping[int, Mapping[str, Any]]) -> None:
         """Puts these in place of the lines with their indices. The file changes all at once, or not at all."""
         path = self.path.resolve()
-        draft = path.with_name(f".{path.name}.new")
+        self._file.close()  # Windows cannot replace a file that is open
         try:
-            with path.open("rb") as old, draft.open("wb") as new:
+            with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
                 shutil.copymode(path, draft)
                 new.writelines(encode(lines[index]) if index in lines else raw for index, raw in enumerate(old))
                 new.flush()
                 os.fsync(new.fileno())
-            self._file.close()  # Windows replaces no open file
-            try:
-                draft.replace(path)
-            finally:
-                self._file = path.open("ab", buffering=0)
-        except OSError as error:
-            raise InputError(f"cannot write {self.path}: {error.strerror}") from None
         finally:
-            draft.unlink(missing_ok=True)
+            self._file = self._opened.enter_context(path.open("ab", buffering=0))
         self._kept = path.stat().st_size
-        self._lock()
 
     def close(self) -> None:
-        with self._file:
+        with self._opened:
             if self._regular:
                 os.fsync(self._file.fileno())
         if self._created and not self.path.stat().st_size:
             self.path.unlink()
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Keeps other runs from writing `path`. The lock is a file beside it, as on Windows a lock also bars readers."""
+    target = path.resolve()
+    lock = FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"another run is writing {path}") from None
+    except OSError:
+        pass  # the run goes on unlocked where the folder is read-only, or its file system has no locks
+    try:
+        yield
+    finally:
+        if lock.is_locked:
+            with suppress(OSError):  # on Windows this fails, and `release` removes the file
+                os.unlink(lock.lock_file)
+            lock.release()
 
 
 def _job_of(line: Mapping[str, Any], now: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Hashable, Mapping
 from typing import Any
+
+from cachetools import LRUCache, cached
 
 from grammarc.cli.escaping import json_line
 from grammarc.cli.records.record import Record
@@ -12,23 +15,57 @@ from grammarc.errors import InputError
 VERSION = 1
 LINE_START = b'{"format": '
 FAILURES = ("no_answer", "conflict", "cut_off", "invalid")
-"""Each `status` but "ok". A line without one is "ok" if it is valid, and else "invalid"."""
+"""Every `status` other than "ok". A line without a status is "ok" if it is valid, and otherwise "invalid"."""
 
-_STEP = {"step": int, "output": str, "g": int | float}
-_FIX = {"kind": str, "position": int, "old": str, "new": str}
-_PROBLEM = {"line": int, "column": int, "message": str}
-_CITATION = {"path": str, "text": str, "start": int, "end": int, "source": str}
-_LISTS = {"fixes": _FIX, "problems": _PROBLEM, "citations": _CITATION}
-_RESULT: dict[str, Any] = {
-    "record": dict,
-    "output": str,
-    "valid": bool,
-    "g": int | float,
-    "steps": int,
-    "method": str,
-    "unit": str,
+_CAUSE_WIDTH = 100  # jsonschema's message starts with the faulty value, which may be a whole document
+_SHAPES_KEPT = 1024  # a file has some tens of shapes, unless its records' field names vary
+
+
+def _object(required: dict[str, Any], optional: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {"type": "object", "required": list(required), "properties": required | (optional or {})}
+
+
+def _list_of(**fields: Any) -> dict[str, Any]:
+    return {"type": "array", "items": _object(fields)}
+
+
+_TEXT, _INTEGER, _NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
+_BOOLEAN, _OBJECT = {"type": "boolean"}, {"type": "object"}
+_JOB = _object({}, dict.fromkeys(("options", "fields", "params", "limits"), _OBJECT))
+_ANSWER = _object(
+    {
+        "record": _OBJECT,
+        "output": _TEXT,
+        "valid": _BOOLEAN,
+        "g": _NUMBER,
+        "steps": _INTEGER,
+        "method": _TEXT,
+        "unit": {"enum": ["chars", "words"]},
+        "initial_output": _TEXT,
+        "initial_g": _NUMBER,
+        "initial_broken": {"type": "array", "items": _TEXT},
+        "over_length": _BOOLEAN,
+        "trace": _list_of(step=_INTEGER, output=_TEXT, g=_NUMBER),
+    },
+    optional={
+        "refusal": {"type": ["string", "null"]},
+        "confidence": {"type": ["object", "null"], "additionalProperties": _NUMBER},
+        "fixes": _list_of(kind=_TEXT, position=_INTEGER, old=_TEXT, new=_TEXT),
+        "problems": _list_of(line=_INTEGER, column=_INTEGER, message=_TEXT),
+        "citations": _list_of(path=_TEXT, text=_TEXT, start=_INTEGER, end=_INTEGER, source=_TEXT),
+    },
+)
+_STATUS_AGREES_WITH_VALID = {
+    "if": _object({"valid": {"const": True}}),
+    "then": _object({}, {"status": {"const": "ok"}}),
+    "else": _object({}, {"status": {"enum": list(FAILURES)}}),
 }
-_RESULT |= {"initial_output": str, "initial_g": int | float, "initial_broken": list, "over_length": bool, "trace": list}
+_LINE = _object({"format": _INTEGER, "index": _INTEGER, "record": {}}, {"job": _JOB, "error": _TEXT}) | {
+    "if": {"required": ["error"]},
+    "else": _ANSWER | _STATUS_AGREES_WITH_VALID,
+}
+_SCHEMA_DEPTH = 3  # `_LINE` looks no deeper than a field of an item of a list
+_CHECKED_BY_VALUE = ("valid", "status", "unit")  # of any other field, `_LINE` checks only the type
 
 
 def result_line(record: Record, result: Mapping[str, Any] | None, job: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,35 +82,36 @@ def is_result(value: Any) -> bool:
     return isinstance(value, dict) and type(value.get("format")) is int and "index" in value and "record" in value
 
 
-def is_whole(line: Any) -> bool:
-    """Whether a line has every field that a result must have, each of the right type."""
-    if not is_result(line) or type(line["index"]) is not int or not _has(line.get("job", {}), {}):
-        return False
-    if not all(
-        isinstance(line.get("job", {}).get(part, {}), dict) for part in ("options", "fields", "params", "limits")
-    ):
-        return False
-    if "error" in line:
-        return isinstance(line["error"], str)
-    return (
-        _has(line, _RESULT)
-        and line["unit"] in ("chars", "words")
-        and ("status" not in line or line["status"] in (("ok",) if line["valid"] else FAILURES))
-        and isinstance(line.get("refusal") or "", str)
-        and _has(confidence := line.get("confidence") or {}, {})
-        and all(isinstance(probability, int | float) for probability in confidence.values())
-        and all(isinstance(broken, str) for broken in line["initial_broken"])
-        and all(_has(step, _STEP) for step in line["trace"])
-        and all(_lists(line.get(field, []), item) for field, item in _LISTS.items())
-    )
+def damage(line: Any) -> str | None:
+    """Says why the parsed `line` is not a complete result, naming the field at fault. Returns None if it is one."""
+    if _fits_schema(line):
+        return None
+    error = next(_validator().iter_errors(line))
+    place = f"{error.json_path.removeprefix('$.')}: " if error.path else ""
+    return place + (error.message if len(error.message) <= _CAUSE_WIDTH else f"…{error.message[-_CAUSE_WIDTH:]}")
 
 
-def _has(value: Any, fields: Mapping[str, Any]) -> bool:
-    return isinstance(value, dict) and all(isinstance(value.get(name), kind) for name, kind in fields.items())
+@functools.cache
+def _validator() -> Any:
+    """Imports jsonschema only when it is needed. By default it takes 1.0 for an integer, which cannot index a text."""
+    from jsonschema import Draft202012Validator, validators
+
+    types = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
+    return validators.extend(Draft202012Validator, type_checker=types)(_LINE)
 
 
-def _lists(value: Any, fields: Mapping[str, Any]) -> bool:
-    return isinstance(value, list) and all(_has(item, fields) for item in value)
+def _shape(value: Any, name: str = "", depth: int = _SCHEMA_DEPTH) -> Hashable:
+    """Returns all that the schema can see of `value`, so that two lines of one shape both fit it or both do not."""
+    if isinstance(value, dict) and depth:
+        return dict, frozenset((key, _shape(item, key, depth - 1)) for key, item in value.items())
+    if isinstance(value, list) and depth:
+        return list, frozenset(_shape(item, "", depth - 1) for item in value)
+    return repr(value) if name in _CHECKED_BY_VALUE else type(value)
+
+
+@cached(LRUCache(_SHAPES_KEPT), key=_shape)  # jsonschema takes longer for a line than all else that a report does
+def _fits_schema(line: Any) -> bool:
+    return bool(_validator().is_valid(line))
 
 
 def check_version(line: Mapping[str, Any]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from grammarc.cli.records.results import VERSION, is_whole
+from grammarc.cli.records.results import VERSION
 
 _COMMANDS = {"repair": "check", "recovered": "recover"}  # by the field that only its lines have
 
@@ -17,8 +17,7 @@ def as_result(line: Any) -> dict[str, Any] | None:
         return None
     record = {"input": line["input"]} if isinstance(line.get("input"), str) else {}
     result = {"format": VERSION, "index": line.get("index"), "record": record, "command": command}
-    result |= {"error": line["error"]} if "error" in line else _outcome(line, command)
-    return result if is_whole(result) else None
+    return result | ({"error": line["error"]} if "error" in line else _outcome(line, command))
 
 
 def _outcome(line: dict[str, Any], command: str) -> dict[str, Any]:

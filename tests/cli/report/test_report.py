@@ -135,6 +135,29 @@ def test_a_torn_last_line_is_left_out():
 
 
 @pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"trace": [{"step": 0, "output": 7, "g": 0}]}, "trace[0].output: 7 is not of type 'string'"),
+        ({"trace": {}}, "trace: {} is not of type 'array'"),
+        ({"steps": 1.0}, "steps: 1.0 is not of type 'integer'"),
+        ({"unit": "bytes"}, "unit: 'bytes' is not one of"),
+        ({"status": "cut_off"}, "status: 'ok' was expected"),
+        ({"valid": False}, "status: 'ok' is not one of"),
+        ({"confidence": {"/a": "high"}}, "'high' is not of type 'number'"),
+        ({"job": {"options": []}}, "job.options: [] is not of type 'object'"),
+        ({"output": ["long"] * 1000}, "output: …"),
+    ],
+)
+def test_a_damaged_line_is_named_with_its_cause_even_after_a_like_good_one(change, cause):
+    good = result(0) | {"status": "ok", "confidence": {"/a": 0.5}, "job": {"options": {}}}
+    status, _, err = cli("report", "-", stdin=f"{json.dumps(good)}\n{json.dumps(good | change)}")
+    assert status == 0
+    assert "left out 1 line, from standard input:2 on" in err
+    assert cause in err
+    assert len(err) < 300
+
+
+@pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
         ("", "r.html", "holds no results"),
