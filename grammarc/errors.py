@@ -50,9 +50,6 @@ class SpecError(GrammarcError):
         self.line = at.line if at else None
         self.column = at.column if at else None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.message, self.at)
-
 
 class EmptyLanguageError(GrammarcError):
     """Nothing satisfies the spec for this example."""

@@ -55,9 +55,8 @@ def open_bytes(path: str | os.PathLike[str]) -> io.FileIO:
 def _encoding(sample: bytes, name: str) -> str:
     found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB)
     encoding, kind = found["encoding"], found["mime_type"]
-    if encoding is None and (
-        kind != "application/octet-stream" or b"\0\0" in sample
-    ):  # a control code may be in a text
+    # chardet takes a text with a control character for binary data of no known kind, so that alone is not enough.
+    if encoding is None and (kind != "application/octet-stream" or b"\0\0" in sample):
         raise InputError(f"cannot read {name}: it is not a text file, but {kind}")
     if encoding in (None, "ascii"):
         return "utf-8"

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import atexit
-import functools
 import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -33,13 +32,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 
 
 def _register(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
-    @functools.wraps(command)
-    def guarded(**options: Any) -> None:
-        with plain_failures():
-            command(**options)
-            sys.stdout.flush()
-
-    group.command(name)(guarded)
+    group.command(name)(plain_failures()(command))
 
 
 def _show_version(asked: bool) -> None:

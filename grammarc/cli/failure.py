@@ -40,6 +40,7 @@ def plain_failures() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
             yield
+            sys.stdout.flush()
     except typer.Exit:
         raise
     except KeyboardInterrupt as interrupt:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import dataclasses
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.text import Text
+from typer import Exit, Option
 
+from grammarc.cli import options
 from grammarc.cli.console import counted, out, say, track, warn
 from grammarc.cli.escaping import json_line, visible
-from grammarc.cli.failure import cause
-from grammarc.cli.loading import Spec, load_records, one_example, reads_input
+from grammarc.cli.failure import SOME_INVALID, cause
+from grammarc.cli.loading import Spec, load_records, load_spec_or_field, one_example, reads_input
 from grammarc.cli.records import Record
 from grammarc.cli.records.record import input_to_show
 from grammarc.errors import InputError
@@ -32,10 +34,12 @@ class Judge(ABC):
     def __init__(self, constraint: Spec, as_json: bool) -> None:
         self.constraint, self.as_json = constraint, as_json
         self.counts: Counter[str] = Counter()
+        self.hint: str | None = None
         self._warned: set[str] = set()
 
     @abstractmethod
-    def judge(self, record: Record) -> None: ...
+    def judge(self, record: Record) -> None:
+        """Prints and counts the verdict on the output in `record`. Raises `GrammarcError` if it cannot be judged."""
 
     def language(self, record: Record) -> Language:
         constraint = constraint_for(self.constraint, record.fields)
@@ -45,17 +49,10 @@ class Judge(ABC):
                 warn(f"{record.where}: {warning}" if record.where else warning)
         return constraint.bind_example(record.fields)
 
-    def judge_one(self, output: str | None, input: str | None, param: Sequence[str] | None) -> None:
-        self.judge(Record(0, "", None, one_example(self.constraint, input, param) | {"output": output}))
-
-    def judge_file(self, data: str, input: str | None, **reading: Any) -> None:
-        """`reading` is passed to `load_records`."""
-        required = ["output", "input"] if reads_input(self.constraint) and input is None else ["output"]
-        records = load_records(data, self.constraint, required=required, optional=["messages"], **reading)
+    def judge_all(self, records: Iterable[Record]) -> None:
+        """Judges each of `records`, going on after one that fails, and then prints a summary."""
         for record in records if out.is_terminal else track(records, "checking"):
-            self._judge_or_fail(
-                record if input is None else dataclasses.replace(record, fields=record.fields | {"input": input})
-            )
+            self._judge_or_fail(record)
         parts = [f"{self.counts[kind]:,} {kind}" for kind in (*self.verdicts, "failed") if self.counts[kind]]
         say(f"{counted(self.counts.total(), 'record')}: {', '.join(parts)}")
 
@@ -73,9 +70,42 @@ class Judge(ABC):
                 print_json(record, valid=False, **self.failure, error=cause(error))
 
 
-def check_source(data: str | None, output: str | None) -> None:
-    if (data is None) == (output is None):
-        raise InputError("give either DATA or --output TEXT")
+def judging_command(judge_class: type[Judge]) -> Callable[..., None]:
+    """Returns the command that applies a `judge_class` to DATA or to `--output`. The class's docstring is its help."""
+
+    def command(
+        spec: options.SpecOrField,
+        data: options.OptionalData = None,
+        output: Annotated[str | None, Option(metavar="TEXT", help="One output, in place of DATA.")] = None,
+        input: Annotated[str | None, Option(metavar="TEXT", help="The input, for every output.")] = None,
+        as_json: Annotated[bool, Option("--json", help="Print one JSON line per record.")] = False,
+        param: options.Param = None,
+        field: options.Field = None,
+        format: options.DataFormat = None,
+        encoding: options.Encoding = None,
+        thinking: options.Thinking = None,
+        limit: options.Limit = None,
+        maxima: options.Max = None,
+    ) -> None:
+        if (data is None) == (output is None):
+            raise InputError("give either DATA or --output TEXT")
+        constraint = load_spec_or_field(spec, maxima, thinking)
+        judge = judge_class(constraint, as_json)
+        if data is None:
+            judge.judge(Record(0, "", None, one_example(constraint, input, param) | {"output": output}))
+        else:
+            required = ["output", "input"] if reads_input(constraint) and input is None else ["output"]
+            reading: dict[str, Any] = {"field": field, "param": param, "format": format, "encoding": encoding}
+            records = load_records(data, constraint, required=required, optional=["messages"], limit=limit, **reading)
+            shared = {} if input is None else {"input": input}
+            judge.judge_all(dataclasses.replace(record, fields=record.fields | shared) for record in records)
+        if judge.hint:
+            say(judge.hint, "hint: ", "bold cyan")
+        if judge.counts.keys() - {"valid", "recovered"}:
+            raise Exit(SOME_INVALID)
+
+    command.__doc__ = judge_class.__doc__
+    return command
 
 
 def print_json(record: Record, **line: Any) -> None:

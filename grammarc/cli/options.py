@@ -21,10 +21,7 @@ _DATA_HELP = "JSON Lines, a JSON array, CSV, TSV, Excel, Parquet, CoNLL columns 
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 OptionalData = Annotated[str | None, Argument(metavar="DATA", help=_DATA_HELP)]
 
-OneOutput = Annotated[str | None, Option("--output", metavar="TEXT", help="One output, in place of DATA.")]
-SharedInput = Annotated[str | None, Option("--input", metavar="TEXT", help="The input, for every output.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON line per record.")]
-
+OneInput = Annotated[str | None, Option("--input", metavar="TEXT", help="The example's input.")]
 Field = Annotated[
     list[str] | None,
     Option("--field", metavar="NAME=SOURCE", help="Read a field from another name, as in input=context. Repeatable."),
@@ -43,7 +40,7 @@ DataFormat = Annotated[
     Option("--format", metavar="NAME", help="jsonl, json, csv, tsv, xlsx, parquet, conll or text. Default: from DATA."),
 ]
 Encoding = Annotated[
-    str | None, Option("--encoding", metavar="NAME", help="DATA's encoding, such as cp1252, if it is told wrongly.")
+    str | None, Option("--encoding", metavar="NAME", help="DATA's encoding, such as cp1252, if it is detected wrongly.")
 ]
 Thinking = Annotated[
     tuple[str, str] | None,
@@ -75,7 +72,7 @@ TemplateOption = Annotated[
 ]
 Whitespace = Annotated[
     int | None,
-    Option("--whitespace", min=0, metavar="N", help="Under a schema, the longest run of it in a masked output."),
+    Option("--whitespace", min=0, metavar="N", help="Under a schema, allow at most N whitespace characters in a row."),
 ]
 Weights = Annotated[
     str,

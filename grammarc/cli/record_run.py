@@ -118,6 +118,5 @@ def _summarise(tally: Tally, seconds: float) -> None:
 
 def _count_statuses(tally: Tally) -> None:
     listed = NOT_VALID if tally.outcomes["failed"] else FAILURES
-    say(
-        ", ".join([f"{tally.valid:,} ok", *(f"{tally.outcomes[name]:,} {name}" for name in listed)]), "status: ", "bold"
-    )
+    counts = [f"{tally.valid:,} ok", *(f"{tally.outcomes[name]:,} {name}" for name in listed)]
+    say(", ".join(counts), "status: ", "bold")

@@ -6,16 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-import typer
 from rich.text import Text
 
 import grammarc
-from grammarc.cli import options
 from grammarc.cli.console import say
 from grammarc.cli.escaping import visible
-from grammarc.cli.failure import SOME_INVALID
-from grammarc.cli.judging import Judge, check_source, print_json, print_verdict, problem_fields, problem_rows
-from grammarc.cli.loading import Spec, load_spec_or_field
+from grammarc.cli.judging import Judge, judging_command, print_json, print_verdict, problem_fields, problem_rows
+from grammarc.cli.loading import Spec
 from grammarc.cli.marks import marked
 from grammarc.cli.records import Record
 
@@ -24,43 +21,20 @@ if TYPE_CHECKING:
     from grammarc.units import Unit
 
 
-def check(
-    spec: options.SpecOrField,
-    data: options.OptionalData = None,
-    output: options.OneOutput = None,
-    input: options.SharedInput = None,
-    as_json: options.AsJson = False,
-    param: options.Param = None,
-    field: options.Field = None,
-    format: options.DataFormat = None,
-    encoding: options.Encoding = None,
-    thinking: options.Thinking = None,
-    limit: options.Limit = None,
-    maxima: options.Max = None,
-) -> None:
-    """Say what is wrong with given outputs, count the edits that they are from valid, and repair them."""
-    check_source(data, output)
-    checker = _Checker(load_spec_or_field(spec, maxima, thinking), as_json)
-    if data is None:
-        checker.judge_one(output, input, param)
-    else:
-        checker.judge_file(data, input, field=field, param=param, format=format, encoding=encoding, limit=limit)
-        for line, count in checker.broken.most_common():
-            say(f"{count:>8,} break  {' '.join(line.split())}")
-    if checker.hint:
-        say(checker.hint, "hint: ", "bold cyan")
-    if checker.counts["invalid"] or checker.counts["failed"]:
-        raise typer.Exit(SOME_INVALID)
-
-
 class _Checker(Judge):
+    """Say what is wrong with given outputs, count the edits that they are from valid, and repair them."""
+
     verdicts = "valid", "invalid"
     failure = {"g": None, "repair": None}  # noqa: RUF012
 
     def __init__(self, constraint: Spec, as_json: bool) -> None:
         super().__init__(constraint, as_json)
         self.broken: Counter[str] = Counter()
-        self.hint: str | None = None
+
+    def judge_all(self, records: Iterable[Record]) -> None:
+        super().judge_all(records)
+        for line, count in self.broken.most_common():
+            say(f"{count:>8,} break  {' '.join(line.split())}")
 
     def judge(self, record: Record) -> None:
         output = record.fields["output"]
@@ -103,3 +77,6 @@ class _Checker(Judge):
         rows = [("edits", marked(output, repair.edits, unit)), ("repair", marked(repaired, (), unit))]
         rows += [("breaks", Text(visible(" ".join(line.split())))) for line in broken]
         print_verdict(record, Text.assemble(("invalid", "red"), ", ", count), rows + problem_rows(problems))
+
+
+check = judging_command(_Checker)

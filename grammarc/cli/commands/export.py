@@ -13,7 +13,7 @@ from grammarc.cli.loading import load_spec, one_example
 def export(
     spec: options.Spec,
     to: Annotated[str, typer.Option(metavar="FORMAT", help="gbnf or lark.")] = "gbnf",
-    input: Annotated[str | None, typer.Option(metavar="TEXT", help="The example's input.")] = None,
+    input: options.OneInput = None,
     exact: Annotated[
         bool,
         typer.Option(
@@ -21,9 +21,7 @@ def export(
             help="Just the valid outputs; or their plain spellings, and a near grammar where that is too large.",
         ),
     ] = True,
-    whitespace: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Under a schema, the longest run of it.")
-    ] = None,
+    whitespace: options.Whitespace = None,
     param: options.Param = None,
     maxima: options.Max = None,
 ) -> None:

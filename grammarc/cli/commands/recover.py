@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import typer
 from rich.text import Text
 
-from grammarc.cli import options
 from grammarc.cli.escaping import visible
-from grammarc.cli.failure import SOME_INVALID
-from grammarc.cli.judging import Judge, check_source, print_json, print_verdict, problem_fields
-from grammarc.cli.loading import load_spec_or_field
+from grammarc.cli.judging import Judge, judging_command, print_json, print_verdict, problem_fields
 from grammarc.cli.marks import with_fixes
 from grammarc.cli.records import Record
 from grammarc.errors import RecoveryError
@@ -20,32 +16,9 @@ if TYPE_CHECKING:
     from grammarc import Language, Recovery
 
 
-def recover(
-    spec: options.SpecOrField,
-    data: options.OptionalData = None,
-    output: options.OneOutput = None,
-    input: options.SharedInput = None,
-    as_json: options.AsJson = False,
-    param: options.Param = None,
-    field: options.Field = None,
-    format: options.DataFormat = None,
-    encoding: options.Encoding = None,
-    thinking: options.Thinking = None,
-    limit: options.Limit = None,
-    maxima: options.Max = None,
-) -> None:
-    """Find the valid answer that each given output meant, without changing its data."""
-    check_source(data, output)
-    recoverer = _Recoverer(load_spec_or_field(spec, maxima, thinking), as_json)
-    if data is None:
-        recoverer.judge_one(output, input, param)
-    else:
-        recoverer.judge_file(data, input, field=field, param=param, format=format, encoding=encoding, limit=limit)
-    if recoverer.counts["refused"] or recoverer.counts["failed"]:
-        raise typer.Exit(SOME_INVALID)
-
-
 class _Recoverer(Judge):
+    """Find the valid answer that each given output meant, without changing its data."""
+
     verdicts = "valid", "recovered", "refused"
     failure = {"recovered": None}  # noqa: RUF012
 
@@ -78,3 +51,6 @@ class _Recoverer(Judge):
             print_json(record, valid=False, output=output, recovered=None, refusal=reason, problems=problems)
         else:
             print_verdict(record, Text("refused", "red"), [("why", Text(visible(it))) for it in reason.split("\n")])
+
+
+recover = judging_command(_Recoverer)

@@ -15,7 +15,7 @@ from grammarc.cli.loading import load_spec, one_example
 
 def sample(
     spec: options.Spec,
-    input: Annotated[str | None, typer.Option(metavar="TEXT", help="The example's input.")] = None,
+    input: options.OneInput = None,
     count: Annotated[int, typer.Option("--count", "-n", min=1, metavar="N", help="How many to print.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print records that `check` reads back exactly.")] = False,
     seed: options.Seed = 0,

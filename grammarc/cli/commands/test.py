@@ -39,11 +39,8 @@ def _passes(spec: str, constraint: Constraint) -> bool:
     failures = [(line, why) for line, language, text, is_valid in cases if (why := _failure(language, text, is_valid))]
     for line, why in failures:
         out.print(Text(visible(f"{constraint.name}:{line}: {why}")))
-    verdict = (
-        f"{len(failures)} of {counted(len(cases), 'case')} failed"
-        if failures
-        else f"{counted(len(cases), 'case')} passed"
-    )
+    total = counted(len(cases), "case")
+    verdict = f"{len(failures)} of {total} failed" if failures else f"{total} passed"
     if not cases:
         verdict = 'no cases; add a comment such as # valid: "one", "another"'
     is_passed = bool(cases) and not failures

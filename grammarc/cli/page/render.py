@@ -38,13 +38,10 @@ def page(results: Iterable[Record]) -> str:
     counts, invalid = figures.tally.outcomes, figures.first_g.total()
     command = min(figures.commands) if len(figures.commands) == 1 else "run"
     labels = OUTCOMES | _VERDICTS.get(command, {})
+    general_title = "Results" if command == "run" else f"Results of {command}"
     script = _asset("report.js")
     html = _JINJA.from_string(_asset("report.html")).render(
-        title=f"{job.get('spec')} on {job.get('model')}"
-        if len(figures.jobs) == 1
-        else "Results"
-        if command == "run"
-        else f"Results of {command}",
+        title=f"{job.get('spec')} on {job.get('model')}" if len(figures.jobs) == 1 else general_title,
         command=command,
         jobs=_jobs(figures),
         headlines=_verdicts(figures, labels) if command in _VERDICTS else _headlines(figures),

@@ -7,6 +7,7 @@ import importlib.util
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ def _delimited(delimiter: str) -> Callable[[Path, list[Any], _Rows], None]:
         """The byte-order mark tells Excel that it is UTF-8."""
         with target.open("w", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file, delimiter=delimiter)
-            for row in (row for part in ([header], rows) for row in part):
+            for row in chain([header], rows):
                 writer.writerow(f"'{it}" if isinstance(it, str) and _FORMULA.match(it) else it for it in row)
 
     return write
@@ -84,7 +85,7 @@ def _workbook(target: Path, header: list[Any], rows: _Rows) -> None:
         cell.data_type = "s"  # and not a formula
         return cell
 
-    for row in (row for part in ([header], rows) for row in part):
+    for row in chain([header], rows):
         sheet.append([as_text(it) if isinstance(it, str) else it for it in row])
     book.save(target)
 

@@ -76,11 +76,8 @@ def json_values(lines: Iterable[str]) -> Iterator[Row]:
                     yield from finish()
         keep(line[done:])
     if depth > outer:
-        yield Row(
-            start,
-            "".join(parts)[:_UNCLOSED_KEPT],
-            "a bracket of this record never closes, so nothing after it can be read",
-        )
+        error = "a bracket of this record never closes, so nothing after it can be read"
+        yield Row(start, "".join(parts)[:_UNCLOSED_KEPT], error)
         return
     yield from finish()
     if outer:

@@ -62,11 +62,11 @@ def read_records(
 
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
     """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` its example."""
-    name, wanted = _name(data), _EXAMPLE
+    name = _name(data)
     with _lines(data, "jsonl", None) as lines:
-        for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
+        for index, row in enumerate(_rows(name, lines, _EXAMPLE, "jsonl")):
             row = row._replace(value=as_result(row.value) or row.value)
-            record = _record(index, f"{name}:{row.line}", row, wanted)
+            record = _record(index, f"{name}:{row.line}", row, _EXAMPLE)
             cause = damage(row.value)
             yield replace(record, error=cause and f"not a result that grammarc wrote ({row.error or cause})")
 
@@ -89,24 +89,21 @@ def _name(data: str | os.PathLike[str]) -> str:
 
 
 def _rows(name: str, lines: Iterator[str], wanted: Wanted, format: str | None) -> Iterator[Row]:
-    has_strays = False
+    has_undecoded_bytes = False
 
     def watched() -> Iterator[str]:
-        nonlocal has_strays
+        nonlocal has_undecoded_bytes
         for line in lines:
-            has_strays |= bool(UNDECODED.search(line))
+            has_undecoded_bytes |= bool(UNDECODED.search(line))
             yield line
 
     try:
         for row in formats.rows(watched(), name, wanted, format):
             if is_result(row.value):
                 check_version(row.value)
-            is_garbled = has_strays and UNDECODED.search(json.dumps(row.value, ensure_ascii=False))
-            yield (
-                row._replace(error="it has bytes that are not of the file's encoding; see --encoding")
-                if is_garbled
-                else row
-            )
+            if has_undecoded_bytes and UNDECODED.search(json.dumps(row.value, ensure_ascii=False)):
+                row = row._replace(error="it has bytes that are not of the file's encoding; see --encoding")
+            yield row
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

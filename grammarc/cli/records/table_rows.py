@@ -74,12 +74,15 @@ def table_rows(lines: Iterable[str], head: Sequence[str], wanted: Wanted, usual:
         elif any(cell.strip() for cell in row.value[len(names) :]):
             problem = f"{len(row.value)} cells under {len(names)} columns; quote a cell that holds {header.delimiter!r}"
             yield Row(row.line, row.value, problem)
-        elif (any(cell.strip() for cell in row.value) or row.value == [""] * len(names) == [""]) and [
-            fold(cell) for cell in row.value
-        ] != folded:
+        elif not _is_blank(row.value, len(names)) and list(map(fold, row.value)) != folded:  # a header may be repeated
             cells = dict(zip(names, row.value, strict=False))
             no_input = any(cells.get(name) == "" for name in inputs)  # as in a row of totals or of units
             yield Row(row.line, cells, f"the cell under {inputs[0]!r} is empty" if no_input else None)
+
+
+def _is_blank(cells: list[str], width: int) -> bool:
+    """In a table of one column, a cell written as `""` is an empty text, and so not a blank row."""
+    return not any(cell.strip() for cell in cells) and not (width == 1 and cells == [""])
 
 
 def _split(lines: Iterable[str], header: Header) -> Iterator[Row]:
