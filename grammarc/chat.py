@@ -14,20 +14,20 @@ Message = dict[str, Any]
 
 
 def is_chat(record: Mapping[str, Any]) -> bool:
-    """Whether it has `messages` in place of `input`."""
+    """Returns whether `record` has `messages` in place of `input`."""
     return record.get("input") is None and record.get("messages") is not None
 
 
 def input_of(record: Mapping[str, Any]) -> Any:
-    """Its `input`, or else the user's last message; None if it has neither field."""
+    """Returns the `input` of `record`, or the user's last message, or else None. Raises as `messages_of` does."""
     return last_said(messages_of(record), "user") if is_chat(record) else record.get("input")
 
 
 def messages_of(record: Mapping[str, Any], *, only_text: bool = False) -> list[Message]:
-    """Copies of its messages, each with a text as its `content`, and any calls in the form that templates take.
+    """Returns copies of the messages of `record`, with each `content` as a text and calls as chat templates take them.
 
-    Parts of a content that are not text are left out; or with `only_text`, refused.
-    """
+    A part of a content that is not text is left out. Raises `InputError` for such a part if `only_text` is set, for a
+    malformed message, and if no message is the user's."""
     messages = parsed_cell(record["messages"])
     if not isinstance(messages, list | tuple):
         raise InputError(f"'messages' must be a list of messages with 'role' and 'content', not {messages!r:.60}")
@@ -45,7 +45,7 @@ def messages_of(record: Mapping[str, Any], *, only_text: bool = False) -> list[M
 
 
 def last_said(turns: Any, role: str) -> str:
-    """The last message of `role` in a chat, or a plain text itself."""
+    """Returns the last message of `role` in the chat `turns`, or `turns` itself if a text; else raises `InputError`."""
     if isinstance(turns, str):
         return turns
     if not isinstance(turns, Sequence) or not all(isinstance(turn, Mapping) for turn in turns):
@@ -55,9 +55,10 @@ def last_said(turns: Any, role: str) -> str:
 
 
 def answer_in(completion: Any, *, as_calls: bool, many: bool) -> str:
-    """The assistant's last message in a text, a message or a chat. Or, `as_calls`, its last calls, if it made any.
+    """Returns the assistant's last message in `completion`: a text, a message or a chat. Raises `InputError` otherwise.
 
-    Calls are written as `from_tools` asks: an array if there are `many` due or several made, and else the one call."""
+    With `as_calls`, it returns the last tool calls instead, if there are any, in the JSON that `from_tools` expects.
+    That is an array if `many` is set or several calls were made, and otherwise the one call."""
     turns = [completion] if isinstance(completion, Mapping) else completion
     said = last_said(turns, "assistant")
     made = [] if isinstance(turns, str) or not as_calls else [turn for turn in turns if turn.get("tool_calls")]
@@ -70,7 +71,9 @@ def answer_in(completion: Any, *, as_calls: bool, many: bool) -> str:
 def tools_to_show(
     record: Mapping[str, Any], default: Sequence[dict[str, Any]], taken: Collection[str]
 ) -> tuple[dict[str, Any], ...]:
-    """Its `tools` as definitions, or else `default`. There are none if that field is `taken` for another use."""
+    """Returns the tool definitions for a prompt: those in the `tools` of `record`, or else `default`.
+
+    There are none if that field is an empty list, or is among the fields `taken` for another use."""
     given = parsed_cell(record.get("tools"))
     if "tools" in taken or given in ([], ()):
         return ()
@@ -79,7 +82,7 @@ def tools_to_show(
 
 
 def parsed_cell(value: Any) -> Any:
-    """A table's cell holds a list or an object as JSON text."""
+    """Returns `value` parsed if it is JSON text, which is how a table's cell holds a list; otherwise `value` itself."""
     with suppress(ValueError, RecursionError):
         return json.loads(value) if isinstance(value, str) else value
     return value
@@ -96,7 +99,7 @@ def _message(given: Mapping[str, Any]) -> Message:
 
 
 def _call(call: Mapping[str, Any]) -> dict[str, Any]:
-    """OpenAI's API gives the arguments as JSON text."""
+    """Returns `call` with its arguments parsed, since OpenAI's API gives them as JSON text."""
     function = call.get("function", call)
     arguments = parsed_cell(function.get("arguments") or {})
     return {**call, "type": "function", "function": {"name": function["name"], "arguments": arguments}}

@@ -25,7 +25,7 @@ class Position:
         return f"{self.file}:{self.line}:{self.column}"
 
     def quote(self) -> str:
-        """The line, cut to a readable width, with a caret under the column."""
+        """Returns the line at this position, cut to a readable width, with a caret under the column."""
         lines = re.split(r"\r\n|\r|\n", self.text)
         line = lines[self.line - 1].replace("\t", " ") if self.line <= len(lines) else ""
         start = max(0, self.column - 1 - _QUOTED_WIDTH // 2) if len(line) > _QUOTED_WIDTH else 0
@@ -41,7 +41,7 @@ class GrammarcError(Exception):
 
 
 class SpecError(GrammarcError):
-    """A mistake in a spec. `line` and `column` are None where the format has no lines to point at."""
+    """A mistake in a spec: `message` says what it is, and `at` where. Without an `at`, `line` and `column` are None."""
 
     def __init__(self, message: str, at: Position | None = None) -> None:
         super().__init__(message if at is None else f"{at}: {message}\n{at.quote()}")
@@ -67,17 +67,17 @@ class RecoveryError(GrammarcError):
     """A text holds no valid answer that can be had without changing, losing or inventing data."""
 
     declined = False
-    """Whether the text says that there is no answer, in the words in which the question allowed for that."""
+    """Whether the text says that there is no answer, in the words that the question offered for saying so."""
     recovery: Any = None
-    """Where only a Pydantic model's own validators refuse the answer: its `Recovery`, with no value."""
+    """The answer's `Recovery`, with no value, if only a Pydantic model's validators refuse it; otherwise None."""
 
 
 class InexactWarning(UserWarning):
-    """The work budget ended first, so a distance is an upper bound."""
+    """The search reached `Limits.work` before it finished, so a distance is only an upper bound."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A suggestion to append to a message, or nothing."""
+    """Returns "; did you mean ...?" with the one of the `known` names nearest to `name`, or "" if none is near."""
     by_case = {candidate.lower(): candidate for candidate in known}
     close = difflib.get_close_matches(name.lower(), by_case, n=1)
     return f"; did you mean {by_case[close[0]]!r}?" if close else ""

@@ -9,7 +9,9 @@ from grammarc.errors import InputError, LimitError
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Pass one to `load` or `compile`. Past `work` a repair is valid but inexact; past the others, `LimitError`."""
+    """The limits to pass to `load` or `compile`. Raises `InputError` unless each is a positive integer.
+
+    A repair that reaches `work` is valid but may not be the nearest. Going past any other limit raises `LimitError`."""
 
     spec_size: int = 5_000_000
     """Characters in a spec, imports included. Parsing takes a few seconds per million."""
@@ -36,12 +38,13 @@ class Limits:
                 raise InputError(f"the limit {limit.name!r} must be a positive integer, not {value!r}")
 
     def exceeded(self, name: str, what: str) -> LimitError:
-        """The error for `what` going past the limit `name`."""
+        """Returns the error which says that `what`, such as "the output", has gone past the limit `name`."""
         return LimitError(
             f"{what} exceeds the limit {name}={getattr(self, name):,}; "
             f"raise it with grammarc.Limits({name}=...) or --max {name}=N"
         )
 
     def check(self, name: str, amount: int, what: str) -> None:
+        """Raises `LimitError` if `amount`, which is the size of `what`, is more than the limit `name`."""
         if amount > getattr(self, name):
             raise self.exceeded(name, what)

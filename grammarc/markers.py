@@ -12,7 +12,9 @@ from grammarc.json.schemas.document import MATCHING
 
 @dataclass(frozen=True)
 class Matching:
-    """`Annotated[str, Matching("one_of(teams)")]`: the value must be in this expression of the spec language."""
+    """`Annotated[str, Matching("one_of(teams)")]` is a string that must match `expression`, in the spec language.
+
+    Raises `InputError` if `expression` is not a text."""
 
     expression: str
 

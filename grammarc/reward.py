@@ -21,7 +21,7 @@ Turns = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 class Reward:
-    """A class and not a closure, so that it pickles for a trainer's worker processes."""
+    """The function that `reward` returns. It is a class so that it can be pickled for a trainer's worker processes."""
 
     def __init__(self, constraint: Constraints, recover: bool = False) -> None:
         self._constraint, self._recover = constraint, recover
@@ -30,6 +30,7 @@ class Reward:
     def __call__(
         self, /, prompts: Sequence[Turns] | None = None, completions: Sequence[Turns] | None = None, **columns: Any
     ) -> list[Any]:
+        """Returns a reward for each of `completions`, as `reward` describes. Raises `InputError` for a bad column."""
         if not isinstance(completions, list | tuple):
             raise InputError("a reward is called with a list of completions, as in reward(completions=[...])")
         constraint, count = self._constraint, len(completions)
@@ -52,7 +53,7 @@ class Reward:
         return 1 / (1 + (_cost_after_recovery(language, output) if self._recover else language.distance(output)))
 
     def _reward_or_none(self, record: Mapping[str, Any], completion: Turns) -> float | None:
-        """TRL leaves out a reward of None."""
+        """Returns None, with a warning, for a row that fails. TRL leaves such a reward out."""
         try:
             return self._reward(record, completion)
         except GrammarcError as error:
@@ -65,9 +66,9 @@ def _answer(completion: Turns, constraint: Constraint) -> str:
 
 
 def _cost_after_recovery(language: Language, output: str) -> float:
-    """The edits that the answer needs once it is set apart and mended, plus less than one for all of those fixes.
+    """Returns the edits that `output` still needs after recovery, plus less than one for all of recovery's fixes.
 
-    What closes a text that was cut off is counted in edits, since some of its data may be missing."""
+    Closing a text that was cut off counts as edits and not as a fix, since some of its data may be missing."""
     with suppress(RecoveryError):
         found = language.recover(output)
         if not found.truncated:
@@ -106,7 +107,7 @@ def _records(columns: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
 
 
 def reward(constraint: Constraints | str, *, recover: bool = False) -> Reward:
-    """A function of `(prompts, completions, **columns)` that gives each completion 1 / (1 + g): 1.0 only if valid.
+    """Returns a function of `(prompts, completions, **columns)` that scores each completion 1 / (1 + g), or 1 if valid.
 
     Columns named as the spec's params supply them. The spec's `input` is the column `input`, or else the prompt.
     In a chat, the prompt is the user's last message, and the completion the assistant's, or its tool calls.
@@ -115,6 +116,8 @@ def reward(constraint: Constraints | str, *, recover: bool = False) -> Reward:
     A row for which that fails gets None, with a warning.
 
     With `recover=True`, all that recovery mends, such as a code fence, costs less together than one wrong symbol.
+
+    Raises `InputError` if `constraint` is none of these.
     """
     if isinstance(constraint, str) and constraint.startswith(FIELD_PREFIX):
         constraint = FromField.named(constraint, Limits())

@@ -1,4 +1,4 @@
-"""Opens users' text files. chardet tells the encoding, and every line ending becomes `\\n`."""
+"""Opens users' text files. chardet detects the encoding, and every line ending becomes `\\n`."""
 
 from __future__ import annotations
 
@@ -16,14 +16,16 @@ import chardet
 from grammarc.errors import InputError
 
 UNDECODED = re.compile("[\udc80-\udcff]")
-"""Stands for a byte that the file's encoding lacks."""
+"""Matches the characters that stand for bytes which could not be decoded."""
 
-_SAMPLE_BYTES = 1 << 18  # or as many as a pipe has ready
+_SAMPLE_BYTES = 1 << 18  # the encoding is detected from this many, or from as many as a pipe has ready
 
 
 @contextmanager
 def open_text(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[TextIO]:
-    """`with open_text(path) as lines:` streams a file as text; `"-"` is standard input. Raises `InputError`."""
+    """Yields the file at `path` as a stream of text; `"-"` is standard input. `encoding` is detected if it is None.
+
+    Raises `InputError` if the file cannot be opened or is not text, or if there is no such encoding."""
     name = "standard input" if path == "-" else os.fspath(path)
     with ExitStack() as stack:
         source: Any = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if path == "-" else None
@@ -42,6 +44,7 @@ def open_text(path: str | os.PathLike[str], encoding: str | None = None) -> Iter
 
 
 def open_bytes(path: str | os.PathLike[str]) -> io.FileIO:
+    """Returns the file at `path`, open for reading bytes. Raises `InputError`, with the cause, if that fails."""
     try:
         return io.FileIO(path)
     except FileNotFoundError:
@@ -68,6 +71,6 @@ def _encoding(sample: bytes, name: str) -> str:
 
 
 def read_text(path: str | os.PathLike[str], most: int = -1) -> str:
-    """A whole file as text, or its first `most` characters."""
+    """Returns the text of the file at `path`, or only its first `most` characters. Raises as `open_text` does."""
     with open_text(path) as lines:
         return lines.read(most)

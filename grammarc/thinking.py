@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 
 class Thinking(NamedTuple):
-    """The tags that open and close it, as regular expressions."""
+    """The tags that open and close a model's thinking, as regular expressions."""
 
     opening: str = r"(?i:<(?:think|thinking|reasoning)>)"
     closing: str = r"(?i:</(?:think|thinking|reasoning)>)"
 
     @property
     def tag(self) -> str:
-        """A pattern with the groups `opening` and `closing`."""
+        """A pattern that matches either tag, in the group `opening` or the group `closing`."""
         return f"(?P<opening>{self.opening})|(?P<closing>{self.closing})"
 
     def with_tags(self, opening: str, closing: str) -> Thinking:
-        """With one more pair, given as plain texts."""
+        """Returns a copy that also knows the tags `opening` and `closing`, which are plain texts."""
         return Thinking(f"{re.escape(opening)}|{self.opening}", f"{re.escape(closing)}|{self.closing}")
 
     def after(self, text: str) -> str:
-        """What follows the last thinking; nothing if the text ends inside some."""
+        """Returns the part of `text` after its last thinking, or "" if the text ends in the middle of thinking."""
         tags = list(re.finditer(self.tag, text))
         return text if not tags else text[tags[-1].end() :] if tags[-1]["closing"] else ""

@@ -77,7 +77,7 @@ def _skip_last_collection() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Runs a command, and exits with its status."""
+    """Runs the command in `arguments`, or else in `sys.argv`. It always raises `SystemExit`, with the exit status."""
     if arguments is None:  # the process is ours alone
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(_skip_last_collection)

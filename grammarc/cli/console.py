@@ -27,24 +27,30 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 
 
 def say(message: str, label: str = "", style: str = "") -> None:
+    """Prints `message` on standard error, with its control characters escaped, after a `label` in the rich `style`."""
     err.print(Text.assemble((label, style), visible_lines(message)))
 
 
 def warn(message: str) -> None:
+    """Prints `message` as a warning."""
     say(message, "warning: ", "bold yellow")
 
 
 def complain(message: str) -> None:
+    """Prints `message` as an error."""
     say(message, "error: ", "bold red")
 
 
 def counted(number: int, noun: str) -> str:
+    """Returns `number` with the regular `noun` in the right form, as in "1 record" or "2,000 records"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @contextmanager
 def progress(description: str, total: int | None = None, done: int = 0) -> Iterator[Callable[..., None]]:
-    """Yields `advance(amount=1, note="")`. A terminal gets a bar, and a log a line every half minute."""
+    """Shows the work named `description` going from `done` to `total`, and yields `advance(amount=1, note="")`.
+
+    A terminal gets a bar, and a log gets a line every half minute."""
     if not err.is_terminal:
         logged = time.monotonic()
 
@@ -75,7 +81,7 @@ def progress(description: str, total: int | None = None, done: int = 0) -> Itera
 
 @contextmanager
 def step_progress(description: str) -> Iterator[Callable[[int, int, float], None]]:
-    """Yields `follow(done, total, loss)`, for training, whose length is known only once it has begun."""
+    """As `progress`, for training, whose length is known only once it has begun. Yields `follow(done, total, loss)`."""
     with ExitStack() as bar:
         advances: list[Callable[..., None]] = []
 
@@ -88,6 +94,7 @@ def step_progress(description: str) -> Iterator[Callable[[int, int, float], None
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Yields `items` under a `progress` named `description`. `total` is their number, if they have no length."""
     with progress(description, len(items) if isinstance(items, Sized) else total) as advance:
         for item in items:
             yield item

@@ -22,6 +22,7 @@ _EXTRAS = {"transformers": "hf", "ray": "ray", "pyarrow": "ray", "pandas": "ray"
 
 
 def cause(error: Exception) -> str:
+    """Returns the message that tells a user about `error`."""
     if isinstance(error, GrammarcError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
@@ -36,6 +37,7 @@ def cause(error: Exception) -> str:
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
+    """Prints the warnings and errors of a command as plain messages, and turns each error into `SystemExit`."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))

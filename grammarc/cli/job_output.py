@@ -26,11 +26,12 @@ _DIGEST_LENGTH = 16  # hex digits: enough to tell two jobs apart, and short enou
 
 
 def is_file(data: str) -> bool:
-    """Whether DATA can be read twice, unlike a pipe."""
+    """Returns whether the argument `data` names a file that can be read twice, unlike a pipe."""
     return data != "-" and os.path.isfile(data) and not data.startswith("/dev/")
 
 
 def describe_job(job: Job, data: str | None, **given: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the `job` field of each result of `job` on `data`. `given` has its `fields`, `params` and `limits`."""
     from grammarc_runtime.jobs import model_digest
 
     digests = {"spec": job.constraint.fingerprint, "model": None if job.server else model_digest(job.model)}
@@ -51,7 +52,7 @@ def describe_job(job: Job, data: str | None, **given: Mapping[str, Any]) -> dict
 
 
 def _holds_results(path: Path) -> bool:
-    """Whether it is a result file already, whatever its extension."""
+    """Returns whether `path` is a result file already, whatever its extension."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -59,7 +60,7 @@ def _holds_results(path: Path) -> bool:
 
 
 def _check_is_not_the_data(path: Path, data: str | None) -> None:
-    """What feeds a pipe cannot be seen, so piped data replaces only results."""
+    """Refuses to replace the data. The file behind a pipe is unknown, so piped data may replace only results."""
     if data is None or not (path.is_file() and path.stat().st_size):
         return
     try:
@@ -73,7 +74,10 @@ def _check_is_not_the_data(path: Path, data: str | None) -> None:
 
 
 class Output:
-    """A result file, or standard output. Where another format is asked for, the result file is kept beside it."""
+    """Where results go: the file `path`, or standard output if that is None or "-". Use it in a `with` block.
+
+    If `path` names a table, the result file is kept beside it, and the table is written as the block ends. Raises
+    `InputError` if `path` is the `data`, or if it exists and neither `resume` nor `force` is set."""
 
     def __init__(self, path: Path | None, data: str | None, *, resume: bool, force: bool) -> None:
         path = None if path == Path("-") else path
@@ -94,7 +98,7 @@ class Output:
         self.saved = 0
 
     def finished(self, records: Iterator[Record]) -> Iterator[tuple[dict[str, Any], Record]]:
-        """Takes from `records` those that an earlier run finished."""
+        """Takes from `records` those that an earlier run finished, and yields them as `ResultFile.replay` does."""
         return self.file.replay(self.job, records) if self.file and self.resume else iter(())
 
     @contextmanager
@@ -105,6 +109,7 @@ class Output:
             yield
 
     def write(self, record: Record, result: Mapping[str, Any] | None) -> dict[str, Any]:
+        """Writes and returns the `result_line` of `record` and its `result`. Raises `InputError` if writing fails."""
         line = result_line(record, result, self.job)
         if self.file:
             self.file.write(line)
@@ -116,7 +121,7 @@ class Output:
 
     @contextmanager
     def amending(self) -> Iterator[Callable[[Record, Mapping[str, Any] | None], dict[str, Any]]]:
-        """Yields a `write` for records that have a line already. Theirs are replaced at the end, come what may."""
+        """Yields a `write` for records that have a line already. It replaces those at the end, even on an error."""
         assert self.file is not None
         lines: dict[int, dict[str, Any]] = {}
         try:

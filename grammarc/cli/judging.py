@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 
 class Judge(ABC):
-    """`verdicts` are what `counts` counts, besides "failed". `failure` is in the JSON line of a record that failed."""
+    """Gives verdicts on outputs under `constraint`, and prints them as text or, with `as_json`, as JSON lines.
+
+    A subclass names its `verdicts`, and sets `failure` to the fields of the JSON line of a record that failed."""
 
     verdicts: tuple[str, ...]
     failure: dict[str, Any]
@@ -42,6 +44,7 @@ class Judge(ABC):
         """Prints and counts the verdict on the output in `record`. Raises `GrammarcError` if it cannot be judged."""
 
     def language(self, record: Record) -> Language:
+        """Returns the language of `record`, and prints any new warning of its spec. Raises as `bind` does."""
         constraint = constraint_for(self.constraint, record.fields)
         for warning in constraint.warnings if isinstance(self.constraint, FromField) else ():
             if warning not in self._warned:
@@ -109,18 +112,22 @@ def judging_command(judge_class: type[Judge]) -> Callable[..., None]:
 
 
 def print_json(record: Record, **line: Any) -> None:
+    """Prints the fields in `line` as one JSON line, with the index and the input of `record`."""
     text = input_to_show(record.fields)
     print(json_line({"index": record.index, **line, **({"input": text} if text else {})}), flush=True)
 
 
 def print_verdict(record: Record, verdict: Text, rows: Iterable[tuple[str, Text]] = ()) -> None:
+    """Prints the place of `record` and its `verdict`, and under them `rows`, each a label and a text."""
     lines = [Text.assemble((f"  {label:<8}", "dim"), text) for label, text in rows]
     out.print(Text("\n").join([Text.assemble(f"{visible(record.where)}: " if record.where else "", verdict), *lines]))
 
 
 def problem_rows(problems: Iterable[Problem]) -> list[tuple[str, Text]]:
+    """Returns `problems` as rows for `print_verdict`."""
     return [("problem", Text(visible(str(problem)))) for problem in problems]
 
 
 def problem_fields(problems: Iterable[Problem]) -> list[dict[str, Any]]:
+    """Returns `problems` as dicts for `print_json`."""
     return [dataclasses.asdict(problem) for problem in problems]

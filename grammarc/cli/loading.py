@@ -1,4 +1,4 @@
-"""From a command's arguments to a constraint and its examples."""
+"""From a command's arguments to a constraint and its examples. A faulty argument raises `InputError`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ MODEL_FIELDS = (*IN_PLACE_OF_INPUT, "tools")
 
 
 def pairs(option: str, given: Sequence[str] | None) -> dict[str, str]:
-    """The values of a repeated NAME=VALUE option."""
+    """Returns the NAME=VALUE texts `given` for the repeatable `option` as a dict."""
     found: dict[str, str] = {}
     for pair in given or ():
         name, equals, value = pair.partition("=")
@@ -43,6 +43,7 @@ def _check_known(what: str, name: str, known: Iterable[str]) -> None:
 
 
 def limits_given(maxima: Sequence[str] | None) -> dict[str, int]:
+    """Returns the NAME=N texts of `--max` as keyword arguments for `Limits`."""
     values = {}
     for name, text in pairs("--max", maxima).items():
         name = name.replace("-", "_")
@@ -55,7 +56,7 @@ def limits_given(maxima: Sequence[str] | None) -> dict[str, int]:
 
 
 def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
-    """Compiles SPEC under the limits of `--max`, and prints its warnings."""
+    """Returns `spec` compiled under the `maxima` of `--max`, and prints its warnings. Raises as `load` does."""
     if _names_field(spec):
         raise InputError(
             f"{spec} gives each record its own spec, so it goes with run, compare, teach, check and recover"
@@ -67,7 +68,7 @@ def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
 
 
 def load_spec_or_field(spec: str, maxima: Sequence[str] | None, thinking: tuple[str, str] | None = None) -> Spec:
-    """`load_spec`, which also takes `field:NAME` and `field:NAME:many`, and the tags of `--thinking`."""
+    """As `load_spec`, but also takes `field:NAME` and `field:NAME:many`, and the tags of `--thinking`."""
     limits = grammarc.Limits(**limits_given(maxima))
     loaded = FromField.named(spec, limits) if _names_field(spec) else load_spec(spec, maxima)
     return loaded.with_thinking(*thinking) if thinking else loaded
@@ -78,12 +79,14 @@ def _names_field(spec: str) -> bool:
 
 
 def reads_input(spec: Spec) -> bool:
-    """Whether every record needs one."""
+    """Returns whether every record needs an `input` under `spec`."""
     return isinstance(spec, Constraint) and spec.reads_input
 
 
 def template_options(given: Sequence[str] | None) -> dict[str, Any] | None:
-    """Each value is JSON, or else a text. Python's spellings count too, as the text "False" would be true."""
+    """Returns the NAME=VALUE texts of `--template-option` as a dict, or None. A value is JSON, or else a text.
+
+    Python's True, False and None are read too, since a template would take the text "False" for true."""
     options = pairs("--template-option", given)
     constants = {"True": True, "False": False, "None": None}
     return {name: constants.get(text, parsed_cell(text)) for name, text in options.items()} or None
@@ -120,7 +123,7 @@ def _params(
 def one_example(
     constraint: Spec, input: str | None, param: Sequence[str] | None, prompt: str | None = None
 ) -> dict[str, Any]:
-    """The example that `--input` and `--param` describe."""
+    """Returns the example that `--input` and `--param` describe, with all that `constraint` and `prompt` need."""
     params, needed = _params(constraint, param, prompt)
     own = constraint if needed else constraint_for(constraint, params)
     if input is None and reads_input(own):
@@ -149,7 +152,10 @@ def load_records(
     limit: int | None = None,
     encoding: str | None = None,
 ) -> Iterator[Record]:
-    """Streams DATA with `--field` and `--param` applied. It reads the first record now, so a bad file fails at once."""
+    """Returns a stream of the records in `data`, each with the fields that `constraint` and `prompt` need.
+
+    `field` and `param` are the texts of those options, and the other arguments are those of `read_records`. The first
+    record is read now, so that a bad file fails at once."""
     declared = _declared(constraint)
     params, needed = _params(constraint, param, prompt)
     renamed = pairs("--field", field)
@@ -179,7 +185,7 @@ def load_records(
 
 
 def good_records(records: Iterable[Record]) -> list[Record]:
-    """For a command that needs them all at once. Bad ones are named and left out."""
+    """Returns those of `records` that have no error, and warns of each of the others."""
     good = []
     for record in records:
         if record.error is None:
@@ -190,4 +196,5 @@ def good_records(records: Iterable[Record]) -> list[Record]:
 
 
 def good_examples(records: Iterable[Record]) -> list[dict[str, Any]]:
+    """Returns the fields of the `good_records` among `records`."""
     return [record.fields for record in good_records(records)]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def marked(output: str | Sequence[str], edits: Sequence[Edit], unit: Unit) -> Text:
+    """Returns `output`, whose symbols are of `unit`, with a repair's `edits` marked. Adjacent edits share a mark."""
     symbols = grammarc.split(output, unit) if isinstance(output, str) else list(output)
     gap = " " if unit == "words" else ""
     pieces: list[Text] = []
@@ -45,7 +46,7 @@ def marked(output: str | Sequence[str], edits: Sequence[Edit], unit: Unit) -> Te
 
 
 def with_fixes(text: str, fixes: Sequence[Fix]) -> Text:
-    """Long surroundings are cut short."""
+    """Returns `text` with a recovery's `fixes` marked. Long prose around the answer is shortened."""
     shown, done = Text(), 0
     for kind, position, old, new in fixes:
         shown.append(visible(text[done:position]))

@@ -19,14 +19,16 @@ if TYPE_CHECKING:
     from grammarc_runtime.jobs import Cluster, Worker
 
 _FAILURES_SHOWN = 20  # a screenful; the result file has the rest
-_ALWAYS_COUNTED = ("first", "nudged", "repaired", "masked", "recovered")  # in a summary, even where there is none
-_MOST_UNANSWERED = 16  # in a row; the server is then taken to be down
+_ALWAYS_COUNTED = ("first", "nudged", "repaired", "masked", "recovered")  # a summary lists these even at 0
+_MOST_UNANSWERED = 16  # after this many unanswered records in a row, the server is taken to be down
 
 _Write = Callable[[Record, Mapping[str, Any] | None], dict[str, Any]]
 
 
 def run_records(runner: Worker | Cluster, records: Iterator[Record], total: int | None, output: Output) -> bool:
-    """Whether every record has a valid output."""
+    """Runs `records`, of which there are `total`, on `runner` into `output`. Returns whether every result is valid.
+
+    Raises `GrammarcError` if the job cannot be resumed, its results cannot be written, or the server is down."""
     started, run = time.monotonic(), _Run(runner, output)
     unanswered, unfinished = run.take_finished(records)
     if kept := run.tally.total + len(unanswered):
@@ -55,8 +57,10 @@ class _Run:
         self.unanswered = 0
 
     def take_finished(self, records: Iterator[Record]) -> tuple[list[Record], list[Record]]:
-        """Of those that an earlier run wrote: the ones that a server did not answer, and those of a chunk that was
-        cut short. A loaded model runs that chunk again whole, to give what an unbroken run gives."""
+        """Takes from `records` those that an earlier run wrote, and returns two lists of them to run again.
+
+        The first has those that a server did not answer. The second has those of a chunk that was cut short: a local
+        model runs that whole chunk again, so that its results are those of an unbroken run."""
         unanswered, unfinished = [], list[Record]()
         for line, record in self._output.finished(records):
             if line.get("unanswered") is True:
@@ -68,7 +72,7 @@ class _Run:
         return unanswered, unfinished
 
     def enforce(self, records: Iterable[Record], write: _Write, advance: Callable[..., None], first: int) -> None:
-        """Writes the results from the index `first` on."""
+        """Runs `records`, and passes to `write` the results of those whose index is at least `first`."""
         from grammarc_runtime.jobs import chunked
 
         job, tally = self._job, self.tally
@@ -91,7 +95,7 @@ class _Run:
                 raise GrammarcError(f"stopped, as the server failed on {in_a_row} records in a row: {line['error']}")
 
         def fields(record: Record) -> Mapping[str, Any]:
-            """A record's samples follow from its fields, so like records are told apart, whatever their chunks."""
+            """A record's samples are seeded by its fields. Adding its index makes equal records sample apart."""
             return {**record.fields, "#": record.index} if "seed" in job.options else record.fields
 
         tagged = ((record, None if record.error else fields(record)) for record in records)

@@ -23,8 +23,9 @@ Concurrency = Annotated[
 def server_options(
     model: str, name: str | None, dialect: str | None, concurrency: int | None, local_only: Mapping[str, object]
 ) -> dict[str, Any] | None:
-    """The arguments of `from_server` that were given, or None if `model` is no URL. `local_only` has the values of
-    the flags that mean nothing to a server."""
+    """Returns the arguments for `from_server` that the user gave, or None if `model` is not a URL.
+
+    `local_only` has the values of the flags for local models. Raises `InputError` if a flag does not suit the model."""
     from grammarc_runtime.backends.server_connection import is_url
 
     if not is_url(model):

@@ -56,7 +56,7 @@ def _failure(language: Language, text: str, is_valid: bool) -> str | None:
 
 
 def _cases(constraint: Constraint) -> Iterator[tuple[int, Language, str, bool]]:
-    """Each with its line, its example's language, and whether it should be valid."""
+    """Yields each case in the spec's comments: its line, its language, its text, and whether it should be valid."""
     language = None
     for number, line in enumerate(constraint.source.splitlines(), 1):
         if not (note := _NOTE.fullmatch(line)):

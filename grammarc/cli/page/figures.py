@@ -17,10 +17,12 @@ _SHOWN_IF_PRESENT = ("fixes", "problems", "refusal", "truncated", "citations", "
 
 
 class Figures:
+    """The counts and the examples of a report, from `results`, which are good records of `read_results`."""
+
     def __init__(self, results: Iterable[Record]) -> None:
         self.tally = Tally()
         self.jobs: list[Mapping[str, Any]] = []
-        self.commands: set[str] = set()  # that wrote the lines
+        self.commands: set[str] = set()  # the commands that wrote the lines
         self.converted_at: Counter[int] = Counter()  # step -> outputs that nudging made valid there
         self.longest_nudging = 0
         self.first_g: Counter[tuple[float, str]] = Counter()  # (g, outcome) of the outputs that were invalid at first
@@ -83,4 +85,5 @@ def _other_fields(record: Any, input: str, target: Any) -> list[tuple[str, str]]
 
 
 def as_text(value: Any) -> str:
+    """Returns `value` itself if it is a text, and otherwise its JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

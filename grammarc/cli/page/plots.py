@@ -46,7 +46,9 @@ def _y(share: float) -> float:
 
 
 def conversion(converted_at: Mapping[int, int], invalid: int, longest: int) -> str:
-    """The share of the `invalid` outputs that nudging had converted by each step."""
+    """Returns a plot of the share of the `invalid` outputs that nudging had made valid, by each step up to `longest`.
+
+    `converted_at` maps a step to the number of outputs that became valid there."""
     tick = max(1, int(_round_step(max(longest, 1), _STEP_TICKS)))
     end = (longest // tick + 1) * tick
     path, dots, so_far = f"M{_x(0)} {_y(0)}", [], 0
@@ -64,7 +66,7 @@ def conversion(converted_at: Mapping[int, int], invalid: int, longest: int) -> s
 
 
 def histogram(first_g: Mapping[tuple[float, str], int]) -> str:
-    """A histogram of the first outputs' g, stacked by outcome. The last bar gathers a long tail."""
+    """Returns a histogram of `first_g`, a count of outputs by (first g, outcome). The last bar holds the tail."""
     whole = all(g == int(g) for g, _ in first_g)
     values = sorted(g for (g, _), count in first_g.items() for _ in range(count))
     width = _round_step(max(values[len(values) * _PERCENTILE_SHOWN // 100], 1e-9), _BARS - 1)

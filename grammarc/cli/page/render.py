@@ -32,7 +32,7 @@ _JINJA.filters |= {"as_text": as_text, "number": "{:,}".format}
 
 
 def page(results: Iterable[Record]) -> str:
-    """`results` are whole lines of a result file, and there is at least one."""
+    """Returns the HTML of the report of `results`, which are one or more good records of `read_results`."""
     figures = Figures(results)
     job = figures.jobs[0] if figures.jobs else {}
     counts, invalid = figures.tally.outcomes, figures.first_g.total()

@@ -16,7 +16,7 @@ from grammarc.cli.records.record import Row
 _COMMENT = re.compile(r"# [^\t]*=|# [^\t ]+ [^\t]+$|-DOCSTART-")
 _SPACE = re.compile(r"\s")
 _SPAN_TAG = re.compile(r"O|[BIESLU]-\S+")
-_REGULAR_SHARE = 0.9  # of the lines must have one number of columns; prose varies far more
+_REGULAR_SHARE = 0.9  # the share of lines that must have the same number of columns; prose varies far more
 _CONLLU_COLUMNS = 10
 
 
@@ -32,6 +32,7 @@ def _token_lines(head: Sequence[str]) -> tuple[list[list[str]], bool]:
 
 
 def looks_like_conll(head: Sequence[str]) -> bool:
+    """Returns whether the first lines of a file, `head`, are columns of tokens and tags."""
     rows, tabs = _token_lines(head)
     widths = Counter(map(len, rows)).most_common(1)
     if len(rows) < 2 or widths[0][0] < 2 or widths[0][1] < _REGULAR_SHARE * len(rows):
@@ -42,6 +43,7 @@ def looks_like_conll(head: Sequence[str]) -> bool:
 
 
 def conll_rows(lines: Iterable[str], head: Sequence[str]) -> Iterator[Row]:
+    """Yields a row for each sentence in `lines`. The first lines, `head`, show how the columns are laid out."""
     sample, tabs = _token_lines(head)
     width = Counter(map(len, sample)).most_common(1)[0][0] if sample else 1
     numbered = width > 2 and all(re.fullmatch(r"\d+([-.]\d+)?", row[0]) for row in sample if len(row) == width)

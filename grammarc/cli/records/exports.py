@@ -24,7 +24,7 @@ _Rows = Iterable[list[Any]]
 
 
 def is_export(path: Path) -> bool:
-    """Raises if its format needs a library that is missing, so that no work is done in vain."""
+    """Returns whether `path` names a format other than JSON Lines. Raises `InputError` if its library is missing."""
     suffix = path.suffix.lower()
     if suffix in _LIBRARIES and importlib.util.find_spec(_LIBRARIES[suffix]) is None:
         raise InputError(f"writing {suffix} needs a further library: pip install 'grammarc[tables]'")
@@ -32,6 +32,7 @@ def is_export(path: Path) -> bool:
 
 
 def export(results: Path, suffix: str, target: Path) -> None:
+    """Writes the result file `results` to `target`, in the format of the extension `suffix`. Raises `OSError`."""
     if suffix == ".json":
         with target.open("w", encoding="utf-8") as file:
             file.write("[")

@@ -28,7 +28,7 @@ _BINARY = ("xls", "ods", "arrow", "gz", "bz2", "xz", "zip", "pkl", "pt")
 
 
 def named_format(name: str, format: str | None) -> str | None:
-    """The one that was given, or else that of the file's extension, if any."""
+    """Returns `format`, or else the format of the extension of `name`, or None. Raises `InputError` if unsupported."""
     if format is not None and format not in FORMATS:
         raise InputError(f"no data format named {format!r}{did_you_mean(format, FORMATS) or f'; use {FORMATS}'}")
     if format is None and (extension := _extension(name)) in _BINARY:
@@ -41,6 +41,9 @@ def _extension(name: str) -> str:
 
 
 def rows(lines: Iterator[str], name: str, wanted: Wanted, format: str | None) -> Iterator[Row]:
+    """Parses the `lines` of the file `name` as `format`, or else as the format in which the `wanted` fields are found.
+
+    Raises `InputError` if the format is not supported, or if a table has no usable header."""
     named = named_format(name, format)
     head = _head(lines, wanted)
     if not any(line.strip() for line in head):
@@ -65,7 +68,7 @@ def rows(lines: Iterator[str], name: str, wanted: Wanted, format: str | None) ->
 
 
 def _head(lines: Iterator[str], wanted: Wanted) -> list[str]:
-    """Enough lines to tell the format. One JSON record is enough, so a pipe's first record waits for no other."""
+    """Takes enough lines to detect the format. One JSON record is enough, so that a slow pipe is not waited for."""
     head: list[str] = []
     filled = 0
     for line in lines:
@@ -87,7 +90,7 @@ def _is_record(line: str, wanted: Wanted) -> bool:
 
 
 def _is_headless(head: list[str], wanted: Wanted) -> bool:
-    """No header, though a word such as `input` may occur as a token further down."""
+    """Returns whether a TSV file has no header. A lone word such as `input` further down may be just a token."""
     header = find_header(_top(head), wanted, "\t")
     if wanted.source(wanted.required[0]).isdecimal():
         return False

@@ -25,6 +25,7 @@ def _finite(text: str) -> float | None:
 
 
 def parse(line: int, text: str) -> Row:
+    """Returns the row of the JSON `text`, which starts on `line`. The row has an error if the JSON is not valid."""
     try:
         value: Any = json.loads(text, parse_float=_finite, parse_constant=_finite, strict=False)
     except json.JSONDecodeError as error:
@@ -35,13 +36,14 @@ def parse(line: int, text: str) -> Row:
 
 
 def json_lines(lines: Iterable[str]) -> Iterator[Row]:
+    """Yields a row for each of `lines` that is not blank."""
     for number, line in enumerate(lines, 1):
         if text := line.strip():
             yield parse(number, text)
 
 
 def json_values(lines: Iterable[str]) -> Iterator[Row]:
-    """The elements of top-level arrays, and top-level objects, however they are spread over lines."""
+    """Yields a row for each top-level object in `lines`, and for each element of a top-level array."""
     parts: list[str] = []
     depth = outer = start = number = 0  # `outer` is the depth between records: 1 inside a top-level array
 

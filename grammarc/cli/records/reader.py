@@ -32,11 +32,12 @@ def read_records(
     encoding: str | None = None,
     json_outputs: bool = False,
 ) -> Iterator[Record]:
-    """Streams the records of a file, or of standard input for `-`.
+    """Streams the first `limit` records of the file `data`, or of standard input for `-`.
 
-    A bad record has its `error` set and costs no other. A file without any good record raises `InputError` instead.
+    A bad record has its `error` set and spoils no other. A file without any good record raises `InputError` instead.
     `required` and `optional` name the fields to find, in any letter case; `fields` maps our names to the file's.
-    With `json_outputs`, an output that is no text is read as the JSON that spells it."""
+    `format` and `encoding` are detected unless given. With `json_outputs`, an output that is not text becomes its
+    JSON."""
     name = _name(data)
     wanted = Wanted(tuple(required), tuple(optional), fields or {}, json_outputs)
     named = formats.named_format(name, format) or ""
@@ -61,7 +62,9 @@ def read_records(
 
 
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
-    """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` its example."""
+    """Streams the results or verdicts in the file `data`. Raises `InputError` if it is unreadable or too new.
+
+    Unless a record's `error` is set, its `raw` is a complete result and its `fields` are that result's example."""
     name = _name(data)
     with _lines(data, "jsonl", None) as lines:
         for index, row in enumerate(_rows(name, lines, _EXAMPLE, "jsonl")):
@@ -73,7 +76,7 @@ def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
 
 @contextmanager
 def _lines(data: str | os.PathLike[str], format: str, encoding: str | None) -> Iterator[Iterator[str]]:
-    """Without the byte-order marks that joining files leaves between them."""
+    """Yields the lines of `data`, without the byte-order marks that are left inside when files are joined."""
     if format not in sheets.AS_TEXT:
         with open_text(data, encoding) as text:
             yield (line.removeprefix("\ufeff") for line in text)

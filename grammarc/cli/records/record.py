@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    """One example of a data file. `raw` is as read; `fields` adds the names that the caller asked for."""
+    """One example of a data file, found at `where`. `raw` is as read; `fields` adds the names that were asked for."""
 
     index: int
     where: str
@@ -37,25 +37,26 @@ class Record:
     error: str | None = None
 
     def checked(self) -> dict[str, Any]:
-        """The fields, or an `InputError` that says where the record is and what is wrong with it."""
+        """Returns the fields. Raises `InputError`, with the record's place, if the record has an error."""
         if self.error is not None:
             raise InputError(f"{self.where}: {self.error}")
         return self.fields
 
 
 def input_to_show(fields: Mapping[str, Any]) -> str:
-    """Or else its file's path. Empty where the record has neither, or its messages are faulty."""
+    """Returns the input in `fields`, or else the path of their audio or image, or else ""."""
     with suppress(InputError):
         return str(input_of(fields) or next((fields[it] for it in MEDIA if isinstance(fields.get(it), str)), ""))
     return ""
 
 
 def fold(name: str) -> str:
-    """A field's name without what people vary: case, padding, and spaces or hyphens for underscores."""
+    """Returns the field's `name` without what people vary: case, padding, and spaces or hyphens for underscores."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def listed(names: Iterable[str]) -> str:
+    """Returns `names` quoted for a message, shortened if they are many or long."""
     shown = [repr(name if len(name) <= _NAME_WIDTH else name[:_NAME_WIDTH] + "…") for name in names]
     return ", ".join(shown[:_NAMES_SHOWN] + ["…"] * (len(shown) > _NAMES_SHOWN)) or "none"
 
@@ -70,23 +71,26 @@ class Wanted:
     json_outputs: bool = False
 
     def source(self, name: str) -> str:
+        """Returns the file's name for the field that we call `name`."""
         return self.renamed.get(name, name)
 
     @property
     def names(self) -> list[str]:
+        """Our names for all the fields that are read."""
         return list(dict.fromkeys([*self.required, *self.optional, *self.renamed, "input", "output", "target"]))
 
     def matches(self, names: Iterable[str]) -> int:
-        """How many of a file's `names` the caller reads."""
+        """Returns how many of a file's `names` the caller reads."""
         return len({fold(name) for name in names} & {fold(self.source(name)) for name in self.names})
 
     def missing(self, name: str, present: Iterable[str]) -> str:
+        """Returns the message for a record that lacks the field `name`, and has the fields `present`."""
         source, present = self.source(name), list(present)
         advice = did_you_mean(source, present) or f"; say which one to read with --field {name}=NAME"
         return f"no field {source!r} (the fields are {listed(present)}){advice}"
 
     def select(self, raw: Mapping[str, Any]) -> dict[str, Any]:
-        """`raw` with each wanted field under our name for it. A null counts as absent."""
+        """Returns `raw` with the wanted fields under our names. Raises `InputError` if one is missing or unusable."""
         fields = dict(raw)
         for name in self.names:
             value = _look_up(raw, self.source(name))

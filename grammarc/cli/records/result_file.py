@@ -22,7 +22,9 @@ _FORMER_MAX_LENGTH = 256
 
 
 class ResultFile:
-    """Opening one changes nothing: what `force` discards stays until the first new result is ready."""
+    """The result file at `path`, open and locked. `force` discards its lines only once a new result is ready.
+
+    Raises `InputError` if another run is writing it, or if it is not empty and neither `resume` nor `force` is set."""
 
     def __init__(self, path: Path, *, resume: bool, force: bool) -> None:
         self.path = path
@@ -39,7 +41,9 @@ class ResultFile:
             self._opened = opened.pop_all()
 
     def replay(self, job: Mapping[str, Any], records: Iterator[Record]) -> Iterator[tuple[dict[str, Any], Record]]:
-        """The finished results, each with its record, provided that they come from this very job."""
+        """Yields each stored line with its record, which it takes from `records`, and drops a half-written last line.
+
+        Raises `InputError` if a line is damaged, or does not come from this `job` and these records."""
         if not self._regular:
             raise InputError(f"cannot resume {self.path}: it is not an ordinary file")
         with self.path.open("rb") as file:
@@ -74,6 +78,7 @@ class ResultFile:
         self._trimmed = True
 
     def write(self, line: Mapping[str, Any]) -> None:
+        """Appends the result `line`. If that fails, takes back any part that was written, and raises `InputError`."""
         data = encode(line)
         try:
             if not self._trimmed:
@@ -90,7 +95,7 @@ class ResultFile:
         self._kept += len(data)
 
     def replace(self, lines: Mapping[int, Mapping[str, Any]]) -> None:
-        """Puts these in place of the lines with their indices. The file changes all at once, or not at all."""
+        """Puts each of `lines` in place of the line with its index, all at once. Raises `InputError` if that fails."""
         path = self.path.resolve()
         self._file.close()  # Windows cannot replace a file that is open
         try:
@@ -104,6 +109,7 @@ class ResultFile:
         self._kept = path.stat().st_size
 
     def close(self) -> None:
+        """Flushes the file to disk and unlocks it. A file that was created here and is still empty is removed."""
         with self._opened:
             if self._regular:
                 os.fsync(self._file.fileno())
@@ -132,7 +138,9 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def _job_of(line: Mapping[str, Any], now: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A line without a `status` records the length that was then the default, even if its user had set none."""
+    """Returns the job of `line`, without a `max_length` that may be only the default of release 0.1.0.
+
+    That release, whose lines have no `status`, recorded its default even where the user had set no length."""
     job = line.get("job") or {}
     options = job.get("options", {})
     if "status" in line or options.get("max_length") != _FORMER_MAX_LENGTH or "max_length" in now.get("options", {}):
@@ -141,7 +149,7 @@ def _job_of(line: Mapping[str, Any], now: Mapping[str, Any]) -> Mapping[str, Any
 
 
 def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
-    """What sets two jobs apart. Digests decide where both have one, so files may move between the two runs."""
+    """Says how two jobs differ, or returns None. Digests decide where both have one, so files may be moved."""
     if old == new:
         return None
     for part, other in (("spec", "another spec"), ("model", "another model"), ("data", "other data")):

@@ -69,16 +69,18 @@ _CHECKED_BY_VALUE = ("valid", "status", "unit")  # of any other field, `_LINE` c
 
 
 def result_line(record: Record, result: Mapping[str, Any] | None, job: Mapping[str, Any]) -> dict[str, Any]:
-    """`result` is the result's fields, or an `error`, or None for a record that could not be read."""
+    """Returns the line for `record` in `job`. `result` has a result's fields or an `error`; None means unreadable."""
     fields = {"error": record.error} if result is None else result
     return {"format": VERSION, "index": record.index, "record": record.raw, **fields, "job": job}
 
 
 def encode(line: Mapping[str, Any]) -> bytes:
+    """Returns the bytes that stand for `line` in a result file."""
     return f"{json_line(line)}\n".encode()
 
 
 def is_result(value: Any) -> bool:
+    """Returns whether the parsed `value` is meant as a result. It may still have `damage`."""
     return isinstance(value, dict) and type(value.get("format")) is int and "index" in value and "record" in value
 
 
@@ -115,6 +117,7 @@ def _fits_schema(line: Any) -> bool:
 
 
 def check_version(line: Mapping[str, Any]) -> None:
+    """Raises `InputError` if the result `line` is in a newer format than this release reads."""
     if line["format"] > VERSION:
         raise InputError(
             f"these results are in format {line['format']}, and this grammarc reads up to {VERSION}; upgrade grammarc"

@@ -13,11 +13,11 @@ from typing import Any, BinaryIO
 from grammarc.errors import InputError
 
 AS_TEXT = {"xlsx": "csv", "parquet": "jsonl"}
-"""The format of each one's lines."""
+"""For each of these formats, the text format of the lines that `lines_of` yields."""
 
 
 def lines_of(file: BinaryIO, format: str) -> Iterator[str]:
-    """One line for each row, even where a cell has line breaks."""
+    """Yields a line for each row of `file`, in `format`. Raises `InputError` if the file cannot be read."""
     try:
         yield from _sheet_lines(file) if format == "xlsx" else _parquet_lines(file)
     except ModuleNotFoundError:
@@ -27,7 +27,7 @@ def lines_of(file: BinaryIO, format: str) -> Iterator[str]:
 
 
 def _sheet_lines(file: BinaryIO) -> Iterator[str]:
-    """Of the first sheet that has anything in it."""
+    """Yields the rows of the first sheet that is not empty, as CSV."""
     import openpyxl
 
     book = openpyxl.load_workbook(file, read_only=True, data_only=True)

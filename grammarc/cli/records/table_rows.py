@@ -20,6 +20,8 @@ _LINES_IN_ROW = 10_000  # past this, an open quote is taken for a mistake
 
 
 class Header(NamedTuple):
+    """The line of a table that names its columns, and how that line is written."""
+
     line: int  # 0 where the columns are only numbered
     delimiter: str
     names: list[str]
@@ -35,7 +37,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def find_header(head: Sequence[str], wanted: Wanted, usual: str) -> Header | None:
-    """The first of the lines that name the most wanted fields. Any lines above it are a title."""
+    """Returns the first line of `head` with the most `wanted` fields, or None. It prefers the `usual` delimiter."""
     best, most = None, (0, 0)
     for number, line in enumerate(head, 1):
         for delimiter in dict.fromkeys(usual + _DELIMITERS):
@@ -57,6 +59,9 @@ def _numbered_header(head: Sequence[str], wanted: Wanted, usual: str) -> Header:
 
 
 def table_rows(lines: Iterable[str], head: Sequence[str], wanted: Wanted, usual: str) -> Iterator[Row]:
+    """Yields a row for each record in `lines`, of which `head` are the first. The rest is as in `find_header`.
+
+    Raises `InputError` if there is no header and no field is given by number, or if a wanted column occurs twice."""
     header = find_header(head, wanted, usual)
     if header is None or wanted.source(wanted.required[0]).isdecimal():
         header = _numbered_header(head, wanted, usual)

@@ -41,38 +41,41 @@ DOUBTFUL = 0.5
 
 
 def outcome_of(line: Mapping[str, Any]) -> str:
-    """What became of a record: a key of `OUTCOMES`."""
+    """Returns what became of the record of the result `line`, as a key of `OUTCOMES`."""
     if "error" in line:
         return "failed"
     if not line["valid"]:
         return str(line.get("status", "invalid"))
-    was_valid = line["initial_g"] == 0 and line["method"] != "retry"  # a validator may refuse what has no fault in g
+    was_valid = line["initial_g"] == 0 and line["method"] != "retry"  # a validator may refuse an output with g = 0
     return "first" if was_valid else _OUTCOME_BY_METHOD.get(line["method"], "other")
 
 
 def last_step_label(line: Mapping[str, Any]) -> str | None:
-    """The method that ended a trace, unless that was plain decoding or a weight step, which have numbers."""
+    """Returns the method that ended the trace of `line`, or None if its last step is a numbered one."""
     return None if outcome_of(line) in ("first", "nudged", *NOT_VALID) else line["method"]
 
 
 def least_confidence(line: Mapping[str, Any]) -> float | None:
-    """Of the result's least likely value; or of its whole output, where that has no values inside."""
+    """Returns the confidence of the least likely value in `line` (or of the whole output), or None if it has none."""
     confidence = line.get("confidence") or {}
     innermost = confidence.keys() - {pointer.rpartition("/")[0] for pointer in confidence if pointer}
     return min((confidence[pointer] for pointer in innermost), default=None)
 
 
 def answers(target: Any) -> list[str]:
-    """The acceptable outputs that a record's `target` lists."""
+    """Returns the acceptable outputs in a record's `target`, which is one text or a list of them."""
     return [answer for answer in (target if isinstance(target, list) else [target]) if isinstance(answer, str)]
 
 
 def matches(output: str, target: Any, unit: Unit) -> bool:
+    """Returns whether `output` has the same symbols, in `unit`, as one of the `answers` in `target`."""
     return any(grammarc.split(output, unit) == grammarc.split(answer, unit) for answer in answers(target))
 
 
 @dataclass
 class Tally:
+    """The counts over the results so far. `right` and `right_at_first` count outputs that match their targets."""
+
     outcomes: Counter[str] = field(default_factory=Counter)
     first_refusals: dict[str, str] = field(default_factory=dict)  # by status
     over_length: int = 0
@@ -84,14 +87,16 @@ class Tally:
 
     @property
     def total(self) -> int:
+        """The number of results."""
         return self.outcomes.total()
 
     @property
     def valid(self) -> int:
+        """The number of valid results."""
         return self.total - sum(self.outcomes[outcome] for outcome in NOT_VALID)
 
     def add(self, line: Mapping[str, Any], target: Any) -> None:
-        """A record that failed counts as a wrong answer."""
+        """Counts the result `line`, whose record has this `target`. A record that failed counts as a wrong answer."""
         self.outcomes[outcome := outcome_of(line)] += 1
         if line.get("refusal"):
             self.first_refusals.setdefault(outcome, line["refusal"])

@@ -6,11 +6,11 @@ from typing import Any
 
 from grammarc.cli.records.results import VERSION
 
-_COMMANDS = {"repair": "check", "recovered": "recover"}  # by the field that only its lines have
+_COMMANDS = {"repair": "check", "recovered": "recover"}  # each command, by a field that only its lines have
 
 
 def as_result(line: Any) -> dict[str, Any] | None:
-    """A result with the further field `command`; None if the line is no verdict."""
+    """Returns the parsed `line` as a result that also names its `command`, or None if the line is not a verdict."""
     fields = line if isinstance(line, dict) and "valid" in line else {}
     command = next((command for field, command in _COMMANDS.items() if field in fields), None)
     if command is None:
