@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from cachetools import LRUCache, cached
@@ -102,7 +102,7 @@ def _validator() -> Any:
     return validators.extend(Draft202012Validator, type_checker=types)(_LINE)
 
 
-def _shape(value: Any, name: str = "", depth: int = _SCHEMA_DEPTH) -> Hashable:
+def _shape(value: Any, name: str = "", depth: int = _SCHEMA_DEPTH) -> Any:
     """Returns all that the schema can see of `value`, so that two lines of one shape both fit it or both do not."""
     if isinstance(value, dict) and depth:
         return dict, frozenset((key, _shape(item, key, depth - 1)) for key, item in value.items())
