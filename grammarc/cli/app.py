@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import atexit
-import functools
 import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -33,13 +32,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 
 
 def _register(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
-    @functools.wraps(command)
-    def guarded(**options: Any) -> None:
-        with plain_failures():
-            command(**options)
-            sys.stdout.flush()
-
-    group.command(name)(guarded)
+    group.command(name)(plain_failures()(command))
 
 
 def _show_version(asked: bool) -> None:
@@ -84,7 +77,7 @@ def _skip_last_collection() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Runs a command, and exits with its status."""
+    """Runs the command in `arguments`, or else in `sys.argv`. It always raises `SystemExit`, with the exit status."""
     if arguments is None:  # the process is ours alone
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(_skip_last_collection)

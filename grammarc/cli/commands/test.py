@@ -39,11 +39,8 @@ def _passes(spec: str, constraint: Constraint) -> bool:
     failures = [(line, why) for line, language, text, is_valid in cases if (why := _failure(language, text, is_valid))]
     for line, why in failures:
         out.print(Text(visible(f"{constraint.name}:{line}: {why}")))
-    verdict = (
-        f"{len(failures)} of {counted(len(cases), 'case')} failed"
-        if failures
-        else f"{counted(len(cases), 'case')} passed"
-    )
+    total = counted(len(cases), "case")
+    verdict = f"{len(failures)} of {total} failed" if failures else f"{total} passed"
     if not cases:
         verdict = 'no cases; add a comment such as # valid: "one", "another"'
     is_passed = bool(cases) and not failures
@@ -59,7 +56,7 @@ def _failure(language: Language, text: str, is_valid: bool) -> str | None:
 
 
 def _cases(constraint: Constraint) -> Iterator[tuple[int, Language, str, bool]]:
-    """Each with its line, its example's language, and whether it should be valid."""
+    """Yields each case in the spec's comments: its line, its language, its text, and whether it should be valid."""
     language = None
     for number, line in enumerate(constraint.source.splitlines(), 1):
         if not (note := _NOTE.fullmatch(line)):

@@ -32,19 +32,16 @@ _JINJA.filters |= {"as_text": as_text, "number": "{:,}".format}
 
 
 def page(results: Iterable[Record]) -> str:
-    """`results` are whole lines of a result file, and there is at least one."""
+    """Returns the HTML of the report of `results`, which are one or more good records of `read_results`."""
     figures = Figures(results)
     job = figures.jobs[0] if figures.jobs else {}
     counts, invalid = figures.tally.outcomes, figures.first_g.total()
     command = min(figures.commands) if len(figures.commands) == 1 else "run"
     labels = OUTCOMES | _VERDICTS.get(command, {})
+    general_title = "Results" if command == "run" else f"Results of {command}"
     script = _asset("report.js")
     html = _JINJA.from_string(_asset("report.html")).render(
-        title=f"{job.get('spec')} on {job.get('model')}"
-        if len(figures.jobs) == 1
-        else "Results"
-        if command == "run"
-        else f"Results of {command}",
+        title=f"{job.get('spec')} on {job.get('model')}" if len(figures.jobs) == 1 else general_title,
         command=command,
         jobs=_jobs(figures),
         headlines=_verdicts(figures, labels) if command in _VERDICTS else _headlines(figures),

@@ -7,6 +7,7 @@ import importlib.util
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ _Rows = Iterable[list[Any]]
 
 
 def is_export(path: Path) -> bool:
-    """Raises if its format needs a library that is missing, so that no work is done in vain."""
+    """Returns whether `path` names a format other than JSON Lines. Raises `InputError` if its library is missing."""
     suffix = path.suffix.lower()
     if suffix in _LIBRARIES and importlib.util.find_spec(_LIBRARIES[suffix]) is None:
         raise InputError(f"writing {suffix} needs a further library: pip install 'grammarc[tables]'")
@@ -31,6 +32,7 @@ def is_export(path: Path) -> bool:
 
 
 def export(results: Path, suffix: str, target: Path) -> None:
+    """Writes the result file `results` to `target`, in the format of the extension `suffix`. Raises `OSError`."""
     if suffix == ".json":
         with target.open("w", encoding="utf-8") as file:
             file.write("[")
@@ -67,7 +69,7 @@ def _delimited(delimiter: str) -> Callable[[Path, list[Any], _Rows], None]:
         """The byte-order mark tells Excel that it is UTF-8."""
         with target.open("w", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file, delimiter=delimiter)
-            for row in (row for part in ([header], rows) for row in part):
+            for row in chain([header], rows):
                 writer.writerow(f"'{it}" if isinstance(it, str) and _FORMULA.match(it) else it for it in row)
 
     return write
@@ -84,7 +86,7 @@ def _workbook(target: Path, header: list[Any], rows: _Rows) -> None:
         cell.data_type = "s"  # and not a formula
         return cell
 
-    for row in (row for part in ([header], rows) for row in part):
+    for row in chain([header], rows):
         sheet.append([as_text(it) if isinstance(it, str) else it for it in row])
     book.save(target)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from grammarc.cli.records import formats, sheets
 from grammarc.cli.records.record import IN_PLACE_OF_INPUT, Record, Row, Wanted
-from grammarc.cli.records.results import check_version, is_result, is_whole
+from grammarc.cli.records.results import check_version, damage, is_result
 from grammarc.cli.records.verdicts import as_result
 from grammarc.errors import InputError
 from grammarc.textfile import UNDECODED, open_bytes, open_text
@@ -32,11 +32,12 @@ def read_records(
     encoding: str | None = None,
     json_outputs: bool = False,
 ) -> Iterator[Record]:
-    """Streams the records of a file, or of standard input for `-`.
+    """Streams the first `limit` records of the file `data`, or of standard input for `-`.
 
-    A bad record has its `error` set and costs no other. A file without any good record raises `InputError` instead.
+    A bad record has its `error` set and spoils no other. A file without any good record raises `InputError` instead.
     `required` and `optional` name the fields to find, in any letter case; `fields` maps our names to the file's.
-    With `json_outputs`, an output that is no text is read as the JSON that spells it."""
+    `format` and `encoding` are detected unless given. With `json_outputs`, an output that is not text becomes its
+    JSON."""
     name = _name(data)
     wanted = Wanted(tuple(required), tuple(optional), fields or {}, json_outputs)
     named = formats.named_format(name, format) or ""
@@ -61,21 +62,21 @@ def read_records(
 
 
 def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
-    """Streams results or verdicts. Unless `error` is set, `raw` is a whole result and `fields` its example."""
-    name, wanted = _name(data), _EXAMPLE
+    """Streams the results or verdicts in the file `data`. Raises `InputError` if it is unreadable or too new.
+
+    Unless a record's `error` is set, its `raw` is a complete result and its `fields` are that result's example."""
+    name = _name(data)
     with _lines(data, "jsonl", None) as lines:
-        for index, row in enumerate(_rows(name, lines, wanted, "jsonl")):
+        for index, row in enumerate(_rows(name, lines, _EXAMPLE, "jsonl")):
             row = row._replace(value=as_result(row.value) or row.value)
-            record = _record(index, f"{name}:{row.line}", row, wanted)
-            yield replace(
-                record,
-                error=None if is_whole(row.value) else "not a result that grammarc wrote",
-            )
+            record = _record(index, f"{name}:{row.line}", row, _EXAMPLE)
+            cause = damage(row.value)
+            yield replace(record, error=cause and f"not a result that grammarc wrote ({row.error or cause})")
 
 
 @contextmanager
 def _lines(data: str | os.PathLike[str], format: str, encoding: str | None) -> Iterator[Iterator[str]]:
-    """Without the byte-order marks that joining files leaves between them."""
+    """Yields the lines of `data`, without the byte-order marks that are left inside when files are joined."""
     if format not in sheets.AS_TEXT:
         with open_text(data, encoding) as text:
             yield (line.removeprefix("\ufeff") for line in text)
@@ -91,24 +92,21 @@ def _name(data: str | os.PathLike[str]) -> str:
 
 
 def _rows(name: str, lines: Iterator[str], wanted: Wanted, format: str | None) -> Iterator[Row]:
-    has_strays = False
+    has_undecoded_bytes = False
 
     def watched() -> Iterator[str]:
-        nonlocal has_strays
+        nonlocal has_undecoded_bytes
         for line in lines:
-            has_strays |= bool(UNDECODED.search(line))
+            has_undecoded_bytes |= bool(UNDECODED.search(line))
             yield line
 
     try:
         for row in formats.rows(watched(), name, wanted, format):
             if is_result(row.value):
                 check_version(row.value)
-            is_garbled = has_strays and UNDECODED.search(json.dumps(row.value, ensure_ascii=False))
-            yield (
-                row._replace(error="it has bytes that are not of the file's encoding; see --encoding")
-                if is_garbled
-                else row
-            )
+            if has_undecoded_bytes and UNDECODED.search(json.dumps(row.value, ensure_ascii=False)):
+                row = row._replace(error="it has bytes that are not of the file's encoding; see --encoding")
+            yield row
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

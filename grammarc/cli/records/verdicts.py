@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from grammarc.cli.records.results import VERSION, is_whole
+from grammarc.cli.records.results import VERSION
 
-_COMMANDS = {"repair": "check", "recovered": "recover"}  # by the field that only its lines have
+_COMMANDS = {"repair": "check", "recovered": "recover"}  # each command, by a field that only its lines have
 
 
 def as_result(line: Any) -> dict[str, Any] | None:
-    """A result with the further field `command`; None if the line is no verdict."""
+    """Returns the parsed `line` as a result that also names its `command`, or None if the line is not a verdict."""
     fields = line if isinstance(line, dict) and "valid" in line else {}
     command = next((command for field, command in _COMMANDS.items() if field in fields), None)
     if command is None:
         return None
     record = {"input": line["input"]} if isinstance(line.get("input"), str) else {}
     result = {"format": VERSION, "index": line.get("index"), "record": record, "command": command}
-    result |= {"error": line["error"]} if "error" in line else _outcome(line, command)
-    return result if is_whole(result) else None
+    return result | ({"error": line["error"]} if "error" in line else _outcome(line, command))
 
 
 def _outcome(line: dict[str, Any], command: str) -> dict[str, Any]:
