@@ -17,6 +17,7 @@ from grammarc.constraint import Constraint
 from grammarc.errors import InputError
 from grammarc.limits import Limits
 from grammarc.repair.result import Repair
+from grammarc.spec import library
 from grammarc.spec.tree import Origin
 
 FORMAT = 2
@@ -117,6 +118,8 @@ def compiled_module(format: int, *data: Any) -> CompiledModule:
         root, limits = origin(sources[0]), Limits(**changed)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(f"this compiled module is damaged ({error!r:.100}); compile its spec again") from None
+    if library.fingerprint(root) in library.EARLIER_JSON:  # which did not say `%output json`, though it was read so
+        root = library.shipped_json()
     constraint = Constraint(readers.read_origin(root, limits), limits)
     module = CompiledModule(constraint)
     if format == 1:

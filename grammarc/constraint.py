@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import hashlib
 import json
 import os
 import pickle
@@ -32,7 +31,7 @@ from grammarc.output_type import OutputType
 from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
 from grammarc.requirements.plan import Plan
-from grammarc.spec import tree
+from grammarc.spec import library, tree
 from grammarc.thinking import Thinking
 
 Example = str | Mapping[str, Any]
@@ -86,7 +85,7 @@ class Constraint:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A digest of the spec's text and imports, wherever they were read from."""
-        return hashlib.sha256(_content(self._program.spec.origin).encode()).hexdigest()
+        return library.fingerprint(self._program.spec.origin)
 
     @property
     def json_schema(self) -> Any:
@@ -169,15 +168,6 @@ def _restore(origin: tree.Origin, limits: Limits, *made_from: Any) -> Constraint
     return Constraint(readers.read_origin(origin, limits), limits, *made_from)
 
 
-def _content(origin: tree.Origin) -> str:
-    """A spec's text and imports, wherever they were read from."""
-
-    def parts(origin: tree.Origin) -> list[Any]:
-        return [origin.syntax, origin.text, {name: parts(it) for name, it in origin.imports.items()}]
-
-    return json.dumps(parts(origin), sort_keys=True)
-
-
 @contextmanager
 def reusing_constraints() -> Iterator[None]:
     """Meanwhile, making a constraint gives a recent one of the same content. At other times none is kept."""
@@ -195,7 +185,7 @@ def _made(make: Callable[[], Constraint], content: str, *settings: Hashable) -> 
 
 
 def _from_spec(spec: tree.Spec, limits: Limits) -> Constraint:
-    return _made(lambda: Constraint(spec, limits), _content(spec.origin), spec.origin.name, limits)
+    return _made(lambda: Constraint(spec, limits), library.content(spec.origin), spec.origin.name, limits)
 
 
 def _if_it_pickles(model: Any) -> Any:

@@ -99,3 +99,9 @@ def test_torch_is_imported_only_for_a_loss(name):
 def test_a_newer_or_damaged_module_is_refused(old, new, message, tmp_path):
     with pytest.raises(grammarc.InputError, match=message):
         through_a_module((FIXTURES / "module_format_1.py").read_text().replace(old, new), tmp_path)
+
+
+def test_the_json_spec_of_an_earlier_release_is_still_json():
+    stored = imported(FIXTURES / "module_of_json.py").constraint
+    assert stored.bind().recover("Sure: {a: 1}").value == {"a": 1}
+    assert stored.fingerprint == grammarc.load("json").fingerprint and stored.fingerprint.startswith("f131a574")

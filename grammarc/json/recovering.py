@@ -24,7 +24,7 @@ from grammarc.recovery.answers import Answer
 from grammarc.recovery.recovering import Invalid, Mended, Recoverer, Subject
 from grammarc.recovery.result import Fix, composed, moved, origin_of, quoted
 from grammarc.spec import cfg
-from grammarc.spec.library import shipped
+from grammarc.spec.library import shipped_json
 from grammarc.spec.syntax.module import Module
 from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import ImportLine
@@ -42,7 +42,7 @@ def _json_forms() -> Forms:
     def no_imports(line: ImportLine) -> Module:
         raise AssertionError(f"json.cfg imports {line.target}")
 
-    source = Source("json.cfg", shipped()["json"].read_text(encoding="utf-8"), Limits())
+    source = Source("json.cfg", shipped_json().text, Limits())
     return Forms(cfg.read(source, no_imports).folded(), Limits())
 
 
