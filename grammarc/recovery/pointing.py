@@ -159,10 +159,12 @@ class _Pointer:
         return stems not in (asked[1 : 1 + len(stems)], asked[2 : 2 + len(stems)])  # as after "who" or "which city"
 
     def _is_beside_the_answer(self, run: _Run) -> bool:
-        """Whether the run has only short words, where the text answers with a name or a number of its own."""
+        """Whether the text answers with something that the passage lacks: a number after the run, or a name where the
+        run has only short words."""
+        own = [word for word in self._added if word.stem not in self._stems and word is not self._words[0]]
         is_slight = not self._has_name(run) and all(it.substance < 1 for it in self.source[run.place :][: run.length])
-        names = (it for it in self._added if it.is_number or (it.is_capital and it is not self._words[0]))
-        return is_slight and any(name.stem not in self._stems for name in names)
+        has_later_number = any(word.is_number and word.start > self._words[run.first].start for word in own)
+        return has_later_number or (is_slight and any(word.is_capital or word.is_number for word in own))
 
     def _has_name(self, run: _Run) -> bool:
         words = self.source[run.place : run.place + run.length]

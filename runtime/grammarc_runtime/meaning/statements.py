@@ -101,7 +101,10 @@ class JsonStatements(Statements):
         "500 g" is one that lacks its key too."""
         text, keys = self.request.after_thinking(reply).strip().removesuffix(".").strip('"'), self._listed.keys
         is_amount = len(keys) == 1 and NUMBER.match(text) and len(words_in(NUMBER.sub("", text))) == 1
-        is_quoted = not keys and len(words_in(text)) <= _WORDS_OF_A_VALUE and is_written_in(text, self._given)
+        may_be_meant = numbers_in(text) or any(map(self.request.language.prefix().extend, '"['))
+        is_quoted = (
+            not keys and may_be_meant and len(words_in(text)) <= _WORDS_OF_A_VALUE and is_written_in(text, self._given)
+        )
         key = next(iter(keys.values()), "")
         return {folded(key): [Value(key, text)]} if is_amount or is_quoted else {}
 

@@ -250,15 +250,10 @@ class _Attempts:
         return list(self._stated.objections(reply if self._constraint.is_json else answer, self._told))
 
     def _guesses(self, reply: Output, answer: str) -> list[Objection]:
-        """Where a chat model has stated nothing but under a mask."""
+        """Where the model has stated nothing but under a mask."""
         stated = self._stated
-        if (
-            reply.method != "mask"
-            or stated
-            or not (self._context.backend.is_chat and isinstance(stated, JsonStatements))
-        ):
-            return []
-        return stated.guesses(answer)
+        is_first_attempt = reply.method == "mask" and not stated
+        return stated.guesses(answer) if is_first_attempt and isinstance(stated, JsonStatements) else []
 
     def _is_prose_for_a_call(self) -> bool:
         """A call that is malformed still has a brace or a tag, or starts with a tool's name."""

@@ -8,6 +8,7 @@ import grammarc
 import grammarc_runtime as rt
 from tests.runtime.meaning.models import SPAN, Says, one_key, served
 from tests.runtime.servers.scripted import in_turn
+from tests.runtime.small_models import table
 
 pytest.importorskip("openai", reason="needs the server extra")
 
@@ -92,4 +93,19 @@ def test_a_name_from_the_models_memory_points_to_no_quote():
     [result] = rt.enforce(
         Says("The tower was designed by Gustave Eiffel."), SPAN, [record], prompt="{input} {question}"
     )
+    assert result.status == "no_answer"
+
+
+def test_a_number_that_the_model_has_worked_out_points_to_no_quote():
+    record = {"input": "Ben had 12 apples and ate 5.", "question": "How many are left?"}
+    [result] = rt.enforce(
+        Says("Ben had 12 apples and ate 5, so 7 are left."), SPAN, [record], prompt="{input} {question}"
+    )
+    assert result.status == "no_answer"
+
+
+@pytest.mark.parametrize(("schema", "forced"), [(INTEGER, "-2"), ({"type": "boolean"}, "true")])
+def test_a_model_that_is_no_chat_model_needs_support_too(schema, forced):
+    model = table({"La dose est 250 mg.": 0.9, forced: 0.1})
+    [result] = rt.enforce(model, grammarc.from_json_schema(schema), ["x"], max_length=40)
     assert result.status == "no_answer"
