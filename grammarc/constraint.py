@@ -15,14 +15,16 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
 
+from cachetools import LRUCache, cached
+
 from grammarc import readers
-from grammarc.cache import Cache
 from grammarc.chat import input_of
 from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
+from grammarc.forking import new_lock
 from grammarc.joint.language import language_of
 from grammarc.joint.plan import Plan
 from grammarc.json import schemas
@@ -39,8 +41,8 @@ from grammarc.thinking import Thinking
 Example = str | Mapping[str, Any]
 
 # Records' own constraints are kept by content: the latest 128, and fewer if their texts pass 2²⁰ characters.
-_recent = Cache(1 << 20)
-_LEAST_SIZE = _recent.limit // 128
+_KEPT_CHARACTERS = 1 << 20
+_LEAST_SIZE = _KEPT_CHARACTERS // 128
 _is_reusing = ContextVar("is_reusing", default=False)
 
 
@@ -192,7 +194,13 @@ def reusing_constraints() -> Iterator[None]:
 def _made(make: Callable[[], Constraint], content: str, *settings: Hashable) -> Constraint:
     if not _is_reusing.get():
         return make()
-    return _recent.get(Constraint, (content, *settings), make, lambda _: max(len(content), _LEAST_SIZE))
+    return _recent(make, content, *settings)[0]
+
+
+@cached(LRUCache(_KEPT_CHARACTERS, getsizeof=lambda sized: sized[1]), key=lambda make, *key: key, lock=new_lock())
+def _recent(make: Callable[[], Constraint], content: str, *settings: Hashable) -> tuple[Constraint, int]:
+    """The constraint, and the size that it counts for in the cache."""
+    return make(), min(max(len(content), _LEAST_SIZE), _KEPT_CHARACTERS)
 
 
 def _from_spec(spec: tree.Spec, limits: Limits) -> Constraint:

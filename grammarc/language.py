@@ -10,7 +10,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, cast, overload
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.automata.escapes import plainly_spelled
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.expressions import Style
@@ -197,9 +197,7 @@ class Language:
         """
         notation = exporting.notation_named(to)
         style = Style(not exact, None if whitespace is None else _whole_number("whitespace", whitespace))
-        return cache.shared.get(
-            self._identity, (notation, style), lambda: self._exported(notation, style), sys.getsizeof
-        )
+        return memory.kept(self._identity, (notation, style), lambda: self._exported(notation, style), sys.getsizeof)
 
     @property
     def _identity(self) -> object:

@@ -2,7 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from cachetools import LRUCache
 from hypothesis import HealthCheck, settings
+
+from grammarc import memory
 
 SHARED = Path(os.environ.get("GRAMMARC_SHARED", Path(__file__).parents[2] / "shared"))
 
@@ -22,3 +25,14 @@ def shared():
         return SHARED / name
 
     return find
+
+
+@pytest.fixture
+def memory_of(monkeypatch):
+    """A function that gives the languages an empty memory of so many bytes, and returns it."""
+
+    def limit(size):
+        monkeypatch.setattr(memory, "_entries", LRUCache(size, memory._entries.getsizeof))
+        return memory._entries
+
+    return limit

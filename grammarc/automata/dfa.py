@@ -10,12 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from grammarc.automata.labels import ANY, CALL, EPSILON, Labels
-from grammarc.automata.nfa import Nfa, from_edges, tidy, trim
+from grammarc.automata.nfa import Nfa, from_edges, reachable, tidy, trim
 from grammarc.limits import Limits
 
 _REDUCIBLE_STATES = 2_000
-"""Larger automata come from long lists and large counts. They are searched as they are."""
+"""Larger automata are not minimised. They come from long lists and large counts, and would gain little."""
 
 
 class Subsets(NamedTuple):
@@ -42,14 +44,15 @@ def _atoms(used: set[int], labels: Labels) -> dict[int, list[int]]:
 
 
 def atom_mask(atom: int) -> int:
+    """The classes of symbols in an atom that is not a call, as a bit mask."""
     return -atom if atom < 0 else 1 << atom
 
 
 def determinise(nfa: Nfa, labels: Labels, allowance: int) -> Subsets | None:
-    """None when that takes more than `allowance` steps."""
+    """The subset construction. Returns None if it would take more than `allowance` steps."""
     edges = nfa.edges.tolist()
     atoms = _atoms({label for _, label, _ in edges}, labels)
-    silent: list[list[int]] = [[] for _ in range(nfa.states)]
+    silent: dict[int, list[int]] = defaultdict(list)
     reading: list[list[tuple[list[int], int]]] = [[] for _ in range(nfa.states)]
     for source, label, target in edges:
         if label == EPSILON:
@@ -57,17 +60,7 @@ def determinise(nfa: Nfa, labels: Labels, allowance: int) -> Subsets | None:
         else:
             reading[source].append((atoms[label], target))
 
-    def closure(states: Iterable[int]) -> frozenset[int]:
-        reached = set(states)
-        stack = list(reached)
-        while stack:
-            for target in silent[stack.pop()]:
-                if target not in reached:
-                    reached.add(target)
-                    stack.append(target)
-        return frozenset(reached)
-
-    members = [closure([0])]
+    members = [frozenset(reachable(silent, [0]))]
     numbers = {members[0]: 0}
     moves = []
     for subset in members:
@@ -78,7 +71,7 @@ def determinise(nfa: Nfa, labels: Labels, allowance: int) -> Subsets | None:
                     targets[atom].append(target)
         move = {}
         for atom, states in targets.items():
-            reached = closure(states)
+            reached = frozenset(reachable(silent, states))
             allowance -= len(reached)
             move[atom] = numbers.setdefault(reached, len(members))
             if move[atom] == len(members):
@@ -91,7 +84,8 @@ def determinise(nfa: Nfa, labels: Labels, allowance: int) -> Subsets | None:
 
 
 def _equivalent_states(dfa: Subsets) -> list[int]:
-    """Each state's block. A missing move counts as distinct from any move, so every state must be useful."""
+    """For each state, the number of its block of equivalent states. A missing move counts as different from any move,
+    so `dfa` must have no state from which nothing is accepted."""
     entering: list[list[tuple[int, int]]] = [[] for _ in dfa.moves]
     for source, move in enumerate(dfa.moves):
         for atom, target in move.items():
@@ -119,6 +113,26 @@ def _equivalent_states(dfa: Subsets) -> list[int]:
     return block_of
 
 
+def joined_edges(source: int, moves: Iterable[tuple[int, int]], labels: Labels) -> list[tuple[int, int, int]]:
+    """The edges for one state's (atom, target) moves. The symbols that lead to the same target share one edge."""
+    calls, masks = [], defaultdict[int, int](int)
+    for atom, target in moves:
+        if atom >= CALL:
+            calls.append((source, atom, target))
+        else:
+            masks[target] |= atom_mask(atom)
+    return calls + [(source, labels.label(mask), target) for target, mask in masks.items()]
+
+
+def deterministic(nfa: Nfa, labels: Labels, limits: Limits, what: str = "the deterministic automaton of a rule") -> Nfa:
+    """The same language with at most one path for each string. If that is too large, `LimitError` names `what`."""
+    dfa = determinise(nfa, labels, allowance=limits.states)
+    if dfa is None:
+        raise limits.exceeded("states", what)
+    edges = [edge for source, moves in enumerate(dfa.moves) for edge in joined_edges(source, moves.items(), labels)]
+    return from_edges(edges, len(dfa.moves), np.flatnonzero(dfa.final))
+
+
 def _minimal(dfa: Subsets, labels: Labels) -> Nfa:
     block_of = _equivalent_states(dfa)
     leader_of = {block: state for state, block in enumerate(block_of)}  # the start's block comes first
@@ -126,13 +140,8 @@ def _minimal(dfa: Subsets, labels: Labels) -> Nfa:
     leaders = list(leader_of.values())
     edges = []
     for source, leader in enumerate(leaders):
-        masks: dict[int, int] = defaultdict(int)
-        for atom, state in sorted(dfa.moves[leader].items()):
-            if atom >= CALL:
-                edges.append((source, atom, numbers[block_of[state]]))
-            else:
-                masks[numbers[block_of[state]]] |= atom_mask(atom)
-        edges += [(source, labels.label(mask), target) for target, mask in masks.items()]
+        moves = [(atom, numbers[block_of[state]]) for atom, state in sorted(dfa.moves[leader].items())]
+        edges += joined_edges(source, moves, labels)
     return trim(from_edges(edges, len(leaders), (new for new, old in enumerate(leaders) if dfa.final[old])))
 
 
@@ -147,15 +156,11 @@ def reduce(nfa: Nfa, labels: Labels) -> Nfa:
 
 
 def complement(nfa: Nfa, labels: Labels, limits: Limits) -> Nfa:
-    dfa = determinise(tidy(nfa), labels, allowance=limits.states)
-    if dfa is None:
-        raise limits.exceeded("states", "the deterministic automaton that `~` needs")
-    sink = len(dfa.moves)
-    edges = [(sink, ANY, sink)]
-    for source, move in enumerate(dfa.moves):
-        masks = defaultdict(int, {sink: labels.mask(ANY)})
-        for atom, target in move.items():
-            masks[target] |= atom_mask(atom)
-            masks[sink] &= ~atom_mask(atom)
-        edges += [(source, labels.label(mask), target) for target, mask in masks.items() if mask]
-    return reduce(from_edges(edges, sink + 1, [sink, *(s for s in range(sink) if not dfa.final[s])]), labels)
+    """The strings that `nfa` rejects. A symbol for which a state has no edge leads to a new state that accepts all."""
+    dfa = deterministic(tidy(nfa), labels, limits, "the deterministic automaton that `~` needs")
+    edges, sink = dfa.edges.tolist(), dfa.states
+    unread = [labels.mask(ANY)] * (sink + 1)
+    for source, label, _ in edges:
+        unread[source] &= ~labels.mask(label)
+    edges += [(source, labels.label(mask), sink) for source, mask in enumerate(unread) if mask]
+    return reduce(from_edges(edges, sink + 1, [sink, *np.flatnonzero(~dfa.final)]), labels)

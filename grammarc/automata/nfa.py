@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from grammarc.automata import kernels
 from grammarc.automata.labels import ANY, CALL, EPSILON, Labels
 from grammarc.jit import Flags, Ints
 from grammarc.limits import Limits
+
+Node = TypeVar("Node")
 
 
 class Nfa(NamedTuple):
@@ -56,7 +58,20 @@ def shifted(edges: Ints, by: Ints | int) -> Ints:
     return links(edges[:, 0] + by, edges[:, 1], edges[:, 2] + by)
 
 
+def reachable(successors: Mapping[Node, Iterable[Node]], roots: Iterable[Node]) -> set[Node]:
+    """`roots`, and every state or rule that they lead to. This is the inner loop of the subset construction."""
+    reached = set(roots)
+    waiting = list(reached)
+    while waiting:
+        for successor in successors.get(waiting.pop(), ()):
+            if successor not in reached:
+                reached.add(successor)
+                waiting.append(successor)
+    return reached
+
+
 def trim(nfa: Nfa) -> Nfa:
+    """The same language without the states that no accepted string passes through."""
     return Nfa(*kernels.trim(*nfa)[:2])
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from grammarc import graphs
 from grammarc.compiler.rules import RuleGraph, regular_operands
 from grammarc.compiler.symbols import check_one_symbol
 from grammarc.errors import SpecError
@@ -67,7 +66,10 @@ def warnings(rules: RuleGraph) -> list[str]:
                 return produces(body)
         return True
 
-    callers = graphs.reverse(rules.graph)
+    callers: dict[str, list[str]] = {name: [] for name in rules.graph}
+    for caller, callees in rules.graph.items():
+        for callee in callees:
+            callers[callee].append(caller)
     waiting = [name for group in reversed(rules.groups) for name in group.names]
     while waiting:
         name = waiting.pop()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.automata import nfa, texts
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.automata.dfa import complement, reduce
@@ -59,7 +59,7 @@ def lexeme(node: tree.Lexeme, limits: Limits) -> CompiledLexeme:
         sets = {label: alphabet.ranges(alphabet.labels.mask(label)) for label in used}
         return CompiledLexeme(automaton, sets, unescaped.states)
 
-    return cache.shared.get(node.body, limits.states, build, lambda it: _LEXEME_BYTES + it.automaton.edges.nbytes)
+    return memory.kept(node.body, limits.states, build, lambda it: _LEXEME_BYTES + it.automaton.edges.nbytes)
 
 
 def char_alphabet(nodes: Iterable[tree.Node], limits: Limits, extra: Sequence[tree.Ranges] = ()) -> CharAlphabet:

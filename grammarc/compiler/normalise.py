@@ -12,8 +12,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from grammarc import graphs
-from grammarc.automata import nfa
+from grammarc.automata import nfa, recursion
 from grammarc.automata.dfa import reduce
 from grammarc.automata.labels import CALL, EPSILON, Labels
 from grammarc.automata.nfa import Nfa
@@ -106,7 +105,7 @@ def normalise(rules: Rules, roots: Collection[int], labels: Labels, limits: Limi
         body = rules[rule] = unloop(rule, rules[rule], labels)
         return rule not in body.calls() and (len(body.edges) - 1) * (uses[rule] - 1) <= _MOST_GROWTH
 
-    for group in graphs.components(_call_graph(rules)):
+    for group in recursion.components(_call_graph(rules)):
         for rule in group:
             inline(rule, cheap)
         tangled = len(group) > _LARGEST_GROUP
@@ -121,7 +120,7 @@ def normalise(rules: Rules, roots: Collection[int], labels: Labels, limits: Limi
 
 def reachable(rules: Rules, roots: Collection[int]) -> Rules:
     """The rules that `roots` use, themselves included, in order."""
-    return {rule: rules[rule] for rule in sorted(graphs.reachable(_call_graph(rules), roots))}
+    return {rule: rules[rule] for rule in sorted(nfa.reachable(_call_graph(rules), roots))}
 
 
 def is_left_recursive(rules: Mapping[int, Nfa]) -> bool:
@@ -147,4 +146,4 @@ def is_left_recursive(rules: Mapping[int, Nfa]) -> bool:
         if rule not in nullable and rules[rule].final[list(reached)].any():
             nullable.add(rule)
             waiting += first_callers.get(rule, ())
-    return graphs.find_cycle(first_callers) is not None
+    return recursion.find_cycle(first_callers) is not None

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from grammarc import graphs
+from grammarc.automata import nfa, recursion
 from grammarc.errors import SpecError
 from grammarc.spec import tree
 from grammarc.spec.builtins import BUILT_INS
@@ -60,7 +60,7 @@ class RuleGraph:
         self._check_names()
 
         self.graph = {head: dict.fromkeys(ref.name for ref in refs(body)) for head, body in self.bodies.items()}
-        self.groups = [self._group(names) for names in graphs.components(self.graph)]
+        self.groups = [self._group(names) for names in recursion.components(self.graph)]
         self.rank = {name: rank for rank, group in enumerate(self.groups) for name in group.names}
         self._culprit: dict[str, Group] = {}
         self.dynamic_rules: set[str] = set()
@@ -85,7 +85,7 @@ class RuleGraph:
         """The first name that makes `node` context-free, and the recursion behind it, in words."""
         for ref in refs(node):
             if group := self._culprit.get(ref.name):
-                cycle = graphs.find_cycle({name: self.graph[name] for name in group.names})
+                cycle = recursion.find_cycle({name: self.graph[name] for name in group.names})
                 assert cycle
                 path = " -> ".join([*cycle, cycle[0]])
                 below = (node for name in group.names for node in tree.walk(self.bodies[name]))
@@ -95,7 +95,7 @@ class RuleGraph:
         return None
 
     def reachable(self, roots: Iterable[tree.Node]) -> set[str]:
-        return graphs.reachable(self.graph, (ref.name for root in roots for ref in refs(root)))
+        return nfa.reachable(self.graph, (ref.name for root in roots for ref in refs(root)))
 
     def _check_names(self) -> None:
         for node in self.nodes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from grammarc import graphs
+from grammarc.automata import nfa
 from grammarc.compiler.rules import RuleGraph
 from grammarc.compiler.words import WordPatterns
 from grammarc.errors import SpecError
@@ -53,7 +53,7 @@ def check_one_symbol(pattern: tree.Expr, unit: tree.Unit | None, rules: RuleGrap
 def _is_one_character(pattern: tree.Pattern, limits: Limits) -> bool:
     matcher = WordPatterns([pattern], limits)
     firsts = set(matcher.moves[0])
-    later = graphs.reachable(dict(enumerate(matcher.moves)), (it for first in firsts for it in matcher.moves[first]))
+    later = nfa.reachable(dict(enumerate(matcher.moves)), (it for first in firsts for it in matcher.moves[first]))
     return not any(matcher.signatures[state] for state in (0, *later))
 
 

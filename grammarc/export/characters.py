@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
-from grammarc.automata.dfa import reduce
+from grammarc.automata.dfa import joined_edges, reduce
 from grammarc.automata.nfa import Nfa, from_edges
 from grammarc.compiler.words import WordAlphabet, whitespace
 from grammarc.export.left_recursion import nonempty_tails
@@ -102,10 +101,9 @@ class _Words:
 
     @cached_property
     def _all_words(self) -> Nfa:
-        masks: dict[tuple[int, int], int] = defaultdict(int)
-        moves, labels = self._speller.tables.moves, self._speller.chars.labels
-        for source, row in enumerate(moves.tolist()):
-            for read, target in enumerate(row):
-                if target > BETWEEN_WORDS:
-                    masks[source, target] |= 1 << read
-        return from_edges([(source, labels.label(mask), to) for (source, to), mask in masks.items()], len(moves), [])
+        """The speller's automaton of words, with no final states yet."""
+        rows, edges = self._speller.tables.moves.tolist(), []
+        for source, row in enumerate(rows):
+            moves = [(read, target) for read, target in enumerate(row) if target > BETWEEN_WORDS]
+            edges += joined_edges(source, moves, self._speller.chars.labels)
+        return from_edges(edges, len(rows), [])

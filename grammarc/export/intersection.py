@@ -11,12 +11,12 @@ import heapq
 from collections.abc import Iterator
 from functools import cache
 
-from grammarc import graphs
 from grammarc.automata.labels import EPSILON, Labels, mask_of
+from grammarc.automata.nfa import reachable
 from grammarc.export.machines import Classes, classes_of, edges_by_state
 from grammarc.export.productions import ROOT, Body, Naming, Productions, check_size, generated, tidied
 from grammarc.limits import Limits
-from grammarc.machine.tables import Machine
+from grammarc.machine.tables import FINISH, Machine
 
 _Rest = tuple[int, int]
 """A body's number, and a place in it. The place -1 stands for all the bodies of the rule with that number."""
@@ -46,16 +46,14 @@ class _Product:
         self._starts = {head: [(next(numbers), 0) for _ in bodies] for head, bodies in rules.items()}
         self._edges, self._classes = edges_by_state(automaton), cache(lambda label: classes_of(labels, label))
         self._silent = {state: [to for label, to in it if label == EPSILON] for state, it in enumerate(self._edges)}
-        final = automaton.flat.final.copy()
-        final[list(graphs.reachable(graphs.reverse(self._silent), automaton.flat.finals.tolist()))] = True
-        self.finals = mask_of(final)
+        self.finals = mask_of(automaton.states[:-1, FINISH] == 0)  # those from which the empty string is accepted
         self._moves = cache(self._find_moves)
         self._ends = self._fixed_point(limits)
 
     def _find_moves(self, state: int, read: Classes) -> dict[int, Classes]:
         """The classes among `read` that lead to each state."""
         moves: dict[int, Classes] = {}
-        for source in sorted(graphs.reachable(self._silent, [state])):
+        for source in sorted(reachable(self._silent, [state])):
             for label, target in self._edges[source]:
                 if label != EPSILON and (shared := read & self._classes(label)):
                     moves[target] = moves.get(target, shared) | shared

@@ -16,7 +16,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Generic
 
-from grammarc import graphs
+from grammarc.automata.nfa import reachable
+from grammarc.automata.recursion import recursive_groups
 from grammarc.export.productions import ROOT, Body, Naming, Productions, Terminal, calls, generated, nullable, tidied
 from grammarc.limits import Limits
 
@@ -36,7 +37,7 @@ def without_left_recursion(rules: Productions[Terminal], limits: Limits) -> Prod
     empty = nullable(rules)
     tails = {head: [it for body in bodies for it in nonempty_tails(body, empty)] for head, bodies in rules.items()}
     corners = {head: [callee for tail in tails[head] for callee in calls(tail[:1])] for head in rules}
-    groups = [it for it in graphs.components(corners) if len(it) > 1 or it[0] in corners[it[0]]]
+    groups = recursive_groups(corners)
     if not groups:
         return rules
     return tidied(generated((_AS_IT_IS, ROOT, 0), _Transform(tails, empty, groups).bodies, limits), limits)
@@ -71,7 +72,7 @@ class _Transform(Generic[Terminal]):
                         yield *self._named(tail, name), name((_REST, head, member))
 
     def _rests(self, head: int, corner: int, name: Naming[_Key]) -> Iterator[Body[Terminal]]:
-        for complete in sorted(graphs.reachable(self._completes, [corner])):
+        for complete in sorted(reachable(self._completes, [corner])):
             if complete == head:
                 yield ()
             for parent, rest in self._started_by[complete]:

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from grammarc import graphs
 from grammarc.automata.labels import CALL, EPSILON, Labels
+from grammarc.automata.nfa import reachable
 from grammarc.export.productions import Body, Naming, Productions, check_size, generated, tidied
 from grammarc.limits import Limits
 from grammarc.machine.counters import NO_BOUND, REPEATED, REQUIRED, CountingMachine, Loop
@@ -61,7 +61,7 @@ class _Reader:
         passed = {state: [to for _, to in edges if to not in self._loop_at] for state, edges in enumerate(self._edges)}
         self._next_stops = cache(
             lambda state: sorted(
-                {to for it in graphs.reachable(passed, [state]) for _, to in self._edges[it] if to in self._loop_at}
+                {to for it in reachable(passed, [state]) for _, to in self._edges[it] if to in self._loop_at}
             )
         )
 

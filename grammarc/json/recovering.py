@@ -13,7 +13,7 @@ from functools import cache as once
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.compiler.forms import Forms
 from grammarc.errors import RecoveryError
 from grammarc.json import doubts
@@ -81,7 +81,7 @@ class JsonRecoverer(Recoverer):
 
         forms = self.subject.forms
         source = forms.spec.origin.text if self.has_schema else "true"
-        schema = cache.shared.get(forms, Schema, lambda: Schema(source), lambda _: _SCHEMA_BYTES * len(source))
+        schema = memory.kept(forms, Schema, lambda: Schema(source), lambda _: _SCHEMA_BYTES * len(source))
         return schema.for_example(self.subject) if is_grounded(forms) else schema
 
     def contenders(self) -> list[Answer]:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.compiler.binding import Binding
 from grammarc.errors import EmptyLanguageError, InputError
 from grammarc.jit import Ints
@@ -80,7 +80,7 @@ class Lattice:
     def _derivations(self) -> Forest:
         binding, program, language = self._binding, self._binding.program, self._binding.language
         if program.main is not None and program.rules.irregularity(program.operands[program.main].body):
-            written = cache.shared.get(
+            written = memory.kept(
                 program, WrittenGrammar, lambda: WrittenGrammar(program), lambda _: _LATTICE_BYTES
             ).machine(binding)
             grammar, costs = self._flattened(written, written.costs, unambiguous=True), written.costs
@@ -112,7 +112,7 @@ class Lattice:
         found = forest.build(machines, self._length, self._classes, self._binding.program.limits)
         if found is None:
             raise self._emptiness()
-        cache.shared.charge(id(self), found.first.nbytes + found.children.nbytes)
+        memory.charge(id(self), found.first.nbytes + found.children.nbytes)
         return found
 
     def _emptiness(self) -> EmptyLanguageError:
@@ -145,4 +145,4 @@ def lattice_of(binding: Binding, vocab: Sequence[str], length: int) -> Lattice:
         raise InputError("vocab must be a list of strings, in the order of their ids")
     key = tuple(vocab), length
     size = _LATTICE_BYTES + _ENTRY_BYTES * len(vocab) + _AUTOMATON_COPIES * binding.language.automaton.edges.nbytes
-    return cache.shared.get(binding, key, lambda: Lattice(binding, *key), lambda _: size)
+    return memory.kept(binding, key, lambda: Lattice(binding, *key), lambda _: size)

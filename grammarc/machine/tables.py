@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc import graphs
 from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.automata.nfa import Nfa, side_by_side
+from grammarc.automata.recursion import recursive_groups
 from grammarc.jit import Flags, Ints, kernel, step
 
 HUGE = 1 << 26
@@ -176,8 +176,7 @@ class Machine:
     def recursive(self) -> set[int]:
         """The rules that can call themselves."""
         graph = {rule: body.calls() for rule, body in enumerate(self.rules)}
-        groups = graphs.components(graph)
-        return {rule for group in groups for rule in group if len(group) > 1 or rule in graph[rule]}
+        return {rule for group in recursive_groups(graph) for rule in group}
 
     @property
     def is_empty(self) -> bool:

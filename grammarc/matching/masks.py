@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.compiler.binding import Binding
@@ -106,9 +106,7 @@ class Masks:
         def size(masks: Masks) -> int:
             return masks.recogniser.nbytes + bytes_of(masks._speller.tables)
 
-        return cache.shared.get(
-            binding, (vocabulary, only_written), lambda: Masks(binding, vocabulary, only_written), size
-        )
+        return memory.kept(binding, (vocabulary, only_written), lambda: Masks(binding, vocabulary, only_written), size)
 
     def mask(self, position: int) -> tuple[Ints, float]:
         known = self._masks.get(position)
@@ -178,7 +176,7 @@ class Masks:
             if self._kept_bytes > _KEPT_BYTES:
                 self._masks, self._successors, self._kept_bytes = {}, {}, size
             charged, self._charged_bytes = self._charged_bytes, self._kept_bytes + _CHARGED_AHEAD
-            cache.shared.charge(id(self), self._charged_bytes - charged)
+            memory.charge(id(self), self._charged_bytes - charged)
 
     def _new_walker(self) -> Walker:
         language, speller = self.recogniser.language, self._speller

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.compiler.binding import Binding
 from grammarc.errors import EmptyLanguageError, InputError
 from grammarc.jit import Ints
@@ -37,7 +37,7 @@ class _Writer:
 
     def prefix(self, state: int, word: int = BETWEEN_WORDS) -> Prefix:
         if (state, word) not in self._prefixes:
-            cache.shared.charge(id(self), _PREFIX_BYTES)
+            memory.charge(id(self), _PREFIX_BYTES)
             self._prefixes.setdefault((state, word), Prefix(self, state, word))
         return self._prefixes[state, word]
 
@@ -129,9 +129,7 @@ class Prefix:
 
 
 def empty_prefix(binding: Binding, symbols: frozenset[str] | None) -> Prefix:
-    writer = cache.shared.get(
-        binding, (Prefix, symbols), lambda: _Writer(binding, symbols), lambda it: it.recogniser.nbytes
-    )
+    writer = memory.kept(binding, (Prefix, symbols), lambda: _Writer(binding, symbols), lambda it: it.recogniser.nbytes)
     if writer.recogniser.start:
         return writer.prefix(writer.recogniser.start)
     if symbols is None:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.automata.labels import ANY, CALL
 from grammarc.errors import LimitError
 from grammarc.forking import new_lock
@@ -122,7 +122,7 @@ class Recogniser:
         if old.distances == JOINTLY:
             endings = endings._replace(after=extended(endings.after, len(chart.contexts)))
         self.dfa = old._replace(chart=chart, endings=endings, states=states, steps=extended(old.steps, len(states)))
-        cache.shared.charge(self._owner, self.nbytes - bytes_of(old))
+        memory.charge(self._owner, self.nbytes - bytes_of(old))
 
     def _decide(self) -> None:
         """Asks the sweep, which reads the whole text again. Whenever such requests have cost as much again as the last
@@ -137,7 +137,7 @@ class Recogniser:
             if endings := find_endings(self.language, _REQUEST_WORK * self._requests):
                 self.dfa.chart.counts[MEASURED] = ROOT
                 self.dfa = self.dfa._replace(endings=endings, distances=JOINTLY)
-                cache.shared.charge(self._owner, bytes_of(endings))
+                memory.charge(self._owner, bytes_of(endings))
                 self._grow()
 
     def _search_ending(self, state: int) -> list[int] | None:

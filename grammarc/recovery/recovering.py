@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
@@ -137,7 +137,7 @@ class Recoverer:
         marked = _marked(forms)
         source, markers = marked or (forms, {})
         binding = source.bind(source.unrolled(min(len(self.text), NO_BOUND)), scope)
-        reader = cache.shared.get(
+        reader = memory.kept(
             binding, Reader, lambda: Reader(binding, markers), lambda it: bytes_of(it.language.grammar.tables)
         )
         return Scan(reader, self.text)
@@ -236,7 +236,7 @@ def requiring(forms: Forms, body: tree.Expr, key: object) -> Forms:
     def compiled() -> Forms:
         return Forms(replace(forms.spec, requires=(tree.Require(body, ""),), costs=()), forms.limits, lambda _: None)
 
-    return cache.shared.get(forms, (requiring, key), compiled, lambda _: _FORMS_BYTES)
+    return memory.kept(forms, (requiring, key), compiled, lambda _: _FORMS_BYTES)
 
 
 def _marked(forms: Forms) -> tuple[Forms, dict[str, Marker]] | None:
@@ -248,4 +248,4 @@ def _marked(forms: Forms) -> tuple[Forms, dict[str, Marker]] | None:
             return []
         return [(Forms(marked.spec, forms.limits, lambda _: None), marked.markers)]
 
-    return next(iter(cache.shared.get(forms, MarkedSpec, compiled, lambda _: _FORMS_BYTES)), None)
+    return next(iter(memory.kept(forms, MarkedSpec, compiled, lambda _: _FORMS_BYTES)), None)

@@ -6,6 +6,7 @@ import os
 import random
 import re
 
+import networkx as nx
 import pytest
 from hypothesis import given, settings
 
@@ -64,7 +65,7 @@ def has_left_recursion(gbnf):
             empty |= {head} if is_empty else set()
         if len(empty) == before:
             break
-    return grammarc.graphs.find_cycle(corners) is not None
+    return not nx.is_directed_acyclic_graph(nx.DiGraph(corners))
 
 
 @pytest.mark.parametrize(

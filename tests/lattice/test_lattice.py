@@ -12,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grammarc
-from grammarc import cache
 from grammarc.lattice import lattice as module
 from tests.oracles.enumeration import LONGEST, cases, meaning, regular, written
 
@@ -266,8 +265,8 @@ def test_too_much_work_is_a_limit_error(rules, message):
         count(chars(rules, work=100_000).bind(), "ab", 60)
 
 
-def test_lattices_are_kept_within_a_budget(monkeypatch):
-    monkeypatch.setattr(cache.shared, "limit", 5 * module._LATTICE_BYTES)
+def test_lattices_are_kept_within_a_budget(memory_of):
+    memory_of(5 * module._LATTICE_BYTES)
     language = chars("require [ab]*").bind()
     often, once = language.lattice("ab", 1), language.lattice("ab", 2)
     for length in range(3, 12):

@@ -8,7 +8,6 @@ import pytest
 import torch
 
 import grammarc
-from grammarc import cache
 from grammarc_runtime.backends.subwords import read_pieces
 from tests.matching.masks import allowed, finished, token_sequences
 from tests.runtime.small_models import tokenizer
@@ -149,14 +148,14 @@ def test_a_tensor_is_filled_in_place():
     assert bitmask.nonzero().tolist() == [[1, 1]] and bitmask[1, 1] == 2
 
 
-def test_a_stream_of_schemas_stays_within_the_cache(monkeypatch):
-    monkeypatch.setattr(cache.shared, "limit", 3 << 20)
+def test_a_stream_of_schemas_stays_within_the_cache(memory_of):
+    kept = memory_of(3 << 20)
     languages = [grammarc.from_json_schema({"const": f"key {number}"}).bind() for number in range(60)]
     matchers = [language.matcher(BYTES, [0]) for language in languages]
     for matcher in [*matchers, *(language.matcher(BYTES, [0]) for language in languages)]:
         assert ord('"') in allowed(matcher, 256)
-        assert 0 < cache.shared.size <= cache.shared.limit
+        assert 0 < len(kept) < len(languages)
     del languages, matchers, matcher
     gc.collect()
     grammarc.from_regex("a").bind().matcher(BYTES)
-    assert cache.shared.size < 1 << 19
+    assert kept.currsize < 1 << 19

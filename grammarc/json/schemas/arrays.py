@@ -84,7 +84,9 @@ class Array:
         is_long = max(least, most or 0) > _FEW_ITEMS
         items = Members(self._item(fixed), EMPTY, least, most) if is_long else repeat(self._item(fixed), least, most)
         for index in reversed(range(fixed)):
-            items = self.grammar.rules.define(seq(self._item(index), items))
+            items = seq(self._item(index), items)
+            if index:  # a rule for each later item keeps the tree shallow, however many there are
+                items = self.grammar.rules.define(items)
             items = items if index < low else optional(items)
         return items
 

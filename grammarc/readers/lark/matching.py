@@ -10,7 +10,7 @@ except that a negative one which starts inside the terminal is judged as if the 
 
 from __future__ import annotations
 
-from grammarc import graphs
+from grammarc.automata.nfa import reachable
 from grammarc.spec.syntax.assertions import (
     END,
     MATCHED,
@@ -60,5 +60,5 @@ class Matcher(Threader):
     def _later_states(self, lookbehind: Assertion) -> set[int]:
         """The states of its body that come after at least one character."""
         graph = dict(enumerate(self.choices))
-        readers = graphs.reachable(graph, [self.entries[lookbehind]]) & self.reads.keys()
+        readers = reachable(graph, [self.entries[lookbehind]]) & self.reads.keys()
         return {self.choices[state][0] for state in readers}
