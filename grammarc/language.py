@@ -32,7 +32,7 @@ from grammarc.matching.matcher import Matcher
 from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.matching.sampling import sample
-from grammarc.matching.vocabulary import Vocabulary, vocabulary_of
+from grammarc.matching.vocabulary import TokenTrie, vocabulary_of
 from grammarc.recovery.recovering import Invalid, Recoverer, Subject, holds_data
 from grammarc.recovery.result import Fix, Recovery, quoted
 from grammarc.repair import search
@@ -216,7 +216,7 @@ class Language:
     def _productions(self, style: Style) -> Productions[Ranges]:
         return exporting.productions(self._bound(self._forms.styled(self._forms.exact(), style)), style)
 
-    def _masks(self, vocabulary: Vocabulary, whitespace: int | None, only_written: bool) -> MaskSource:
+    def _masks(self, vocabulary: TokenTrie, whitespace: int | None, only_written: bool) -> MaskSource:
         return Masks.of(self._bound(self._forms.offered(whitespace)), vocabulary, only_written)
 
     def _bound(self, form: Form) -> Binding:

@@ -17,7 +17,7 @@ import torch
 
 import grammarc
 from grammarc.json.schemas.document import REFUSED
-from grammarc.json.schemas.strings import FORMATS
+from grammarc.json.schemas.formats import STRING_FORMATS
 from grammarc.spec.library import shipped
 from tests.cli.harness import cli
 from tests.spec.syntax.tables import check
@@ -87,7 +87,7 @@ def test_the_pages_list_all_that_there_is():
         (DOCS / f"{page}.md").read_text(encoding="utf-8") for page in ("spec-reference", "readers", "limits")
     )
     assert [name for name in shipped() if f"../specs/{name}.cfg" not in reference] == []
-    assert [name for name in FORMATS if f"`{name}`" not in readers] == []
+    assert [name for name in STRING_FORMATS if f"`{name}`" not in readers] == []
     assert [name for name in REFUSED if f"`{name}`" not in limits] == []
     assert [name for name, most in vars(grammarc.Limits()).items() if f"| `{name}` | {most:,} |" not in limits] == []
 

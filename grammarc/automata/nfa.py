@@ -76,12 +76,12 @@ def trim(nfa: Nfa) -> Nfa:
 
 
 def tidy(nfa: Nfa) -> Nfa:
-    """Trimmed, in the order that the engine needs, and free of ε-edges where that is cheap."""
+    """The same language, trimmed, with its states in the order that the search needs, and few or no ε-edges."""
     return trim(Nfa(*kernels.remove_epsilon(*nfa)))
 
 
 def searchable(nfa: Nfa) -> Nfa:
-    """As `tidy`, for the engine, which does not mind useless states where the edges are in order already."""
+    """As `tidy`, but skipped if the edges are in order already, since useless states do the search no harm."""
     return nfa if kernels.runs_forward(nfa.edges) else tidy(nfa)
 
 

@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from grammarc.automata import texts
 from grammarc.automata.alphabet import Alphabet, code_points
-from grammarc.automata.nfa import Nfa
+from grammarc.automata.labels import EPSILON
+from grammarc.automata.nfa import Nfa, links
 from grammarc.automata.suffixes import indexed_stretches
 from grammarc.jit import Flags, Ints
 from grammarc.units import symbols_of
@@ -39,27 +39,40 @@ def classes_of(text: str, alphabet: Alphabet) -> Ints:
 
 
 def subsequences(text: str, alphabet: Alphabet) -> Nfa:
-    return texts.subsequences(classes_of(text, alphabet))
+    """The text with any of its symbols left out."""
+    classes = classes_of(text, alphabet)
+    before = np.arange(len(classes))
+    edges = np.concatenate([links(before, classes, before + 1), links(before, EPSILON, before + 1)])
+    return Nfa(edges, np.ones(len(classes) + 1, np.bool_))
 
 
 def substrings(text: str, alphabet: Alphabet) -> Nfa:
     classes = classes_of(text, alphabet)
-    anywhere = np.ones(len(classes), np.bool_)
-    return texts.stretches(classes, anywhere, anywhere)
+    return _stretches(classes, *_anywhere(classes))
 
 
 def spans(text: str, alphabet: Alphabet) -> Nfa:
+    """The substrings that cut no word and no number."""
     if alphabet.unit == "words":
         return substrings(text, alphabet)
-    return texts.stretches(classes_of(text, alphabet), *_between_words(text))
+    return _stretches(classes_of(text, alphabet), *_between_words(text))
 
 
-def _anywhere(text: str) -> Boundaries:
+def _stretches(text: Ints, may_start: Flags, may_end: Flags) -> Nfa:
+    """The non-empty stretches of `text` that start and end at symbols so marked. State i has just read symbol i - 1."""
+    starts = may_start.nonzero()[0]
+    inner = np.arange(1, len(text))
+    edges = np.concatenate([links(0, text[starts], starts + 1), links(inner, text[1:], inner + 1)])
+    return Nfa(edges, np.concatenate([[False], may_end]))
+
+
+def _anywhere(text: str | Ints) -> Boundaries:
     return np.ones(len(text), np.bool_), np.ones(len(text), np.bool_)
 
 
 def _between_words(text: str) -> Boundaries:
-    """Neither on whitespace, nor inside a word or a number. In a script without spaces, each character is a word."""
+    """A span neither starts nor ends on whitespace, or inside a word or a number. In a script that has no spaces, each
+    character counts as a word."""
     kinds = _kinds(text)
     are_apart = kinds[:-1] & kinds[1:] >> _JOINS == 0
     for joint in _JOINTS_OF_NUMBERS.finditer(text):
@@ -72,7 +85,7 @@ def _between_words(text: str) -> Boundaries:
 
 
 BOUNDARIES: dict[str, Callable[[str], Boundaries]] = {"span": _between_words, "substring": _anywhere}
-"""Of each built-in whose strings are stretches of a text."""
+"""For each built-in whose strings are stretches of a text, the function that finds their boundaries."""
 
 
 def index(function: str, text: str, alphabet: Alphabet) -> Nfa:

@@ -32,7 +32,7 @@ class _Index(NamedTuple):
 
 
 def indexed_stretches(text: Ints, may_start: Flags, may_end: Flags) -> Nfa:
-    """The language of `texts.stretches`."""
+    """The non-empty stretches of `text` that start and end at symbols so marked."""
     symbols = (2 * text + may_start).astype(np.int32)
     states, edges = np.zeros((2 * len(text) + 1, 4), np.int32), np.zeros((3 * len(text) + 1, 4), np.int32)
     index = _Index(states, edges, np.zeros(symbols.max(initial=0) + 1, np.int32), np.ones(2, np.int64))

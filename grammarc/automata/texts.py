@@ -1,4 +1,4 @@
-"""Automata made straight from an example's values: stretches and subsequences of a text, lists, and counters."""
+"""Automata made straight from an example's values: lists of strings, and counters."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from grammarc.automata.labels import ANY, EPSILON, Labels
+from grammarc.automata.labels import ANY, Labels
 from grammarc.automata.nfa import Nfa, from_edges, links
-from grammarc.jit import Flags, Ints
 from grammarc.limits import Limits
 
 _COMPARISONS = {
@@ -20,20 +19,6 @@ _COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-
-
-def stretches(text: Ints, may_start: Flags, may_end: Flags) -> Nfa:
-    """The non-empty stretches of `text` that start and end at symbols so marked. State i has just read symbol i - 1."""
-    starts = may_start.nonzero()[0]
-    inner = np.arange(1, len(text))
-    edges = np.concatenate([links(0, text[starts], starts + 1), links(inner, text[1:], inner + 1)])
-    return Nfa(edges, np.concatenate([[False], may_end]))
-
-
-def subsequences(text: Ints) -> Nfa:
-    before = np.arange(len(text))
-    edges = np.concatenate([links(before, text, before + 1), links(before, EPSILON, before + 1)])
-    return Nfa(edges, np.ones(len(text) + 1, np.bool_))
 
 
 def trie(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa:
@@ -75,7 +60,7 @@ def all_but(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa
 
 
 def counter(counted: int, comparison: str, bound: int, labels: Labels, limits: Limits) -> Nfa:
-    """The strings in which the number of symbols from the mask `counted` compares so with `bound`."""
+    """The strings for which `count comparison bound` holds, where `count` is of the symbols in the mask `counted`."""
     limits.check("states", bound + 2, f"a count of {bound:,}")
     bound = max(bound, -1)
     counts = np.arange(bound + 2)  # the last state stands for every count above the bound

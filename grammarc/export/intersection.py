@@ -13,7 +13,7 @@ from functools import cache
 
 from grammarc.automata.labels import EPSILON, Labels, mask_of
 from grammarc.automata.nfa import reachable
-from grammarc.export.machines import Classes, classes_of, edges_by_state
+from grammarc.export.machines import Classes, classes_read_by, edges_by_state
 from grammarc.export.productions import ROOT, Body, Naming, Productions, check_size, generated, tidied
 from grammarc.limits import Limits
 from grammarc.machine.tables import FINISH, Machine
@@ -22,7 +22,7 @@ _Rest = tuple[int, int]
 """A body's number, and a place in it. The place -1 stands for all the bodies of the rule with that number."""
 _Part = tuple[_Rest, int, int]
 _WHOLE = -1
-_STEPS_PER_PRODUCTION = 4  # the fixed point may take this many, as it looks at each several times
+_STEPS_PER_PRODUCTION = 4  # the steps allowed for each of `Limits.productions`, as each is visited several times
 
 
 def intersected(
@@ -44,7 +44,7 @@ class _Product:
         self._bodies = [body for bodies in rules.values() for body in bodies]
         numbers = iter(range(len(self._bodies)))
         self._starts = {head: [(next(numbers), 0) for _ in bodies] for head, bodies in rules.items()}
-        self._edges, self._classes = edges_by_state(automaton), cache(lambda label: classes_of(labels, label))
+        self._edges, self._classes = edges_by_state(automaton), cache(lambda label: classes_read_by(labels, label))
         self._silent = {state: [to for label, to in it if label == EPSILON] for state, it in enumerate(self._edges)}
         self.finals = mask_of(automaton.states[:-1, FINISH] == 0)  # those from which the empty string is accepted
         self._moves = cache(self._find_moves)
@@ -60,7 +60,8 @@ class _Product:
         return moves
 
     def _fixed_point(self, limits: Limits) -> dict[tuple[_Rest, int], int]:
-        """The newest pair is looked at first, so that most are settled before those that need them."""
+        """For each rest of a body and each state, the states that its strings lead to. The newest such pair is looked
+        at first, so that most are settled before the pairs that depend on them."""
         pairs = [((ROOT, _WHOLE), 0)]
         numbers, ends, readers = {pairs[0]: 0}, [0], [set[int]()]
         queue, queued, steps = [0], {0}, 0

@@ -23,9 +23,11 @@ Edges: TypeAlias = list[list[tuple[int, int]]]
 """The (label, target) pairs of each state."""
 
 
-class _Place(NamedTuple):
-    """The strings from `state` to the stop `until`, or else to the end of its rule. `members` have come so far, and
-    `seen` has a bit for each of those that come only once."""
+class _Nonterminal(NamedTuple):
+    """Derives the strings from `state` to the stop `until`, or to the end of its rule if that is None.
+
+    `members` counts the members read so far, and `seen` has a bit for each of them that may come only once.
+    """
 
     state: int
     until: int | None = None
@@ -40,19 +42,19 @@ def edges_by_state(machine: Machine) -> Edges:
     return edges
 
 
-def classes_of(labels: Labels, label: int) -> Classes:
+def classes_read_by(labels: Labels, label: int) -> Classes:
     return frozenset([label] if label >= 0 else labels.flags(label).nonzero()[0].tolist())
 
 
 def productions_of(machine: Machine, labels: Labels, limits: Limits) -> Productions[Classes]:
-    return tidied(generated(_Place(0), _Reader(machine, labels, limits).bodies, limits), limits)
+    return tidied(generated(_Nonterminal(0), _MachineRules(machine, labels, limits).bodies, limits), limits)
 
 
-class _Reader:
+class _MachineRules:
     def __init__(self, machine: Machine, labels: Labels, limits: Limits) -> None:
         self._entries, self._limits = machine.entries, limits
         self._edges, self._final = edges_by_state(machine), machine.flat.final.tolist()
-        self._classes = cache(lambda label: classes_of(labels, label))
+        self._classes = cache(lambda label: classes_read_by(labels, label))
         self._loop_at: dict[int, Loop] = {}  # by stop
         self._required: dict[int, int] = {}  # for each loop's rule, the bits of its required members
         self._marks: dict[int, int] = {}  # each marked state's bit in `seen`; 0 for a member that may repeat
@@ -76,7 +78,7 @@ class _Reader:
         self._loop_at |= dict.fromkeys([start, *marks, *(start + state for state in finals)], loop)
         self._required[loop.rule] = sum(1 << number for number, it in enumerate(loop.members) if it.kind == REQUIRED)
 
-    def bodies(self, place: _Place, name: Naming[_Place]) -> Iterator[Body[Classes]]:
+    def bodies(self, place: _Nonterminal, name: Naming[_Nonterminal]) -> Iterator[Body[Classes]]:
         if place.until is None and place.state in self._loop_at:
             yield from self._from_stop(place, self._loop_at[place.state], name)
             return
@@ -86,15 +88,15 @@ class _Reader:
             if target == place.until:
                 yield self._read(label, name)
             elif target not in self._loop_at:
-                yield *self._read(label, name), name(_Place(target, place.until))
+                yield *self._read(label, name), name(_Nonterminal(target, place.until))
 
-    def _read(self, label: int, name: Naming[_Place]) -> Body[Classes]:
+    def _read(self, label: int, name: Naming[_Nonterminal]) -> Body[Classes]:
         if label >= CALL:
-            return (name(_Place(self._entries[label - CALL])),)
+            return (name(_Nonterminal(self._entries[label - CALL])),)
         return () if label == EPSILON else (self._classes(label),)
 
-    def _from_stop(self, place: _Place, loop: Loop, name: Naming[_Place]) -> Iterator[Body[Classes]]:
-        if place == _Place(self._entries[loop.rule]):
+    def _from_stop(self, place: _Nonterminal, loop: Loop, name: Naming[_Nonterminal]) -> Iterator[Body[Classes]]:
+        if place == _Nonterminal(self._entries[loop.rule]):
             check_size(_fewest_values(loop), self._limits)
         if self._final[place.state] and place.members >= loop.low and not self._required[loop.rule] & ~place.seen:
             yield ()
@@ -102,9 +104,9 @@ class _Reader:
             members, bit = place.members + (stop in self._marks), self._marks.get(stop, 0)
             if members <= loop.high and not place.seen & bit:
                 members = members if loop.high < NO_BOUND else min(members, loop.low)
-                yield name(_Place(place.state, stop)), name(_Place(stop, None, members, place.seen | bit))
+                yield name(_Nonterminal(place.state, stop)), name(_Nonterminal(stop, None, members, place.seen | bit))
 
 
 def _fewest_values(loop: Loop) -> int:
-    """Of its register, so that a hopeless case is refused at once."""
+    """A lower bound on the values of the loop's register, so that an export that is far too large is refused early."""
     return 1 << min(sum(member.kind != REPEATED for member in loop.members), loop.high)

@@ -18,7 +18,7 @@ _LAST_OF_FOUR_DIGITS = 0xFFFF
 
 
 class Notation(NamedTuple):
-    """`terminals` writes a run of them."""
+    """The start rule's name, the sign after a head, the empty body, and a function that writes adjacent terminals."""
 
     root: str
     defines: str
@@ -27,7 +27,7 @@ class Notation(NamedTuple):
 
 
 def _character(code: int, special: str, escape: Callable[[str], str]) -> str:
-    """Never as \\x, after which XGrammar reads any number of digits."""
+    """One character, escaped if need be. The escape is never \\x, after which XGrammar reads any number of digits."""
     char = chr(code)
     if char in special:
         return escape(char)
@@ -64,8 +64,8 @@ def _gbnf_terminals(run: Iterable[Ranges]) -> Iterator[str]:
 
 
 def _lark_terminals(run: Iterable[Ranges]) -> Iterator[str]:
-    """Each is one character. llguidance's lexer takes the longest terminal and never goes back, so "ab" would hide
-    "a" "bc"."""
+    """Each terminal is one character. llguidance's lexer takes the longest terminal and never goes back, so a terminal
+    "ab" would keep it from reading "a" and then "bc"."""
     for ranges in run:
         is_literal = _is_one_character(ranges) and ranges[0][0] <= _LAST_OF_FOUR_DIGITS
         yield _quoted([ranges[0][0]]) if is_literal else "/" + _bracketed(ranges, "[]^-\\/", "\\".__add__) + "/"

@@ -26,7 +26,7 @@ from grammarc.language import Language
 from grammarc.lattice.lattice import Lattice
 from grammarc.matching.masks import MaskSource
 from grammarc.matching.prefix import Prefix
-from grammarc.matching.vocabulary import Vocabulary
+from grammarc.matching.vocabulary import TokenTrie
 from grammarc.recovery.result import quoted
 from grammarc.repair.align import align
 from grammarc.repair.repairing import ANY_NEAREST, Found, Wish
@@ -131,7 +131,7 @@ class JointLanguage(Language):
         assert isinstance(self._start, JointPrefix)
         return productions(self._start, self._forms.limits)
 
-    def _masks(self, vocabulary: Vocabulary, whitespace: int | None, only_written: bool) -> MaskSource:
+    def _masks(self, vocabulary: TokenTrie, whitespace: int | None, only_written: bool) -> MaskSource:
         if self._only_order:
             return self._only_order._masks(vocabulary, whitespace, only_written)
         assert isinstance(self._start, JointPrefix)

@@ -14,7 +14,7 @@ from grammarc.joint.prefix import JointPrefix
 from grammarc.machine.tables import DEAD
 from grammarc.matching.masks import Point, Successors
 from grammarc.matching.prefix import Prefix
-from grammarc.matching.vocabulary import NO_BYTE, Vocabulary
+from grammarc.matching.vocabulary import NO_BYTE, TokenTrie
 from grammarc.units import MAX_CODE_POINT
 
 _BEFORE_SPACE = b" "  # in place of a half-written character: one space may come, and is no part of the text
@@ -26,7 +26,7 @@ _PART_COST = 100  # a step of one part, with its share of the searches, beside a
 class JointMasks:
     """A position numbers a prefix with the bytes of a half-written character. Its distance is a known ending's."""
 
-    def __init__(self, start: JointPrefix, vocabulary: Vocabulary) -> None:
+    def __init__(self, start: JointPrefix, vocabulary: TokenTrie) -> None:
         self.vocabulary, self._start = vocabulary, start
         self.point_cost = _PART_COST * len(start.parts)
         self._places: list[tuple[Prefix, bytes]] = [(start, b"")]  # position 0 is no place

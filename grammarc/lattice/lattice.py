@@ -26,16 +26,22 @@ from grammarc.units import split
 
 # Guesses at what a lattice keeps alive besides its forests: its binding, its vocabulary, and its automaton's tables.
 _LATTICE_BYTES, _ENTRY_BYTES, _AUTOMATON_COPIES = 50_000, 12, 4
-_FLATTENING_STEPS = 300  # for each symbol, before a grammar is parsed as a grammar after all
-_SET_UP_SYMBOLS = 10  # added to the length, for what a grammar takes whatever the length
-_STEP_WORK = (
-    50  # what a step of the subset construction, with the memory that it keeps, counts for against `Limits.work`
-)
+_FLATTENING_STEPS = 300  # allowed for each symbol of the length, when trying to turn a grammar into an automaton
+_SET_UP_SYMBOLS = 10  # added to that length, for the work that does not depend on it
+_STEP_WORK = 50  # what a step of the subset construction, with its memory, counts for against `Limits.work`
 _SPECIAL = re.compile(r"|<.+>|\[.+\]")
 
 
 class Lattice:
-    """Made by `Language.lattice`. `scores` is [length, len(vocab)], and an output scores the sum of its entries."""
+    """All the valid outputs of one length, to sum or maximise a model's scores over. `Language.lattice` makes one.
+
+    Its methods take `scores`, an array [length, len(vocab)]. An output's score is the sum of `scores[t, v]` over its
+    positions t, where v is the index in `vocab` of its symbol there. They raise `InputError` if `scores` has another
+    shape, `EmptyLanguageError` if no valid output has this length, and `LimitError` past `Limits.work`.
+
+    >>> grammarc.from_regex("ab|ba").bind().lattice(["a", "b"], 2).best([[0, 1], [0, 0]])
+    [1, 0]
+    """
 
     def __init__(self, binding: Binding, vocab: tuple[str, ...], length: int) -> None:
         self._binding, self._vocab, self._length = binding, vocab, length
@@ -46,9 +52,11 @@ class Lattice:
         self._group_of[entries] = groups
 
     def total(self, scores: ArrayLike) -> tuple[float, Floats]:
-        """log Σ exp(score) over the valid outputs, and its gradient: the probability of each entry at each position.
+        """Returns log Σ exp(score) over the valid outputs, and its gradient [length, len(vocab)].
 
-        Under an ambiguous context-free grammar an output counts once for each derivation. A cyclic one is refused.
+        The gradient is the probability of each entry at each position. Both are NaN if `scores` holds NaN or +inf.
+        Under an ambiguous context-free grammar, an output counts once for each derivation. Raises `SpecError` if a
+        cycle in the grammar gives an output endlessly many.
         """
         scores = self._checked(scores)
         first, children, _ = self._derivations
@@ -57,7 +65,10 @@ class Lattice:
         return sums.inside_outside(first, children, scores, self._group_of, len(self._classes))
 
     def best(self, scores: ArrayLike) -> list[int]:
-        """The valid output with the highest score, as indices into the vocabulary. Exact for every spec."""
+        """Returns the valid output with the highest score, as indices into `vocab`. This is exact for every spec.
+
+        Raises `InputError` if `scores` holds NaN or +inf.
+        """
         scores = self._checked(scores)
         if not scores.max(initial=0) < math.inf:
             raise InputError("the scores hold NaN or +inf, so no output is the best")
@@ -78,6 +89,7 @@ class Lattice:
 
     @cached_property
     def _derivations(self) -> Forest:
+        """Exactly one path for each derivation of a valid output, as a sum needs."""
         binding, program, language = self._binding, self._binding.program, self._binding.language
         if program.main is not None and program.rules.irregularity(program.operands[program.main].body):
             written = memory.kept(
@@ -107,7 +119,8 @@ class Lattice:
         return found
 
     def _forest(self, grammar: Machine, automaton: Machine, costs: Costs) -> Forest:
-        """`costs` has the grammar's sets. If those are not the binding's, the automaton has none but ANY."""
+        """Both machines' labels are read in `costs`. So if the grammar has its own table of sets of classes, the
+        automaton must use no set but ANY."""
         machines = Machines.of(grammar, automaton, costs.member)
         found = forest.build(machines, self._length, self._classes, self._binding.program.limits)
         if found is None:

@@ -70,7 +70,8 @@ def _cycle(machine: Machine) -> tuple[list[int], bool] | None:
     entries, edges = machine.entries, machine.flat.edges.tolist()
     to_finish = machine.states[:, FINISH].tolist()  # 0 where a rule can end without writing, and DEAD if it never ends
     rule_of = [number for number, rule in enumerate(machine.rules) for _ in range(rule.states)]
-    successors, calls = defaultdict(list), []
+    successors: dict[int, list[int]] = defaultdict(list)
+    calls = []
     for source, label, target in edges:
         callee = [entries[label - CALL]] if label >= CALL else []
         if all(to_finish[state] < DEAD for state in (target, *callee)):

@@ -19,23 +19,23 @@ from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
 from grammarc.matching.positions import BEFORE_SPACE, feed, find_columns
 from grammarc.matching.recogniser import Recogniser
 from grammarc.matching.spelling import FIRST_OF_SIZE, Speller
-from grammarc.matching.vocabulary import NO_BYTE, SLICES, Vocabulary
+from grammarc.matching.vocabulary import NO_BYTE, SLICES, TokenTrie
 from grammarc.matching.walk import (
     DIGIT_BITS,
     EVERY_TOKEN,
     MASK,
     MOST_SLICED_STATES,
     NEARING_TOKENS,
-    Found,
+    Destinations,
     Walker,
     keep_free,
     walk,
 )
 
-_KEPT_BYTES = 32 << 20  # of masks, for one language. Past that they are all dropped: most are quick to find again
-_CHARGED_AHEAD = 1 << 18  # bytes, so that the shared cache is not troubled for each mask
+_KEPT_BYTES = 32 << 20  # past this, all of one language's masks are dropped, as most are quick to find again
+_CHARGED_AHEAD = 1 << 18  # bytes that `memory` is told of in advance, so that it need not be told of each mask
 _POINT_BYTES = 200
-_NOT_FOUND = Found(new_table(rows=1), np.empty(0, np.int32))
+_NO_DESTINATIONS = Destinations(new_table(rows=1), np.empty(0, np.int32))
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -57,7 +57,7 @@ class Successors(NamedTuple):
 class MaskSource(Protocol):
     """What a matcher asks of a language under one vocabulary."""
 
-    vocabulary: Vocabulary
+    vocabulary: TokenTrie
     point_cost: int
     """What it takes to find a point, as a multiple of what compiled masks take."""
 
@@ -75,18 +75,18 @@ class MaskSource(Protocol):
         """The distance, without any space that need not be written."""
 
     def least_bytes(self, point: Point) -> int:
-        """No ending is shorter."""
+        """A lower bound on the bytes of any ending."""
 
     def enough_tokens(self, point: Point) -> float:
         """The distance, if there is surely a token for each of its bytes; or else infinity."""
 
 
 class Masks:
-    """Threads may share it."""
+    """The `MaskSource` of a compiled language. Threads may share it."""
 
     point_cost = 1
 
-    def __init__(self, binding: Binding, vocabulary: Vocabulary, only_written: bool) -> None:
+    def __init__(self, binding: Binding, vocabulary: TokenTrie, only_written: bool) -> None:
         """With `only_written`, an ending that needs a symbol which no token writes does not count."""
         self.vocabulary, self.unit = vocabulary, binding.alphabet.unit
         self._speller = Speller(binding.alphabet, binding.program.limits)
@@ -102,7 +102,7 @@ class Masks:
         self._kept_bytes = self._charged_bytes = 0
 
     @staticmethod
-    def of(binding: Binding, vocabulary: Vocabulary, only_written: bool) -> Masks:
+    def of(binding: Binding, vocabulary: TokenTrie, only_written: bool) -> Masks:
         def size(masks: Masks) -> int:
             return masks.recogniser.nbytes + bytes_of(masks._speller.tables)
 
@@ -112,7 +112,7 @@ class Masks:
         known = self._masks.get(position)
         if known is None:
             mask = np.empty(self.vocabulary.words + 1, np.int32)
-            farthest = self.recogniser.run(walk, *self._tables, self._walker, position, MASK, mask, _NOT_FOUND)
+            farthest = self.recogniser.run(walk, *self._tables, self._walker, position, MASK, mask, _NO_DESTINATIONS)
             self._make_room(mask.nbytes)
             known = self._masks[position] = mask[:-1], farthest if self._spells_by_bytes else math.inf
         return known
@@ -140,11 +140,13 @@ class Masks:
         if known is None:
             vocabulary, goal = self.vocabulary, NEARING_TOKENS if nearing else EVERY_TOKEN
             mask = np.empty(vocabulary.words + 1, np.int32)
-            found = Found(new_table(rows=2 << vocabulary.size.bit_length()), np.zeros(vocabulary.size, np.int32))
+            found = Destinations(new_table(rows=2 << vocabulary.size.bit_length()), np.zeros(vocabulary.size, np.int32))
             self.recogniser.run(walk, *self._tables, self._walker, position, goal, mask, found)
             digits = found.positions[1 : rows_in(found.positions), :3].tolist()
             positions = [low | middle << DIGIT_BITS | high << 2 * DIGIT_BITS for low, middle, high in digits]
-            known = Successors(list(map(self.point, positions)), _NOT_FOUND.leads_to if nearing else found.leads_to)
+            known = Successors(
+                list(map(self.point, positions)), _NO_DESTINATIONS.leads_to if nearing else found.leads_to
+            )
             self._make_room(bytes_of(known) + _POINT_BYTES * (len(positions) + 2))
             self._successors[position, nearing] = known
         return known
@@ -190,7 +192,7 @@ class Masks:
         return Walker(columns, np.concatenate(slices), starts, *self._free_states(slices[0]), path, queue)
 
     def _free_states(self, classes: Ints) -> tuple[Flags, int, int]:
-        """As `Walker` has them. A state that counts characters is not free."""
+        """`Walker`'s `free`, `side` and `free_distance`. A state that counts characters is never free."""
         language, roles = self.recogniser.language, self.recogniser.dfa.machines.counters.roles
         if not (len(classes) and language.is_one_sided):
             return np.empty(0, np.bool_), P, 0
@@ -201,7 +203,7 @@ class Masks:
         return free, side, int(lengths.max(where=free, initial=0))
 
 
-def _written_classes(alphabet: Alphabet, vocabulary: Vocabulary) -> Flags:
+def _written_classes(alphabet: Alphabet, vocabulary: TokenTrie) -> Flags:
     """False for the classes of which the tokens can surely write no symbol."""
     symbols = vocabulary.characters if alphabet.unit == "chars" else vocabulary.whole_words
     written = np.full(alphabet.labels.classes, symbols is None)

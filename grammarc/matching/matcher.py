@@ -18,27 +18,34 @@ from grammarc.matching.vocabulary import token_id
 _SHOWN = 10  # symbols that an error names
 
 
-class _Step(NamedTuple):
-    """Where a number of tokens have led. Steps never change, so forks share them."""
+class _Progress(NamedTuple):
+    """Where the tokens so far have led. It never changes, so forks share it."""
 
     point: Point
     tokens: int
     stopped: bool
-    before: _Step | None
+    before: _Progress | None
 
 
 class Matcher:
-    """Made by `Language.matcher`. One thread at a time may use it; its forks are independent."""
+    """Says which tokens may come next in one output, as a model writes it. `Language.matcher` makes one.
+
+    One thread at a time may use a matcher. Its forks are independent of it.
+
+    >>> matcher = grammarc.from_regex("ab").bind().matcher([None, b"a", b"b"], stops=[0])
+    >>> matcher.advance(2), matcher.advance(1), matcher.distance
+    (False, True, 1)
+    """
 
     def __init__(
         self, masks: MaskSource, max_tokens: int | None, strip_space: bool, shortest: Callable[[], list[str]]
     ) -> None:
         """`shortest` gives the symbols of a short valid output, for a message, and raises if there is none."""
-        self._masks, self._vocabulary, self._max_tokens = masks, masks.vocabulary, max_tokens
+        self._masks, self._trie, self._max_tokens = masks, masks.vocabulary, max_tokens
         start = masks.start(strip_space)
         if not start.position:
             raise InputError(self._why_none_fits(shortest(), math.inf))
-        self._step = _Step(start, 0, False, None)
+        self._progress = _Progress(start, 0, False, None)
         self._finisher = None if max_tokens is None else Finisher(masks)
         if self._finisher and not self._finisher.fits(start, self._room):
             raise InputError(self._why_none_fits(shortest(), self._finisher.greedy(start)))
@@ -46,19 +53,22 @@ class Matcher:
     @property
     def valid(self) -> bool:
         """Whether the tokens so far make a valid output."""
-        return bool(self._step.point.valid)
+        return bool(self._progress.point.valid)
 
     @property
     def distance(self) -> int:
         """The fewest bytes that would make the output valid."""
-        return self._bytes_to_go(self._step.point)
+        return self._bytes_to_go(self._progress.point)
 
     def fill(self, bitmask: Any) -> None:
-        """Sets bit i % 32 of word i // 32 for each token i that may come next, and clears the others. `bitmask` is an
-        int32 array, or a tensor on the CPU, with a word for every 32 tokens."""
-        point, _, stopped, _ = self._step
+        """Writes the tokens that may come next into `bitmask`: token i is bit i % 32 of word i // 32.
+
+        `bitmask` is a writable int32 array, or a tensor on the CPU, with one word for every 32 tokens. The bits of all
+        other tokens are cleared. Raises `InputError` if it has another type or shape.
+        """
+        point, _, stopped, _ = self._progress
         if stopped:
-            mask = self._vocabulary.only_stops
+            mask = self._trie.only_stops
         elif self._finisher:
             mask = self._finisher.mask(point.position, point.valid, self._room - 1)
         else:
@@ -66,43 +76,49 @@ class Matcher:
         _as_words(bitmask, len(mask))[...] = mask
 
     def advance(self, token: int) -> bool:
-        """Adds the token; or returns False, and changes nothing, if it is barred. After a stop only stops may come."""
-        token = token_id(token, self._vocabulary.size)
+        """Adds the token with this id and returns True. If the token is barred, returns False and changes nothing.
+
+        After a stop, only stops may come. Raises `InputError` if `token` is not an id of the vocabulary.
+        """
+        token = token_id(token, self._trie.size)
         point = self._after(token)
         if point:
-            self._step = _Step(point, self._step.tokens + 1, token in self._vocabulary.stops, self._step)
+            self._progress = _Progress(point, self._progress.tokens + 1, token in self._trie.stops, self._progress)
         return point is not None
 
     def distances(self, tokens: Iterable[int]) -> NDArray[np.float64]:
-        """The `distance` after each of these tokens, were it to come next; infinite for one that is barred."""
+        """For each id in `tokens`, the `distance` if that token came next, or infinity if it is barred.
+
+        The matcher does not change. Raises `InputError` unless `tokens` lists ids of the vocabulary.
+        """
         if not isinstance(tokens, Iterable):
             raise InputError(f"distances takes a list of token ids, not {tokens!r:.60}")
-        points = [self._after(token_id(token, self._vocabulary.size)) for token in tokens]
+        points = [self._after(token_id(token, self._trie.size)) for token in tokens]
         return np.array([self._bytes_to_go(point) if point else math.inf for point in points], np.float64)
 
     def rollback(self, count: int = 1) -> None:
-        """Takes back the last `count` tokens."""
-        if isinstance(count, bool) or not isinstance(count, Integral) or not 0 <= count <= self._step.tokens:
-            raise InputError(f"cannot roll back {count!r:.60} tokens: this matcher holds {self._step.tokens:,}")
+        """Takes back the last `count` tokens. Raises `InputError` unless that is from 0 to the number added."""
+        if isinstance(count, bool) or not isinstance(count, Integral) or not 0 <= count <= self._progress.tokens:
+            raise InputError(f"cannot roll back {count!r:.60} tokens: this matcher holds {self._progress.tokens:,}")
         for _ in range(count):
-            self._step = self._step.before or self._step
+            self._progress = self._progress.before or self._progress
 
     def fork(self) -> Matcher:
-        """A matcher that has read the same tokens. It takes no time."""
-        fork = object.__new__(Matcher)
+        """Returns an independent matcher that has read the same tokens. Its cost does not depend on their number."""
+        fork = object.__new__(Matcher)  # several times as fast as copy.copy
         vars(fork).update(vars(self))
         return fork
 
     @property
     def _room(self) -> int:
         """The tokens that are left. A stop does not count."""
-        return (self._max_tokens or 0) - self._step.tokens
+        return (self._max_tokens or 0) - self._progress.tokens
 
     def _after(self, token: int) -> Point | None:
-        here, _, stopped, _ = self._step
-        if token in self._vocabulary.stops:
+        here, _, stopped, _ = self._progress
+        if token in self._trie.stops:
             return here if here.valid else None
-        if stopped or not self._vocabulary.pieces[token]:
+        if stopped or not self._trie.pieces[token]:
             return None
         point = self._masks.after(here.position, token)
         fits = point.position and (self._finisher is None or self._finisher.fits(point, self._room - 1))
@@ -114,13 +130,13 @@ class Matcher:
     def _why_none_fits(self, shortest: list[str], needed: float) -> str:
         if needed < math.inf:
             return f"no valid output was found that fits: the shortest takes {needed:,.0f} tokens"
-        lacking = [symbol for symbol in dict.fromkeys(shortest) if not self._vocabulary.can_write(symbol)] or shortest
+        lacking = [symbol for symbol in dict.fromkeys(shortest) if not self._trie.can_write(symbol)] or shortest
         shown = ", ".join(f"{text!r:.60}" for text in lacking[:_SHOWN])
         return f"the vocabulary cannot write {shown}, and no other valid output was found that fits"
 
 
 def _as_words(bitmask: Any, words: int) -> NDArray[np.int32]:
-    """A view of the caller's memory."""
+    """`bitmask` as an array that shares its memory, so that writing to the array fills it."""
     array = bitmask
     if not isinstance(bitmask, np.ndarray):
         try:

@@ -36,16 +36,16 @@ from grammarc.repair import search
 
 T = TypeVar("T")
 
-_FIRST_TRY, _LAST_TRY = 2, 2048  # requests for a distance
-_REQUEST_WORK = 20_000  # about what one costs, in the steps that find endings
+_FIRST_TRY, _LAST_TRY = 2, 2048  # the numbers of requests for a distance between which a table of endings is tried
+_REQUEST_WORK = 20_000  # about what one request costs, in the steps that find endings
 
 
 class Recogniser:
     """States are numbers, and `start` is NOWHERE if the language is empty. Threads may share it."""
 
     def __init__(self, language: Intersection, lengths: Ints | None = None, owner: object = None) -> None:
-        """`lengths` says what a symbol of each class adds to a distance: by default 1, and DEAD if it is barred. The
-        shared cache is charged for its growth, under `owner`."""
+        """`lengths` says what a symbol of each class adds to a distance: by default 1, and DEAD if it is barred. Its
+        growth is charged to `owner`, which is a value that `memory` keeps."""
         self.language = language = _measured(language, lengths)
         self._lock, self._owner = new_lock(), id(owner)
         self._checked: dict[object, Callable[..., Any]] = {}
@@ -66,8 +66,8 @@ class Recogniser:
         self.start = self.step(NOWHERE, 0)
 
     def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
-        """Calls `kernel(dfa, *arguments)`, and again after giving it whatever it stops for. The arguments of
-        one kernel must always have the same types."""
+        """Calls `kernel(dfa, *arguments)`. If the kernel stops for more space or for a distance, this supplies it and
+        calls the kernel again. The arguments of one kernel must always have the same types."""
         with self._lock:
             while True:
                 try:
@@ -125,8 +125,8 @@ class Recogniser:
         memory.charge(self._owner, self.nbytes - bytes_of(old))
 
     def _decide(self) -> None:
-        """Asks the sweep, which reads the whole text again. Whenever such requests have cost as much again as the last
-        try at a table of endings, there is another try."""
+        """Finds the unknown distances by a repair search, which reads the whole text again. A table of endings would
+        make that needless, so one is tried from time to time, with as much work as these searches have cost so far."""
         states, lengths = self.dfa.states, self.language.costs.table[INSERT]
         for state in (states[: rows_in(states), DISTANCE] == UNKNOWN).nonzero()[0].tolist():
             ending = self._search_ending(state)

@@ -10,9 +10,9 @@ from __future__ import annotations
 import itertools
 import random
 from collections import Counter
+from functools import cache
 
 from grammarc.compiler.binding import Binding
-from grammarc.errors import InputError
 from grammarc.matching.emptiness import emptiness
 from grammarc.matching.recogniser import Recogniser
 from grammarc.units import join
@@ -23,22 +23,19 @@ _MEMBERS = 52  # symbols of a class to draw from
 
 
 def sample(binding: Binding, count: int, seed: int) -> list[str]:
-    if count < 0:
-        raise InputError(f"count cannot be negative, but is {count}")
+    """`count` valid outputs, which are distinct as far as a few tries allow."""
     alphabet, rng = binding.alphabet, random.Random(seed)
     recogniser = Recogniser(binding.language)
     start = recogniser.start
     if not start:
         raise emptiness(binding)
     shortest = recogniser.distance(start)
-    members: dict[int, list[str]] = {}
     taken = Counter[tuple[int, int]]()
 
+    @cache
     def symbols_in(of_class: int) -> list[str]:
-        if of_class not in members:
-            first = list(itertools.islice(alphabet.members(of_class), _MEMBERS))
-            members[of_class] = [it for it in first if it.isascii() and it.isalnum()] or first
-        return members[of_class]
+        first = list(itertools.islice(alphabet.members(of_class), _MEMBERS))
+        return [it for it in first if it.isascii() and it.isalnum()] or first
 
     def weight(classes: list[int]) -> float:
         """Whitespace, escapes and control characters are rare in what people write."""

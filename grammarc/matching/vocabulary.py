@@ -32,9 +32,9 @@ NO_BYTE = 256
 _PLAIN: Ranges = ((0x20, 0x21), (0x23, 0x5B), (0x5D, 0x2027), (0x202A, 0xD7FF), (0xE000, MAX_CODE_POINT))
 _ALPHANUMERIC: Ranges = ((0x30, 0x39), (0x41, 0x5A), (0x61, 0x7A))
 SLICES = _PLAIN, _ALPHANUMERIC
-"""Largest first. One serves a JSON string, or a pattern's `.`, and the other names, addresses and the like."""
+"""The larger slice comes first. It serves JSON strings and a pattern's `.`; the smaller serves names and the like."""
 LONGEST_SLICED = 20
-"""Characters. Longer tokens are few, and each length costs a look ahead in a string that is counted."""
+"""The most characters in a slice's token. Longer tokens are few, and each further length slows bounded strings."""
 _NOT_SURELY_PLAIN = re.compile(rb"\xe2\x80?|\xed[\xa0-\xbf]")  # the starts of U+2028, U+2029 and surrogates
 
 _KEPT_VOCABULARIES = 8
@@ -53,7 +53,10 @@ class Tokens(NamedTuple):
     starts: Ints
 
 
-class Vocabulary:
+class TokenTrie:
+    """A model's tokens, indexed for masks. `pieces[t]` is the bytes of token t, and is empty for a special token or a
+    stop. `words` is the length of a bitmask, in 32-bit words."""
+
     def __init__(self, given: Sequence[bytes | None], stops: frozenset[int]) -> None:
         self.given, self.stops = given, stops
         self.size, self.words = len(given), -(-len(given) // 32)
@@ -80,7 +83,7 @@ class Vocabulary:
 
     @cached_property
     def characters(self) -> str:
-        """Those that some token holds whole."""
+        """The characters that some token holds whole."""
         return "".join(set(b"\xff".join(self.pieces).decode(errors="ignore")))
 
     @cached_property
@@ -95,7 +98,7 @@ class Vocabulary:
         return not data.translate(None, self.single_bytes) or any(data in piece for piece in self.pieces)
 
     def bitmask(self, flags: Ints) -> Ints:
-        """With a spare word, where the kernels put the bit of no token."""
+        """Packs one flag for each token. A spare last word takes the kernels' writes for nodes where no token ends."""
         packed = np.packbits(flags, bitorder="little")
         return np.pad(packed, (0, 4 * (self.words + 1) - len(packed))).view("<i4").astype(np.int32)
 
@@ -105,12 +108,13 @@ class Vocabulary:
         return nodes[:count].copy()
 
 
-_recent: deque[Vocabulary] = deque(maxlen=_KEPT_VOCABULARIES)
+_recent: deque[TokenTrie] = deque(maxlen=_KEPT_VOCABULARIES)
 _lock = new_lock()
 
 
-def vocabulary_of(tokens: Iterable[bytes | None], stops: Iterable[int]) -> Vocabulary:
-    """Lists are compared, not hashed: that is quicker, and notices one that has been changed."""
+def vocabulary_of(tokens: Iterable[bytes | None], stops: Iterable[int]) -> TokenTrie:
+    """The trie of these tokens, which is reused if it is among the latest few. A list is compared with those rather
+    than hashed, which is quicker and notices if the caller has changed it."""
     if isinstance(tokens, str | bytes | dict) or not isinstance(tokens, Iterable):
         raise InputError(f"tokens must list each token's bytes, in the order of their ids, not {tokens!r:.60}")
     given = tokens if isinstance(tokens, list | tuple) else list(tokens)
@@ -121,11 +125,12 @@ def vocabulary_of(tokens: Iterable[bytes | None], stops: Iterable[int]) -> Vocab
         found = next((it for it in _recent if it.stops == ends and (it.given is given or it.given == given)), None)
         if found:
             _recent.remove(found)
-        _recent.appendleft(found or Vocabulary(given[:], ends))
+        _recent.appendleft(found or TokenTrie(given[:], ends))
         return _recent[0]
 
 
 def token_id(token: object, size: int) -> int:
+    """`token` as a checked `int`. It may also be a NumPy or torch scalar."""
     if type(token) is int and 0 <= token < size:
         return token
     number = token.item() if getattr(token, "shape", None) == () else token  # type: ignore[attr-defined]

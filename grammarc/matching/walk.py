@@ -53,7 +53,7 @@ class Walker(NamedTuple):
     queue: Ints
 
 
-class Found(NamedTuple):
+class Destinations(NamedTuple):
     """A token leads to the position in row `leads_to[token]` of the table `positions`, or is barred if that is 0. A row
     holds a position as its digits in base 2^DIGIT_BITS, lowest first."""
 
@@ -70,7 +70,7 @@ def walk(
     start: int,
     goal: int,
     mask: Ints,
-    found: Found,
+    found: Destinations,
 ) -> int:
     """Fills `mask`, and returns a bound on the distance after any token in it. Other goals fill `found` too."""
     chosen, length, farthest = _SLICES, 0, 0
@@ -96,7 +96,7 @@ def _walk_trie(
     goal: int,
     farthest: int,
     mask: Ints,
-    found: Found,
+    found: Destinations,
 ) -> int:
     """Indices are unsigned, which spares a check for negative ones."""
     steps, states, columns, path = dfa.steps, dfa.states, walker.columns, walker.path

@@ -1,18 +1,20 @@
-"""Every way from a file, a text, a schema or a regex to a `Spec`."""
+"""Reads a file, a text, a schema or a regex as a `Spec`.
+
+Each function raises `InputError` if it is given the wrong kind of thing or a file that cannot be read, `SpecError` for
+a mistake in the spec, and `LimitError` if the spec is too large or too deeply nested.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from grammarc import textfile
 from grammarc.errors import InputError, Position, SpecError, did_you_mean
-from grammarc.json.schemas import as_text
 from grammarc.limits import Limits
 from grammarc.readers.formats import FORMATS, Imports, format_of
 from grammarc.spec.library import shipped
@@ -29,13 +31,14 @@ _IMPORT_SIZE = 1000
 
 
 def read_file(name_or_path: str | os.PathLike[str], limits: Limits) -> Spec:
+    """Reads a shipped spec by its name, or a file in the format that its extension names."""
     if not isinstance(name_or_path, str | os.PathLike):
         raise InputError(f"a spec is loaded by its name or path, not from {name_or_path!r:.60}")
     return _Loader(_find(name_or_path, Path(), limits), limits).spec()
 
 
 def read_text(text: str, limits: Limits) -> Spec:
-    """`.cfg` source. Its imports are looked for in the working directory."""
+    """Reads the text of a `.cfg` spec. Its imports are looked for in the working directory."""
     return _Loader(_File(Origin("<spec>", "cfg", _expect_text(text, "a spec")), Path()), limits).spec()
 
 
@@ -44,13 +47,13 @@ def read_origin(origin: Origin, limits: Limits) -> Spec:
     return _Loader(_File(origin), limits).spec()
 
 
-def read_schema(schema: Any, limits: Limits, ignore: Collection[str] = ()) -> Spec:
-    """A JSON Schema, as a mapping, a boolean, JSON text or a Pydantic model."""
-    with guarded(limits, "the schema"):
-        return read_origin(Origin("<schema>", "json-schema", as_text(schema, ignore)), limits)
+def read_schema(text: str, limits: Limits) -> Spec:
+    """Reads the JSON text of a schema."""
+    return read_origin(Origin("<schema>", "json-schema", text), limits)
 
 
 def read_regex(pattern: str | re.Pattern[str], limits: Limits) -> Spec:
+    """Reads a Python regex, which must match the whole output. A compiled one keeps its flags."""
     if isinstance(pattern, re.Pattern) and isinstance(pattern.pattern, str):
         flags = "".join(letter for letter in "aimsx" if pattern.flags & getattr(re, letter.upper()))
         pattern = (f"(?{flags})" if flags else "") + pattern.pattern
@@ -65,7 +68,7 @@ def _expect_text(text: object, what: str) -> str:
 
 @contextmanager
 def guarded(limits: Limits, name: str) -> Iterator[None]:
-    """Python's stack can still run out if the limit was raised far, or inside a library that we call."""
+    """Turns a `RecursionError` into a `LimitError`. One can arise in a library, or under a very high `nesting`."""
     try:
         yield
     except RecursionError:
@@ -80,7 +83,7 @@ class _File:
 
 
 def _find(target: str | os.PathLike[str], folder: Path, limits: Limits) -> _File:
-    """A shipped name wins over a file of that name, which `./name` still reaches."""
+    """A shipped spec is preferred to a file of the same name. To load the file, write `./name`."""
     library = shipped()
     if isinstance(target, str) and target in library:
         path, name = library[target], library[target].name
@@ -162,5 +165,5 @@ class _Loader:
 
 
 def _tidy(text: str) -> str:
-    """Text handed over as a `str` has not been through `textfile`."""
+    """Drops a byte-order mark and normalises line ends, as `textfile` does for a file."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

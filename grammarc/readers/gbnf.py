@@ -22,7 +22,7 @@ _CONTROLS = dict(zip("abefnrtv0", "\a\b\x1b\f\n\r\t\v\0", strict=True))
 
 
 def read(source: Source) -> Module:
-    rules = _Rules(source).build(source.parse(lalr_parser(Path(__file__).with_suffix(".lark")), _explain))
+    rules = _GbnfRules(source).build(source.parse(lalr_parser(Path(__file__).with_suffix(".lark")), _explain))
     check_nesting(rules, source.limits, source.name)
     heads: dict[str, Rule] = {}
     for rule in rules:
@@ -53,7 +53,7 @@ def _explain(text: str, offset: int) -> str:
 
 
 @v_args(inline=True)
-class _Rules(Operators[list[Rule]]):
+class _GbnfRules(Operators[list[Rule]]):
     def _character(self, written: str, token: Token) -> str:
         if len(written) == 1:
             return written

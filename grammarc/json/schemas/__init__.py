@@ -23,13 +23,14 @@ _OBJECT_START = re.compile(r'\s*\{(?=\s*")')  # of an object that has keys
 
 
 def read(source: Source) -> Module:
-    grammar = RuleWriter(Document(source))
-    rules, text = grammar.build()
+    """Raises `SpecError` if the text is not a schema, or uses a keyword that is neither supported nor ignored."""
+    writer = RuleWriter(Document(source))
+    rules, text = writer.build()
     check_nesting(rules, source.limits, source.name)
     origin = Origin(source.name, "json-schema", source.text)
     require = Require(text, "the JSON Schema", at=source.at_offset(0))
     warnings = tuple(dict.fromkeys(source.warnings))
-    params = grammar.groundings.params()
+    params = writer.groundings.params()
     return Module(Spec(origin, rules, (require,), output_unit="chars", params=params, warnings=warnings, counts=True))
 
 

@@ -17,11 +17,11 @@ from grammarc.spec.tree import Expr, Members, Ref
 if TYPE_CHECKING:
     from grammarc.json.schemas.writer import RuleWriter
 
-_FEW_ITEMS = 4  # so few are written out, which costs less than counting them
-_MOST_INTEGERS = 256  # a range this wide is listed, for `uniqueItems`
+_FEW_ITEMS = 4  # up to this many items are written out one by one, which costs less than a counter
+_MOST_INTEGERS = 256  # under `uniqueItems`, a range of integers up to this wide is treated as a list of choices
 
 
-class _Tally(NamedTuple):
+class _Quota(NamedTuple):
     """From `low` to `high` of the items from `start` on must fit `schema`."""
 
     schema: Schema
@@ -34,23 +34,23 @@ class _Tally(NamedTuple):
 
 
 class _State(NamedTuple):
-    """How many items have come, and how many for each tally. A count stops once it has nothing more to tell."""
+    """How many items have come, and how many for each quota. A count stops rising where no bound could tell."""
 
     length: int
-    tallied: tuple[int, ...]
+    counts: tuple[int, ...]
 
 
 class Array:
-    def __init__(self, shape: Shape, grammar: RuleWriter) -> None:
-        self.shape, self.grammar, self.document = shape, grammar, grammar.document
+    def __init__(self, shape: Shape, writer: RuleWriter) -> None:
+        self.shape, self.writer, self.document = shape, writer, writer.document
         self.layouts = [item_layout(schema) for schema in shape.schemas]
         self.fixed = max([0, *(len(first) for first, _ in self.layouts)])
         self.low, self.high = shape.bounds("Items")
         if any(rest is False for _, rest in self.layouts):
             ends = [len(first) for first, rest in self.layouts if rest is False]
             self.high = min(ends if self.high is None else [*ends, self.high])
-        self.tallies = self._tallies()
-        self._alike_from = max(1, self.fixed, *(tally.start for tally in self.tallies))
+        self.quotas = self._quotas()
+        self._alike_from = max(1, self.fixed, *(quota.start for quota in self.quotas))
         self._kinds = cache(self._kinds_at)
 
     def items(self) -> Expr:
@@ -66,16 +66,16 @@ class Array:
             if distinct := self._distinct():
                 return distinct
             reason = "unless every item comes from one list of scalars, or from a short range of integers"
-            if self.fixed or self.tallies:
+            if self.fixed or self.quotas:
                 reason = "where items are told apart by their place, or counted as by `contains`"
             self.document.refuse(unique[0], "uniqueItems", reason)
-        return self._tallied() if self.tallies else self._plain()
+        return self._with_quotas() if self.quotas else self._plain()
 
     def _schemas(self, index: int) -> list[Schema]:
         return [self.document.schema(first[index] if index < len(first) else rest) for first, rest in self.layouts]
 
     def _item(self, index: int, *more: Schema) -> Expr:
-        return seq(COMMA if index else EMPTY, self.grammar.value([*self._schemas(index), *more]), SPACE)
+        return seq(COMMA if index else EMPTY, self.writer.value([*self._schemas(index), *more]), SPACE)
 
     def _plain(self) -> Expr:
         low, high = self.low, self.high
@@ -86,21 +86,21 @@ class Array:
         for index in reversed(range(fixed)):
             items = seq(self._item(index), items)
             if index:  # a rule for each later item keeps the tree shallow, however many there are
-                items = self.grammar.rules.define(items)
+                items = self.writer.rules.define(items)
             items = items if index < low else optional(items)
         return items
 
     def _distinct(self) -> Expr | None:
         """Items that all differ. None unless their values can be listed."""
-        if self.fixed or self.tallies:
+        if self.fixed or self.quotas:
             return None
         ways: dict[Scalar, list[Expr]] = {}
-        for shape in self.grammar.shapes.of(self._schemas(0)):
+        for shape in self.writer.shapes.of(self._schemas(0)):
             if (values := self._values(shape)) is None:
                 return None
             for value in values:
                 alone = Shape((Schema({}, self.shape.schemas[0].pointer, scalars=(value,)),))
-                ways.setdefault(value, []).append(self.grammar.reference(alone & shape))
+                ways.setdefault(value, []).append(self.writer.reference(alone & shape))
         once = tuple(seq(alt(*spellings), SPACE) for spellings in ways.values())
         high = None if self.high is None or self.high >= len(once) else self.high
         return NamedMembers(NOTHING, COMMA, self.low, high, once, (False,) * len(once), tuple(ways))
@@ -119,19 +119,19 @@ class Array:
             texts, numbers = [], whole
         return [*shape.constants(), *(("number", value) for value in numbers), *(("string", text) for text in texts)]
 
-    def _tallies(self) -> list[_Tally]:
-        tallies = []
+    def _quotas(self) -> list[_Quota]:
+        quotas = []
         for schema in self.shape.having("contains"):
             low, high = Shape((schema,)).bounds("Contains")
             low = low if "minContains" in schema.keywords else 1
-            tallies.append(_Tally(self.document.schema(schema.keywords["contains"]), 0, low, high))
+            quotas.append(_Quota(self.document.schema(schema.keywords["contains"]), 0, low, high))
         for first, rest in map(item_layout, self.shape.broken("items")):
-            tallies.append(_Tally(self.grammar.shapes.negations.opposite(rest), len(first), 1, None))
-        return tallies
+            quotas.append(_Quota(self.writer.shapes.negations.opposite(rest), len(first), 1, None))
+        return quotas
 
-    def _tallied(self) -> Expr:
-        """A rule for each state."""
-        rules, states = self.grammar.rules, [_State(0, (0,) * len(self.tallies))]
+    def _with_quotas(self) -> Expr:
+        """The items under `contains` and its like, as an automaton with one rule for each `_State`."""
+        rules, states = self.writer.rules, [_State(0, (0,) * len(self.quotas))]
         names: dict[_State, Ref] = {states[0]: rules.reserve()}
         for state in states:
             steps = self._steps(state)
@@ -140,7 +140,7 @@ class Array:
                     names[after] = rules.reserve()
                     states.append(after)
             staying = repeat(alt(*steps.pop(state, ())))
-            is_enough = all(count >= tally.low for count, tally in zip(state.tallied, self.tallies, strict=True))
+            is_enough = all(count >= quota.low for count, quota in zip(state.counts, self.quotas, strict=True))
             ending = EMPTY if is_enough and state.length >= self.low else NOTHING
             leaving = (seq(alt(*items), names[after]) for after, items in steps.items())
             rules.add(names[state], seq(staying, alt(ending, *leaving)))
@@ -153,21 +153,19 @@ class Array:
             return steps
         last = max(self._alike_from, self.low, self.high or 0)
         for item, counted in self._kinds(min(state.length, self._alike_from)):
-            counts = tuple(map(_Tally.after, self.tallies, state.tallied, counted))
-            if all(
-                tally.high is None or count <= tally.high for tally, count in zip(self.tallies, counts, strict=True)
-            ):
+            counts = tuple(map(_Quota.after, self.quotas, state.counts, counted))
+            if all(quota.high is None or count <= quota.high for quota, count in zip(self.quotas, counts, strict=True)):
                 steps.setdefault(_State(min(state.length + 1, last), counts), []).append(item)
         self.document.spend(len(steps))
         return steps
 
     def _kinds_at(self, index: int) -> list[tuple[Expr, tuple[bool, ...]]]:
-        """The items that can stand at `index`, sorted by the tallies that count them."""
-        shapes, kinds = self.grammar.shapes, [(tuple[Schema, ...](), tuple[bool, ...]())]
-        for tally in self.tallies:
-            may_pass = index < tally.start or (tally.high is None and len(self.tallies) == 1)  # though it fits
-            options = [(self.document.anything if may_pass else shapes.negations.opposite(tally.schema), False)]
-            options += [(tally.schema, True)] if index >= tally.start else []
+        """The items that can stand at `index`, each with a flag for every quota that counts it."""
+        shapes, kinds = self.writer.shapes, [(tuple[Schema, ...](), tuple[bool, ...]())]
+        for quota in self.quotas:
+            may_pass = index < quota.start or (quota.high is None and len(self.quotas) == 1)  # without being counted
+            options = [(self.document.anything if may_pass else shapes.negations.opposite(quota.schema), False)]
+            options += [(quota.schema, True)] if index >= quota.start else []
             split = (((*schemas, more), (*flags, flag)) for schemas, flags in kinds for more, flag in options)
             kinds = [kind for kind in split if shapes.may_exist([*self._schemas(index), *kind[0]])]
         return [(self._item(index, *schemas), flags) for schemas, flags in kinds]

@@ -44,7 +44,7 @@ def _uri(more_letters: str, *, relative: bool) -> str:
     return f"({absolute}|{rooted}|{character('@')}+{segments}|){ending}" if relative else absolute + ending
 
 
-FORMATS = {
+STRING_FORMATS = {
     "date": _DATE,
     "time": _TIME,
     "date-time": f"{_DATE}[Tt]{_TIME}",
@@ -63,12 +63,12 @@ FORMATS = {
     "relative-json-pointer": rf"(0|[1-9]\d*)(#|{_POINTER})",
 }
 ANY_TEXT = ("password", "binary", "path", "int32", "int64", "float", "double")
-"""These say nothing of a string."""
+"""Any string fits these formats."""
 REFUSED_FORMATS = ("regex", "idn-email", "idn-hostname")
 """The standard defines these, but no pattern of a workable size does."""
 
 OF_PYDANTIC = "pydantic-"
-"""Starts the name of a format as Pydantic checks it. Those that are not below are refused."""
+"""The prefix that asks for a format as Pydantic checks it. It is refused unless `PYDANTIC_FORMATS` has it."""
 _NAIVE_TIME = rf"{_CLOCK}(:[0-5]\d(\.\d+)?)?"
 _ZONES = {"": f"([Zz]|[+-]{_CLOCK})?", "naive-": "", "aware-": f"([Zz]|[+-]{_CLOCK})"}
 _SOME_DURATION = (  # with so few digits that no sum overflows
@@ -83,7 +83,7 @@ _URL = (
 PYDANTIC_FORMATS = {
     **{f"{name}time": _NAIVE_TIME + zone for name, zone in _ZONES.items()},
     **{f"{name}date-time": f"{_DATE}[Tt ]{_NAIVE_TIME}{zone}" for name, zone in _ZONES.items()},
-    **{f"uuid{version}": rf"(?=.{{14}}{version}.{{4}}[89ABab]){FORMATS['uuid']}" for version in range(1, 9)},
+    **{f"uuid{version}": rf"(?=.{{14}}{version}.{{4}}[89ABab]){STRING_FORMATS['uuid']}" for version in range(1, 9)},
     "duration": _SOME_DURATION,
     "url": _URL,
     "ipvanyaddress": f"{_IPV4}|{_ipv6()}",

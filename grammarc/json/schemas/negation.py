@@ -6,16 +6,23 @@ ends on schemas that recurse.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from grammarc.json.schemas.document import MATCHING, TYPES, Document, Schema, Witness
-from grammarc.json.schemas.formats import FORMATS, REFUSED_FORMATS
-from grammarc.json.schemas.numbers import INTEGER_FORMATS
-from grammarc.json.schemas.shape import Shape, item_layout
+from grammarc.json.schemas.formats import REFUSED_FORMATS, STRING_FORMATS
+from grammarc.json.schemas.numbers import bounds_of
+from grammarc.json.schemas.shape import SIZE_KEYWORDS, Shape, item_layout
 
 _WHOLE = Schema({"multipleOf": Decimal(1)}, "#")
+_OPPOSITE_BOUNDS: dict[object, str] = {
+    operator.ge: "exclusiveMaximum",
+    operator.gt: "maximum",
+    operator.le: "exclusiveMinimum",
+    operator.lt: "minimum",
+}
 
 
 class Negations:
@@ -93,7 +100,7 @@ def _of_any_value(schema: Schema) -> Iterator[Schema]:
 
 
 def _of_sizes(schema: Schema) -> Iterator[Schema]:
-    for kind, what in (("string", "Length"), ("array", "Items"), ("object", "Properties")):
+    for kind, what in SIZE_KEYWORDS.items():
         low, high = Shape((schema,)).bounds(what)
         if low:
             yield _way(schema, kind, **{f"max{what}": low - 1})
@@ -102,22 +109,13 @@ def _of_sizes(schema: Schema) -> Iterator[Schema]:
 
 
 def _of_numbers(schema: Schema) -> Iterator[Schema]:
-    keywords = schema.keywords
-    for side, other in (("Minimum", "Maximum"), ("Maximum", "Minimum")):
-        exclusive = keywords.get(f"exclusive{side}")
-        if side.lower() in keywords:
-            flipped = other.lower() if exclusive is True else f"exclusive{other}"
-            yield _way(schema, "number", **{flipped: keywords[side.lower()]})
-        if isinstance(exclusive, Decimal):
-            yield _way(schema, "number", **{other.lower(): exclusive})
-    if bits := INTEGER_FORMATS.get(keywords.get("format", "")):
-        yield _way(schema, "number", exclusiveMaximum=Decimal(-(2**bits)))
-        yield _way(schema, "number", minimum=Decimal(2**bits))
-    if "multipleOf" in keywords:
+    for holds, bound in bounds_of(Shape((schema,))):
+        yield _way(schema, "number", **{_OPPOSITE_BOUNDS[holds]: bound})
+    if "multipleOf" in schema.keywords:
         yield _breaking(schema, "number", "multipleOf")
 
 
 def _of_strings(schema: Schema) -> Iterator[Schema]:
     yield from (_breaking(schema, "string", keyword) for keyword in ("pattern", MATCHING) if keyword in schema.keywords)
-    if schema.keywords.get("format") in (*FORMATS, *REFUSED_FORMATS):
+    if schema.keywords.get("format") in (*STRING_FORMATS, *REFUSED_FORMATS):
         yield _breaking(schema, "string", "format")

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 
 from grammarc.json.schemas.document import FINITE, NO_FRACTION
 from grammarc.json.schemas.regular import KEPT_LEXEMES
-from grammarc.json.schemas.rules import Rules
+from grammarc.json.schemas.rules import RuleList
 from grammarc.json.schemas.shape import Shape
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, optional, repeat, seq
@@ -24,8 +24,8 @@ _MIRRORED: dict[_Comparison, _Comparison] = {
     operator.le: operator.ge,
     operator.lt: operator.gt,
 }
-INTEGER_FORMATS = {"int32": 31, "int64": 63}
-_MOST_REMAINDERS = 5_000  # each is a state, and so many take about a second
+_INTEGER_FORMATS = {"int32": 31, "int64": 63}
+_MOST_REMAINDERS = 5_000  # each is a state, and this many take about a second to compile
 _LAST_DRAFT_OF_BARE_INTEGERS = 4  # up to this one, 1.0 is no integer
 
 
@@ -42,7 +42,8 @@ _EXPONENT = optional(seq(_E, _SIGN, repeat(_DIGIT, 1)))
 _MANTISSA = seq(_digits_above(0), _FRACTION)
 
 
-def numbers(shape: Shape, rules: Rules) -> Expr:
+def numbers(shape: Shape, rules: RuleList) -> Expr:
+    """The JSON numerals whose values fit the shape."""
     whole = "number" not in shape.types()
     is_bare = True in shape.values(NO_FRACTION) or (whole and rules.document.draft <= _LAST_DRAFT_OF_BARE_INTEGERS)
     if (listed := shape.scalars()) is not None:
@@ -57,7 +58,7 @@ def numbers(shape: Shape, rules: Rules) -> Expr:
                 rules.document.refuse(schema, "multipleOf", f"with over {_MOST_REMAINDERS:,} remainders to tell apart")
             else:
                 conditions.append(multiples if is_kept else Not(multiples))
-    within = _within(tuple(_bounds(shape)), whole, is_bare, not conditions)
+    within = _within(tuple(bounds_of(shape)), whole, is_bare, not conditions)
     return both(within, *conditions, *([_finite()] if True in shape.values(FINITE) else []))
 
 
@@ -69,7 +70,7 @@ def fits(shape: Shape, value: Decimal) -> bool:
 
     return (
         ("number" in shape.types() or value == int(value))
-        and all(holds(value, bound) for holds, bound in _bounds(shape))
+        and all(holds(value, bound) for holds, bound in bounds_of(shape))
         and all(map(divides, shape.values("multipleOf")))
         and not any(divides(schema.keywords["multipleOf"]) for schema in shape.broken("multipleOf"))
     )
@@ -82,7 +83,7 @@ def has_room(shape: Shape) -> bool:
     steps = [*shape.values("multipleOf"), *([] if "number" in shape.types() else [1])]
     if any(schema.keywords["multipleOf"] in steps for schema in shape.broken("multipleOf")):
         return False
-    bounds = _bounds(shape)
+    bounds = bounds_of(shape)
     lower = [(holds, bound) for holds, bound in bounds if holds in (operator.ge, operator.gt)]
     upper = [each for each in bounds if each not in lower]
     return all(above(high, low) and below(low, high) for above, low in lower for below, high in upper)
@@ -90,7 +91,7 @@ def has_room(shape: Shape) -> bool:
 
 def integers(shape: Shape, most: int) -> list[Decimal] | None:
     """All that fit, if the shape takes only integers and its bounds are at most `most` apart."""
-    bounds = _bounds(shape)
+    bounds = bounds_of(shape)
     lows = [int(bound) for holds, bound in bounds if holds in (operator.ge, operator.gt)]
     highs = [int(bound) for holds, bound in bounds if holds in (operator.le, operator.lt)]
     if "number" in shape.types() or not lows or not highs or min(highs) - max(lows) > most:
@@ -114,7 +115,8 @@ def _within(bounds: tuple[tuple[_Comparison, Decimal], ...], whole: bool, is_bar
 
 @cache
 def _finite() -> Expr:
-    """A long whole part would add to a large exponent, so from 100 on there is just one digit before the point."""
+    """Excludes the numerals whose exponents overflow a float. Digits before the point add to the magnitude, so only
+    one is allowed there once the exponent reaches 100."""
 
     def exponent_from(least: int) -> Expr:
         return seq(ANYTHING, _E, optional("+"), repeat("0"), both(_NATURAL, _compared(operator.ge, Decimal(least))))
@@ -123,8 +125,9 @@ def _finite() -> Expr:
     return Lexeme(Not(alt(exponent_from(sys.float_info.max_10_exp), carried)))
 
 
-def _multiples(step: Fraction, rules: Rules) -> Expr | None:
-    """Long division, with a rule for each remainder. Right on numerals without an exponent. None if it is too large."""
+def _multiples(step: Fraction, rules: RuleList) -> Expr | None:
+    """The multiples of `step` that have no exponent, by long division with a rule for each remainder. As with
+    `_compared`, it holds some strings that are not numerals. Returns None if there are too many remainders."""
     places = zeros = 0
     while step.denominator > 1:
         step, places = step * 10, places + 1
@@ -152,7 +155,8 @@ def _end(remainder: int, places_left: int, modulus: int) -> Expr:
     return NOTHING if remainder * 10**places_left % modulus else EMPTY
 
 
-def _bounds(shape: Shape) -> list[tuple[_Comparison, Decimal]]:
+def bounds_of(shape: Shape) -> list[tuple[_Comparison, Decimal]]:
+    """The comparisons that a number must pass: `holds(number, bound)` for each pair (holds, bound)."""
     bounds: list[tuple[_Comparison, Decimal]] = []
     for schema in shape.schemas:
         for side, inclusive, strict in (("Minimum", operator.ge, operator.gt), ("Maximum", operator.le, operator.lt)):
@@ -161,13 +165,13 @@ def _bounds(shape: Shape) -> list[tuple[_Comparison, Decimal]]:
                 bounds.append((strict if exclusive is True else inclusive, schema.keywords[side.lower()]))
             if isinstance(exclusive, Decimal):
                 bounds.append((strict, exclusive))
-        if bits := INTEGER_FORMATS.get(schema.keywords.get("format", "")):
+        if bits := _INTEGER_FORMATS.get(schema.keywords.get("format", "")):
             bounds += [(operator.ge, Decimal(-(2**bits))), (operator.lt, Decimal(2**bits))]
     return bounds
 
 
 def _compared(holds: _Comparison, bound: Decimal) -> Expr:
-    """Right on numerals; on other strings it may say anything."""
+    """The numerals that compare so with `bound`. It holds other strings too, so intersect it with the numerals."""
     above = _larger(bound)
     if bound < 0:
         above = alt(seq(_DIGIT, ANYTHING), both(seq("-", Not(above)), Not(_equal(bound))))
@@ -177,7 +181,7 @@ def _compared(holds: _Comparison, bound: Decimal) -> Expr:
 
 
 def _compared_scientific(holds: _Comparison, bound: Decimal) -> Expr:
-    """Right on numerals with an exponent and one digit, not 0, before the point. The exponent decides first."""
+    """As `_compared`, for numerals with an exponent and one non-zero digit before the point."""
     wants_above = holds in (operator.ge, operator.gt)
     if not bound:
         return seq(_DIGIT if wants_above else "-", ANYTHING)

@@ -1,7 +1,7 @@
 """What stands between an object's braces: its members, in any order.
 
 Required keys come once. So do the optional keys of a small object; in a larger one they may come any number of times,
-as unlisted keys may, which spares a repair a rule for each subset of them.
+as unlisted keys may. Otherwise a repair would need a rule for each subset of the optional keys.
 """
 
 from __future__ import annotations
@@ -30,9 +30,9 @@ _Roles = dict[str | int, tuple[Witness, ...]]
 
 
 class Object:
-    def __init__(self, shape: Shape, grammar: RuleWriter) -> None:
-        self.shape, self.grammar = shape, grammar
-        self.shapes, self.document = grammar.shapes, grammar.document
+    def __init__(self, shape: Shape, writer: RuleWriter) -> None:
+        self.shape, self.writer = shape, writer
+        self.shapes, self.document = writer.shapes, writer.document
         self.naming = [self.document.schema(value) for value in shape.values("propertyNames")]
         self.patterns = strings.key_patterns(shape, self.document)
         self.witnesses = [schema.witness for schema in shape.schemas if schema.witness]
@@ -99,17 +99,17 @@ class Object:
         if keys:
             alone = Shape((Schema({}, "#", scalars=(("string", name),)),))
             fitting = (shape for shape in self._key_shapes(keys) if strings.choices(alone & shape, self.document))
-            ways = dict.fromkeys(map(self.grammar.groundings.of, fitting))
+            ways = dict.fromkeys(map(self.writer.groundings.of, fitting))
             key = key if () in ways else alt(*(both(key, *languages) for languages in ways))
         return self._pair(key, [*self.shapes.named_schemas(self.shape, name), *values])
 
     def _unlisted(self, keys: list[Schema], values: list[Schema]) -> Expr:
-        """Its value depends on which patterns the key matches."""
+        """A member whose key the schema does not list. Its value depends on which patterns the key matches."""
         key: Expr = Not(alt(*self.names))
         if keys:
             if any(self._listed_keys(each) is not None for each in keys):  # so all are among `names`
                 return NOTHING
-            key = both(key, alt(*map(self.grammar.text, self._key_shapes(keys))))
+            key = both(key, alt(*map(self.writer.text, self._key_shapes(keys))))
         ways = []
         for matched in self._overlaps():
             inside = [self.patterns[text] for text in matched]
@@ -146,6 +146,4 @@ class Object:
     def _pair(self, key: Expr, schemas: list[Schema]) -> Expr:
         if key is NOTHING or (self.witnesses and not self.shapes.may_exist(schemas)):
             return NOTHING
-        return seq(
-            '"', self.grammar.groundings.spelled(key), '"', SPACE, ":", SPACE, self.grammar.value(schemas), SPACE
-        )
+        return seq('"', self.writer.groundings.spelled(key), '"', SPACE, ":", SPACE, self.writer.value(schemas), SPACE)

@@ -9,16 +9,16 @@ from grammarc.spec.automaton import Automaton
 from grammarc.spec.syntax import charsets
 
 KEPT_LEXEMES = 512
-"""Of each kind. Schemas that use one of the recent patterns or bounds share its node, and so its automaton."""
+"""How many recent patterns, bounds and so on are cached. Schemas that use the same one then share its automaton."""
 
 
 @lru_cache(8 * KEPT_LEXEMES)
 def contains(language: tree.Expr, text: str) -> bool:
-    """`language` is over characters, and has no names or values."""
-    return len(text) in _Matcher(text).ends(language, frozenset({0}))
+    """Whether `text` is in `language`, which must be over characters and have no names or values."""
+    return len(text) in _MatchEnds(text).ends(language, frozenset({0}))
 
 
-class _Matcher:
+class _MatchEnds:
     def __init__(self, text: str) -> None:
         self.text = text
         self._known: dict[tuple[tree.Expr, frozenset[int]], frozenset[int]] = {}
@@ -35,7 +35,7 @@ class _Matcher:
             case tree.Literal(literal):
                 return {at + len(literal) for at in starts if text.startswith(literal, at)}
             case tree.Chars(ranges):
-                return {at + 1 for at in starts if at < len(text) and any(a <= ord(text[at]) <= b for a, b in ranges)}
+                return {at + 1 for at in starts if at < len(text) and charsets.has(ranges, ord(text[at]))}
             case tree.AnySymbol():
                 return {at + 1 for at in starts if at < len(text)}
             case tree.Seq(items):

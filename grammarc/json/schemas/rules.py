@@ -13,7 +13,7 @@ RULE_PARTS = 5
 """About the size of one rule, for `Document.spend`."""
 
 
-class Rules:
+class RuleList:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.written: list[Rule] = []

@@ -7,7 +7,9 @@ from typing import Any
 
 from grammarc.json.schemas.document import TYPES, Scalar, Schema
 
-_CONSTANTS = (("null", None), ("boolean", True), ("boolean", False))
+CONSTANTS = {("null", None): "null", ("boolean", True): "true", ("boolean", False): "false"}
+SIZE_KEYWORDS = {"string": "Length", "array": "Items", "object": "Properties"}
+"""For each JSON type that has a size, what follows "min" and "max" in the keywords that bound it."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Shape:
     def constants(self) -> list[Scalar]:
         """Those of `null`, `true` and `false` that are allowed."""
         types, listed, barred = self.types(), self.scalars(), self.barred()
-        typed = (value for value in _CONSTANTS if value[0] in types and value not in barred)
+        typed = (value for value in CONSTANTS if value[0] in types and value not in barred)
         return [value for value in typed if listed is None or value in listed]
 
     def barred(self) -> list[Scalar]:

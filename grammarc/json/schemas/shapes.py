@@ -18,7 +18,7 @@ from grammarc.json.schemas.document import DEPENDENCIES, MATCHING, Document, Exc
 from grammarc.json.schemas.negation import Negations
 from grammarc.json.schemas.numbers import has_room
 from grammarc.json.schemas.regular import contains
-from grammarc.json.schemas.shape import Shape as Shape
+from grammarc.json.schemas.shape import SIZE_KEYWORDS, Shape
 from grammarc.spec.sets import SCALAR_TYPES
 
 _LOOKAHEAD = 3  # levels of required properties to search for a contradiction; a missed one costs only size
@@ -122,7 +122,7 @@ class Shapes:
         """False only if no value has this shape."""
         self.document.spend(_TEST_PARTS)
         types = shape.types()
-        for kind, what in (("string", "Length"), ("array", "Items"), ("object", "Properties")):
+        for kind, what in SIZE_KEYWORDS.items():
             low, high = shape.bounds(what) if kind in types else (0, None)
             if high is not None and low > high:
                 types.remove(kind)

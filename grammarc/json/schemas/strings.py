@@ -6,8 +6,7 @@ from functools import lru_cache
 
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.json.schemas.document import Document, Schema
-from grammarc.json.schemas.formats import ANY_TEXT, OF_PYDANTIC, PYDANTIC_FORMATS, REFUSED_FORMATS
-from grammarc.json.schemas.formats import FORMATS as FORMATS
+from grammarc.json.schemas.formats import ANY_TEXT, OF_PYDANTIC, PYDANTIC_FORMATS, REFUSED_FORMATS, STRING_FORMATS
 from grammarc.json.schemas.patterns import read_pattern
 from grammarc.json.schemas.regular import KEPT_LEXEMES, contains
 from grammarc.json.schemas.shape import Shape
@@ -78,12 +77,14 @@ def _pattern(schema: Schema, document: Document) -> Expr | None:
 def _format(schema: Schema, document: Document) -> Expr | None:
     name = schema.keywords["format"]
     own_name = name.removeprefix(OF_PYDANTIC)
-    if pattern := (FORMATS if name == own_name else PYDANTIC_FORMATS).get(own_name):
+    if pattern := (STRING_FORMATS if name == own_name else PYDANTIC_FORMATS).get(own_name):
         return _matching(f"^(?:{pattern})$", "format", schema, document)
     if name in REFUSED_FORMATS or name != own_name:
         document.refuse(schema, "format", f"for the format {own_name!r}")
     elif name not in ANY_TEXT:
-        document.warn(schema, f"the format {name!r} is unknown, so it has no effect{did_you_mean(name, FORMATS)}")
+        document.warn(
+            schema, f"the format {name!r} is unknown, so it has no effect{did_you_mean(name, STRING_FORMATS)}"
+        )
     return None
 
 
@@ -97,7 +98,7 @@ def key_patterns(shape: Shape, document: Document) -> dict[str, Expr]:
 
 
 def _matching(pattern: str, keyword: str, schema: Schema, document: Document) -> Expr | None:
-    """The strings in which `pattern` is found anywhere. None if the reader is to go on without it."""
+    """The strings in which `pattern` is found anywhere. None if it is unsupported and `keyword` is ignored."""
     try:
         return read_pattern(pattern, document.source.limits)
     except SpecError as error:

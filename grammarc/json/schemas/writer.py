@@ -10,19 +10,20 @@ from grammarc.json.schemas.document import NUMERAL, Document, Schema
 from grammarc.json.schemas.grounding import Groundings
 from grammarc.json.schemas.numbers import numbers
 from grammarc.json.schemas.objects import Object
-from grammarc.json.schemas.rules import SPACE, Rules
-from grammarc.json.schemas.shapes import Shape, Shapes
+from grammarc.json.schemas.rules import SPACE, RuleList
+from grammarc.json.schemas.shape import CONSTANTS, Shape
+from grammarc.json.schemas.shapes import Shapes
 from grammarc.spec.syntax.build import NOTHING, alt, both, seq
 from grammarc.spec.tree import Expr, Ref, Rule
 
-_CONSTANTS = {("null", None): "null", ("boolean", True): "true", ("boolean", False): "false"}
-
 
 class RuleWriter:
+    """A shape gets its rule's name when it is first met, and its body later. That lets a schema refer to itself."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self.shapes = Shapes(document)
-        self.rules = Rules(document)
+        self.rules = RuleList(document)
         self.groundings = Groundings(document)
         self.references: dict[frozenset[Schema], Ref] = {}
         self.pending: list[tuple[Ref, Shape]] = []
@@ -48,7 +49,7 @@ class RuleWriter:
 
     def shape(self, shape: Shape) -> Expr:
         types = shape.types()
-        ways: list[Expr | str] = [_CONSTANTS[value] for value in shape.constants()]
+        ways: list[Expr | str] = [CONSTANTS[value] for value in shape.constants()]
         if "integer" in types:
             ways.append(numbers(shape, self.rules))
         if "string" in types:

@@ -8,7 +8,7 @@ from typing import Any
 from lark import Token
 
 from grammarc.errors import Position, SpecError, did_you_mean
-from grammarc.readers.lark.definitions import Body, Definition, Definitions
+from grammarc.readers.lark.definitions import Definition, Definitions, ParsedBody
 from grammarc.readers.lark.filler import Filler
 from grammarc.readers.lark.terminals import Terminals
 from grammarc.spec.syntax.build import alt, quantified, repeat, seq
@@ -17,20 +17,20 @@ from grammarc.spec.syntax.source import Source, check_nesting
 from grammarc.spec.tree import Expr, Origin, Ref, Require, Rule, Spec
 
 _Argument = tuple[str, Expr | None]  # as written, and its language; None for a template handed to a template
-_Bindings = Mapping[str, _Argument]
+_Arguments = Mapping[str, _Argument]
 _NODE_SIZE = 20  # what each node of an expanded template counts for in `spec_size`
 
 
 def read(source: Source, fetch: Callable[[str], Origin]) -> Module:
     """`fetch` finds a grammar that this one imports by a relative path."""
     definitions = Definitions(source, fetch)
-    rules, require = _Rules(source, definitions).convert()
+    rules, require = _LarkRules(source, definitions).convert()
     check_nesting(rules, source.limits, source.name)
     origin = Origin(source.name, "lark", source.text, definitions.imports)
     return Module(Spec(origin, rules, (require,), output_unit="chars", warnings=tuple(dict.fromkeys(source.warnings))))
 
 
-class _Rules:
+class _LarkRules:
     """Converts the main file's rules, and whatever they turn out to use: imported rules, and templates' instances."""
 
     def __init__(self, source: Source, definitions: Definitions) -> None:
@@ -39,7 +39,7 @@ class _Rules:
         self.terminals = Terminals(definitions, source)
         self.filler = Filler([self.terminals.unnamed(body) for body in definitions.ignored], self.terminals)
         self.heads: set[str] = set()
-        self.pending: list[tuple[str, Definition, _Bindings]] = []
+        self.pending: list[tuple[str, Definition, _Arguments]] = []
         self.size = 0
 
     def convert(self) -> tuple[tuple[Rule, ...], Require]:
@@ -52,8 +52,8 @@ class _Rules:
             if name.isidentifier() and not definition.is_terminal and not definition.params:
                 self.named(name, [], definition.at)
         rules = [  # `pending` grows meanwhile
-            Rule(head, self.expr(body.tree, body.source, bindings), not head.isidentifier(), at=definition.at)
-            for head, definition, bindings in self.pending
+            Rule(head, self.expr(body.tree, body.source, given), not head.isidentifier(), at=definition.at)
+            for head, definition, given in self.pending
             for body in definition.bodies
         ]
         require = Require(seq(start, self.filler.at_end()), "require start", at=start.at)
@@ -75,14 +75,14 @@ class _Rules:
                 self.source.limits.check("spec_size", self.size, f"the expansion of the template {name}")
         return Ref(head, at=at)
 
-    def expr(self, node: Any, source: Source, bindings: _Bindings) -> Expr:
+    def expr(self, node: Any, source: Source, given: _Arguments) -> Expr:
         if node.data == "value":
-            name, language = self.value(node.children[0], source, bindings)
+            name, language = self.value(node.children[0], source, given)
             return language or self.named(name, [], source.at(node.children[0]))
         if node.data in ("expansions", "expansion"):
-            items = (self.expr(item, source, bindings) for item in node.children)
+            items = (self.expr(item, source, given) for item in node.children)
             return alt(*items) if node.data == "expansions" else seq(*items)
-        body = self.expr(node.children[0], source, bindings)
+        body = self.expr(node.children[0], source, given)
         if node.data == "maybe":
             return quantified(body, "?", body.at)
         operator, *counts = node.children[1:]
@@ -93,16 +93,16 @@ class _Rules:
             raise SpecError(f"bad range of counts, {low}..{high}", source.at(operator))
         return repeat(body, low, high)
 
-    def value(self, node: Any, source: Source, bindings: _Bindings) -> _Argument:
+    def value(self, node: Any, source: Source, given: _Arguments) -> _Argument:
         if isinstance(node, Token):
-            if node in bindings:
-                return bindings[node]
+            if node in given:
+                return given[node]
             is_template = self.definitions.find(node.value, source.at(node)).params
             return node.value, None if is_template else self.named(node.value, [], source.at(node))
         if node.data != "template":
-            return "..".join(node.children), self.filler.before(self.terminals.unnamed(Body(node, source)))
+            return "..".join(node.children), self.filler.before(self.terminals.unnamed(ParsedBody(node, source)))
         name, *values = node.children
-        arguments = [self.value(value.children[0], source, bindings) for value in values]
-        instance = self.named(bindings[name][0] if name in bindings else name.value, arguments, source.at(name))
+        arguments = [self.value(value.children[0], source, given) for value in values]
+        instance = self.named(given[name][0] if name in given else name.value, arguments, source.at(name))
         assert isinstance(instance, Ref)
         return instance.name, instance

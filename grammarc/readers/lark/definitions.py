@@ -22,7 +22,7 @@ from grammarc.spec.tree import Origin
 
 
 @dataclass(frozen=True)
-class Body:
+class ParsedBody:
     """A parse tree, and the file that its positions refer to."""
 
     tree: Tree[Any]
@@ -33,7 +33,7 @@ class Body:
 class Definition:
     is_terminal: bool
     params: tuple[str, ...]
-    bodies: tuple[Body, ...]  # alternatives; none after `%declare`
+    bodies: tuple[ParsedBody, ...]  # alternatives; none after `%declare`
     at: Position
 
 
@@ -61,7 +61,7 @@ class Definitions:
     def __init__(self, source: Source, fetch: Callable[[str], Origin]) -> None:
         self.fetch = fetch
         self.by_name: dict[str, Definition] = {}
-        self.ignored: list[Body] = []
+        self.ignored: list[ParsedBody] = []
         self.imports: dict[str, Origin] = {}
         self.importers: list[str] = []
         self._load(source, "", str)
@@ -90,13 +90,13 @@ class Definitions:
             elif statement.data == "change":
                 self._define(statement.children[1], statement.children[0], source)
             elif statement.data == "ignore" and not self.importers:
-                self.ignored.append(Body(statement.children[1], source))
+                self.ignored.append(ParsedBody(statement.children[1], source))
             elif statement.data == "declare":
                 self.by_name |= {name.value: Definition(True, (), (), source.at(name)) for name in statement.children}
 
     def _define(self, statement: Any, change: str | None, source: Source) -> None:
         name, params, tree = statement.children
-        new = Definition(name.type == "TERMINAL", tuple(params.children), (Body(tree, source),), source.at(name))
+        new = Definition(name.type == "TERMINAL", tuple(params.children), (ParsedBody(tree, source),), source.at(name))
         old = self.by_name.get(name)
         if old is None and change:
             raise SpecError(f"there is no {name} to {change}", new.at)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from grammarc.readers.lark.matching import Matcher
+from grammarc.readers.lark.backtracking import Backtracker
 from grammarc.readers.lark.terminals import Terminals, first_characters
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import ANYTHING, EMPTY, NOTHING, alt, both, seq
@@ -48,9 +48,9 @@ class Filler:
 
     def _extensions(self, terminal: Expr) -> Ranges:
         """The characters that make every match of `terminal` into a longer one."""
-        matcher = Matcher(self.terminals.regexes[terminal], self.terminals.source.limits, self.terminals.lazy)
-        matched = matcher.automaton()
-        extensions = () if matcher.looks_outside else charsets.EVERY
+        backtracker = Backtracker(self.terminals.regexes[terminal], self.terminals.source.limits, self.terminals.lazy)
+        matched = backtracker.automaton()
+        extensions = () if backtracker.looks_outside else charsets.EVERY
         for state in matched.finals:
             longer = (matched.sets[index] for index, target in matched.moves[state] if target in matched.finals)
             others = charsets.complement(charsets.merged(pair for it in longer for pair in it.ranges))

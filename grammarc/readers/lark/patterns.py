@@ -11,7 +11,7 @@ from lark.load_grammar import PrepareLiterals, TerminalTreeToPattern
 
 from grammarc.errors import GrammarcError, Position, SpecError
 from grammarc.limits import Limits
-from grammarc.readers.lark.definitions import Body, Definitions
+from grammarc.readers.lark.definitions import Definitions, ParsedBody
 
 
 class Patterns:
@@ -22,7 +22,7 @@ class Patterns:
         self.open: list[str] = []
         self.size = 0
 
-    def join(self, bodies: Sequence[Body], name: str, at: Position) -> Any:
+    def join(self, bodies: Sequence[ParsedBody], name: str, at: Position) -> Any:
         """A `lark.lexer.Pattern`."""
         if name in self.open:
             raise SpecError(f"the terminal {name} refers to itself; only a rule may", at)
@@ -54,7 +54,7 @@ class Patterns:
 
 
 class _Joiner(TerminalTreeToPattern):
-    def __init__(self, patterns: Patterns, body: Body) -> None:
+    def __init__(self, patterns: Patterns, body: ParsedBody) -> None:
         super().__init__()
         self.patterns, self.at = patterns, body.source.at
 

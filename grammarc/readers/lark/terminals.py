@@ -8,8 +8,8 @@ from typing import Any
 from lark import Token
 
 from grammarc.errors import Position, SpecError
-from grammarc.readers.lark.definitions import Body, Definitions
-from grammarc.readers.lark.matching import Matcher
+from grammarc.readers.lark.backtracking import Backtracker
+from grammarc.readers.lark.definitions import Definitions, ParsedBody
 from grammarc.readers.lark.patterns import Patterns
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.assertions import Assertion, has_assertions
@@ -34,7 +34,7 @@ class Terminals:
         definition = self.definitions.by_name[name]
         return self._read(definition.bodies, name, definition.at)
 
-    def unnamed(self, body: Body) -> Expr:
+    def unnamed(self, body: ParsedBody) -> Expr:
         """A literal in a rule, or what follows `%ignore`."""
         tokens: list[Token] = list(body.tree.scan_values(lambda child: isinstance(child, Token)))
         if not tokens:
@@ -47,7 +47,7 @@ class Terminals:
         self.rules.append(Rule(head, body, hidden, at=body.at))
         return Ref(head, at=body.at)
 
-    def _read(self, bodies: Sequence[Body], name: str, at: Position) -> Expr:
+    def _read(self, bodies: Sequence[ParsedBody], name: str, at: Position) -> Expr:
         if name not in self.by_name:
             pattern = self.patterns.join(bodies, name, at)
             reader = _TerminalReader(self, name, at)
@@ -63,9 +63,9 @@ class Terminals:
         """`regex`, with the effect of its lazy quantifiers and assertions."""
         if not has_assertions(regex) and self.lazy.isdisjoint(walk(regex)):
             return regex
-        matcher = Matcher(regex, self.source.limits, self.lazy)
-        automaton = matcher.automaton()
-        if matcher.looks_outside:
+        backtracker = Backtracker(regex, self.source.limits, self.lazy)
+        automaton = backtracker.automaton()
+        if backtracker.looks_outside:
             self.source.warnings.append(
                 f"{at}: the terminal {name} has a lookahead past its end or a lookbehind past its start; "
                 "the text there is not checked, so some texts that Lark rejects may be accepted"
@@ -89,25 +89,25 @@ class _TerminalReader(RegexReader):
 
 
 def first_characters(regex: Expr) -> Ranges:
-    """All that a match can start with, and perhaps more."""
-    return _outline(regex, {})[1]
+    """All the characters that a match can start with, and perhaps more."""
+    return _start_of(regex, {})[1]
 
 
-def _outline(regex: Expr, known: dict[Expr, tuple[int, Ranges]]) -> tuple[int, Ranges]:
-    """A lower bound on the length of a match, and its first characters."""
+def _start_of(regex: Expr, known: dict[Expr, tuple[bool, Ranges]]) -> tuple[bool, Ranges]:
+    """Whether a match may be empty, and the characters that it can start with."""
     if isinstance(regex, Chars):
-        return 1, regex.ranges
+        return False, regex.ranges
     if isinstance(regex, Assertion):
-        return 0, ()
+        return True, ()
     if isinstance(regex, Repeat):
-        length, first = _outline(regex.body, known)
-        return (length * regex.low if isinstance(regex.low, int) else 0), first
+        may_be_empty, first = _start_of(regex.body, known)
+        return may_be_empty or regex.low == 0, first
     assert isinstance(regex, Seq | Alt)
     if regex not in known:
-        parts = [_outline(item, known) for item in regex.items]
-        lengths = [length for length, _ in parts]
-        if isinstance(regex, Seq):
-            parts = parts[: next((index + 1 for index, length in enumerate(lengths) if length), None)]
-        length = sum(lengths) if isinstance(regex, Seq) else min(lengths, default=0)
-        known[regex] = length, charsets.merged(pair for _, first in parts for pair in first)
+        parts = [_start_of(item, known) for item in regex.items]
+        empties = [may_be_empty for may_be_empty, _ in parts]
+        if isinstance(regex, Seq) and not all(empties):
+            parts = parts[: empties.index(False) + 1]
+        may_be_empty = all(empties) if isinstance(regex, Seq) else any(empties)
+        known[regex] = may_be_empty, charsets.merged(pair for _, first in parts for pair in first)
     return known[regex]

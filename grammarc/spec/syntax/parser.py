@@ -1,7 +1,7 @@
 """Parses `.cfg` text with Lark's LALR parser, in time linear in its length.
 
-The grammar is `cfg.lark`. Between Lark's lexer and its parser, `_Tokens` settles the two things that a grammar cannot:
-whether a line goes on, and whether a name is a keyword or a built-in.
+The grammar is `cfg.lark`. Between Lark's lexer and its parser, `_TokenAdjuster` settles the two things that a grammar
+cannot: whether a line goes on, and whether a name is a keyword or a built-in.
 """
 
 from __future__ import annotations
@@ -47,7 +47,7 @@ class _KeepNewlines(PostLex):
         return stream
 
 
-class _Tokens:
+class _TokenAdjuster:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.rule_names = set(_HEADS.findall(source.text))
@@ -107,7 +107,7 @@ class _Tokens:
 
 def parse(source: Source) -> tuple[Tree[Any], dict[int | None, str]]:
     """The parse tree, and each `require` on one line without its comments, by its offset in the text."""
-    tokens = _Tokens(source)
+    tokens = _TokenAdjuster(source)
     parser: Any = lalr_parser(Path(__file__).with_name("cfg.lark"), _KeepNewlines).parse_interactive(source.text)
     offset = len(source.text)
     try:

@@ -1,6 +1,6 @@
-"""What a backtracking regex matcher really matches, as a DFA (Cox, "Regular Expression Matching in the Wild").
+"""What a backtracking regex engine really matches, as a DFA (Cox, "Regular Expression Matching in the Wild").
 
-As a language, `/".*?"/` would run on past the first closing quote. A matcher tries its choices in order and stops at
+As a language, `/".*?"/` would run on past the first closing quote. An engine tries its choices in order and stops at
 the first that succeeds. So a state here is an *ordered* list of NFA states, cut off after the first that accepts.
 
 A terminal's assertions may look at the text around it, which is not known here. Whatever they need there is granted,
@@ -28,12 +28,12 @@ from grammarc.spec.syntax.assertions import (
 _DOUBT = frozenset({Condition(True, frozenset({Thread(UNKNOWN)}))})
 
 
-class Matcher(Threader):
+class Backtracker(Threader):
     looks_outside = False
     """Whether some match depends on the text around it. It is known once the automaton is built."""
 
     def before_start(self) -> Behind:
-        """Each lookbehind may have got anywhere."""
+        """The text before a terminal is unknown, so each lookbehind may already be in any of its states."""
         return tuple(frozenset(Thread(state, _DOUBT) for state in self._later_states(it)) for it in self.lookbehinds)
 
     def ready(self, seeds: Threads, behind: Behind) -> Threads:
