@@ -71,7 +71,7 @@ def determinise(nfa: Nfa, labels: Labels, allowance: int) -> Subsets | None:
                     targets[atom].append(target)
         move = {}
         for atom, states in targets.items():
-            reached = frozenset(reachable(silent, states))
+            reached = frozenset(reachable(silent, states) if silent else states)
             allowance -= len(reached)
             move[atom] = numbers.setdefault(reached, len(members))
             if move[atom] == len(members):
@@ -115,20 +115,21 @@ def _equivalent_states(dfa: Subsets) -> list[int]:
 
 def joined_edges(source: int, moves: Iterable[tuple[int, int]], labels: Labels) -> list[tuple[int, int, int]]:
     """The edges for one state's (atom, target) moves. The symbols that lead to the same target share one edge."""
-    calls, masks = [], defaultdict[int, int](int)
+    calls = []
+    masks: dict[int, int] = {}
     for atom, target in moves:
         if atom >= CALL:
             calls.append((source, atom, target))
         else:
-            masks[target] |= atom_mask(atom)
+            masks[target] = masks.get(target, 0) | atom_mask(atom)
     return calls + [(source, labels.label(mask), target) for target, mask in masks.items()]
 
 
-def deterministic(nfa: Nfa, labels: Labels, limits: Limits, what: str = "the deterministic automaton of a rule") -> Nfa:
-    """The same language with at most one path for each string. If that is too large, `LimitError` names `what`."""
+def deterministic(nfa: Nfa, labels: Labels, limits: Limits) -> Nfa:
+    """A rule's body with at most one path for each string. Raises `LimitError` if that is too large."""
     dfa = determinise(nfa, labels, allowance=limits.states)
     if dfa is None:
-        raise limits.exceeded("states", what)
+        raise limits.exceeded("states", "the deterministic automaton of a rule")
     edges = [edge for source, moves in enumerate(dfa.moves) for edge in joined_edges(source, moves.items(), labels)]
     return from_edges(edges, len(dfa.moves), np.flatnonzero(dfa.final))
 
@@ -156,11 +157,16 @@ def reduce(nfa: Nfa, labels: Labels) -> Nfa:
 
 
 def complement(nfa: Nfa, labels: Labels, limits: Limits) -> Nfa:
-    """The strings that `nfa` rejects. A symbol for which a state has no edge leads to a new state that accepts all."""
-    dfa = deterministic(tidy(nfa), labels, limits, "the deterministic automaton that `~` needs")
-    edges, sink = dfa.edges.tolist(), dfa.states
-    unread = [labels.mask(ANY)] * (sink + 1)
-    for source, label, _ in edges:
-        unread[source] &= ~labels.mask(label)
-    edges += [(source, labels.label(mask), sink) for source, mask in enumerate(unread) if mask]
-    return reduce(from_edges(edges, sink + 1, [sink, *np.flatnonzero(~dfa.final)]), labels)
+    """The strings that `nfa` rejects. A symbol for which a state has no move leads to a new state that accepts all."""
+    dfa = determinise(tidy(nfa), labels, allowance=limits.states)
+    if dfa is None:
+        raise limits.exceeded("states", "the deterministic automaton that `~` needs")
+    sink = len(dfa.moves)
+    edges = [(sink, ANY, sink)]
+    for source, move in enumerate(dfa.moves):
+        masks = defaultdict(int, {sink: labels.mask(ANY)})
+        for atom, target in move.items():
+            masks[target] |= atom_mask(atom)
+            masks[sink] &= ~atom_mask(atom)
+        edges += [(source, labels.label(mask), target) for target, mask in masks.items() if mask]
+    return reduce(from_edges(edges, sink + 1, [sink, *(s for s in range(sink) if not dfa.final[s])]), labels)
