@@ -14,13 +14,15 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
 
+from cachetools import LRUCache, cached
+
 from grammarc import readers
-from grammarc.cache import Cache
 from grammarc.chat import input_of
 from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
+from grammarc.forking import new_lock
 from grammarc.json import schemas
 from grammarc.json.output_type import JsonOutput
 from grammarc.json.tools import definitions, schema_of
@@ -37,8 +39,8 @@ from grammarc.thinking import Thinking
 Example = str | Mapping[str, Any]
 
 # Records' own constraints are kept by content: the latest 128, and fewer if their texts pass 2²⁰ characters.
-_recent = Cache(1 << 20)
-_LEAST_SIZE = _recent.limit // 128
+_KEPT_CHARACTERS = 1 << 20
+_LEAST_SIZE = _KEPT_CHARACTERS // 128
 _is_reusing = ContextVar("is_reusing", default=False)
 
 
@@ -54,7 +56,7 @@ class Constraint:
         many_calls: bool = False,
         thinking: Thinking | None = None,
     ) -> None:
-        """`model` is the Pydantic model or adapter that the spec was made from, if any; likewise `tools`."""
+        """`model` and `tools` are the Pydantic model and the tools that the spec was made from, if any."""
         self._plan = Plan(spec, limits, _refuse_if_empty)
         self._forms = forms = self._plan.forms
         self._type, spec = JsonOutput(forms, model) if spec.is_json else OutputType(forms), forms.spec
@@ -80,6 +82,7 @@ class Constraint:
 
     @functools.cached_property
     def warnings(self) -> tuple[str, ...]:
+        """What is suspect in the spec, such as a rule that is never used."""
         return (*self._program.spec.warnings, *checks.warnings(self._program.rules))
 
     @functools.cached_property
@@ -107,7 +110,11 @@ class Constraint:
         return other
 
     def bind(self, /, input: str = "", **params: object) -> Language:
-        """The language of one example."""
+        """The language of the example that has this `input` and these values of the spec's params.
+
+        Raises `InputError` for a param that is unknown, missing or of the wrong kind; and `EmptyLanguageError` where a
+        quick test shows that no output is valid.
+        """
         return Language(self, self._plan, self._type, self._program.values.scope(input, params))
 
     def bind_example(self, example: Example) -> Language:
@@ -125,7 +132,10 @@ class Constraint:
         return self.bind("" if text is None else text, **{name: example.get(name) for name in self.params})
 
     def distances(self, inputs: Iterable[Example], outputs: Iterable[str | Sequence[str]]) -> list[int]:
-        """g for each pair, on all cores."""
+        """g for each output, under the example at the same place in `inputs`. It uses all cores.
+
+        Raises `InputError` if the two differ in length, and whatever `bind_example` and `Language.distance` raise.
+        """
         if isinstance(inputs, str | Mapping) or isinstance(outputs, str):
             raise InputError("distances takes a list of inputs and a list of outputs; for one, use bind(...).distance")
         inputs, outputs = list(inputs), list(outputs)
@@ -181,7 +191,13 @@ def reusing_constraints() -> Iterator[None]:
 def _made(make: Callable[[], Constraint], content: str, *settings: Hashable) -> Constraint:
     if not _is_reusing.get():
         return make()
-    return _recent.get(Constraint, (content, *settings), make, lambda _: max(len(content), _LEAST_SIZE))
+    return _recent(make, content, *settings)[0]
+
+
+@cached(LRUCache(_KEPT_CHARACTERS, getsizeof=lambda sized: sized[1]), key=lambda make, *key: key, lock=new_lock())
+def _recent(make: Callable[[], Constraint], content: str, *settings: Hashable) -> tuple[Constraint, int]:
+    """The constraint, and the size that it counts for in the cache."""
+    return make(), min(max(len(content), _LEAST_SIZE), _KEPT_CHARACTERS)
 
 
 def _from_spec(spec: tree.Spec, limits: Limits) -> Constraint:
@@ -204,20 +220,29 @@ def _checked(limits: Limits | None) -> Limits:
 
 
 def load(spec: str | os.PathLike[str], *, limits: Limits | None = None) -> Constraint:
-    """Compiles a shipped spec by name, or a `.cfg`, `.gbnf`, `.ebnf`, `.lark` or `.json` (JSON Schema) file."""
+    """Compiles a shipped spec by name, or a `.cfg`, `.gbnf`, `.ebnf`, `.lark` or `.json` (JSON Schema) file.
+
+    Raises `InputError` if it cannot be read, `SpecError` at a mistake in it, and `LimitError` past `limits`.
+    """
     limits = _checked(limits)
     return _from_spec(readers.read_file(spec, limits), limits)
 
 
 def compile(text: str, *, limits: Limits | None = None) -> Constraint:
-    """Compiles the text of a `.cfg` spec. Its imports are shipped specs, or files in the working directory."""
+    """Compiles the text of a `.cfg` spec. Its imports are shipped specs, or files in the working directory.
+
+    Raises `SpecError` at a mistake in it, and `LimitError` past `limits`.
+    """
     limits = _checked(limits)
     return _from_spec(readers.read_text(text, limits), limits)
 
 
 def from_json_schema(schema: Any, *, ignore: Collection[str] = (), limits: Limits | None = None) -> Constraint:
-    """The JSON texts that a schema (a dict, or a Pydantic model) accepts. The keywords to `ignore` are passed over
-    where they would be refused."""
+    """The JSON texts that `schema` accepts: a dict, JSON text, a Pydantic model or a `TypeAdapter`.
+
+    Raises `SpecError` for a keyword that is wrong or not supported, unless `ignore` lists it; and `LimitError` past
+    `limits`.
+    """
     limits = _checked(limits)
     model = None if isinstance(schema, str | bool | Mapping) else schema
     with readers.guarded(limits, "the schema"):
@@ -230,7 +255,8 @@ def from_tools(
 ) -> Constraint:
     """A call of one of `tools`, as `{"name": ..., "arguments": {...}}`; with `many`, a JSON array of one or more.
 
-    A tool is an OpenAI, Anthropic, MCP or BFCL definition, or a Python function. `ignore` is `from_json_schema`'s.
+    A tool is an OpenAI, Anthropic, MCP or BFCL definition, or a Python function. `ignore` and the errors are
+    those of `from_json_schema`, and a definition that cannot be read is an `InputError`.
     """
     limits, many = _checked(limits), bool(many)
     with readers.guarded(limits, "the tools"):
@@ -245,6 +271,9 @@ def from_tools(
 
 
 def from_regex(pattern: str, *, limits: Limits | None = None) -> Constraint:
-    """The texts that `re.fullmatch` accepts."""
+    """The texts that `re.fullmatch(pattern, text)` accepts.
+
+    Raises `SpecError` if the pattern is wrong or not regular, as with a backreference; and `LimitError` past `limits`.
+    """
     limits = _checked(limits)
     return _from_spec(readers.read_regex(pattern, limits), limits)

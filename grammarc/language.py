@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from lark import Token, Tree
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.compiler.expressions import Style
 from grammarc.compiler.values import Scope
 from grammarc.errors import InexactWarning, InputError, LimitError, RecoveryError
@@ -230,7 +230,7 @@ class Language:
         notation = exporting.notation_named(to)
         style = Style(not exact, None if whitespace is None else _whole_number("whitespace", whitespace))
         shared_by = self if self._beside else self._binding  # examples with one binding have one language
-        return cache.shared.get(shared_by, (notation, style), lambda: self._exported(notation, style), sys.getsizeof)
+        return memory.kept(shared_by, (notation, style), lambda: self._exported(notation, style), sys.getsizeof)
 
     @cached_property
     def _start(self) -> ProductPrefix:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from grammarc.automata import kernels
 from grammarc.automata.labels import ANY, CALL, EPSILON, Labels
 from grammarc.jit import Flags, Ints
 from grammarc.limits import Limits
+
+Node = TypeVar("Node")
 
 
 class Nfa(NamedTuple):
@@ -56,17 +58,30 @@ def shifted(edges: Ints, by: Ints | int) -> Ints:
     return links(edges[:, 0] + by, edges[:, 1], edges[:, 2] + by)
 
 
+def reachable(successors: Mapping[Node, Iterable[Node]], roots: Iterable[Node]) -> set[Node]:
+    """`roots`, and every state or rule that they lead to. This is the inner loop of the subset construction."""
+    reached = set(roots)
+    waiting = list(reached)
+    while waiting:
+        for successor in successors.get(waiting.pop(), ()):
+            if successor not in reached:
+                reached.add(successor)
+                waiting.append(successor)
+    return reached
+
+
 def trim(nfa: Nfa) -> Nfa:
+    """The same language without the states that no accepted string passes through."""
     return Nfa(*kernels.trim(*nfa)[:2])
 
 
 def tidy(nfa: Nfa) -> Nfa:
-    """Trimmed, in the order that the engine needs, and free of ε-edges where that is cheap."""
+    """The same language, trimmed, with its states in the order that the search needs, and few or no ε-edges."""
     return trim(Nfa(*kernels.remove_epsilon(*nfa)))
 
 
 def searchable(nfa: Nfa) -> Nfa:
-    """As `tidy`, for the engine, which does not mind useless states where the edges are in order already."""
+    """As `tidy`, but skipped if the edges are in order already, since useless states do the search no harm."""
     return nfa if kernels.runs_forward(nfa.edges) else tidy(nfa)
 
 

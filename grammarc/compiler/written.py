@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.binding import Binding
@@ -38,4 +38,4 @@ class WrittenGrammar:
 
 
 def written_grammar(program: Program, operand: tree.Expr) -> WrittenGrammar:
-    return cache.shared.get(program, operand, lambda: WrittenGrammar(program, operand), lambda _: _GRAMMAR_BYTES)
+    return memory.kept(program, operand, lambda: WrittenGrammar(program, operand), lambda _: _GRAMMAR_BYTES)

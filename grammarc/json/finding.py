@@ -19,12 +19,12 @@ from grammarc.recovery.recovering import Subject
 from grammarc.recovery.result import Fix, fixed
 
 if TYPE_CHECKING:
-    from grammarc.json.violations import Schema
+    from grammarc.json.violations import SchemaChecker
 
 _KEY = re.compile(r"""([^\s"'“”‘’`{,:=][^"'“”‘’`{,:=\n]{0,80})["'”’`]?\s*[:=]""")
 _LABELLED = re.compile(r"""(?:^|, )[ \t]*(?:- )?["']?(\w+)["']?[ \t]*[:=]""", re.M)
 _MEMBER_BEFORE = re.compile(r"""(?:["'][^"'\n]*["']\s*:|["\]}]\s*,)\s*\Z""")
-_OPEN_BEFORE = re.compile(r"[{\[][^{}\[\]\n]*\Z")
+_OPEN_BEFORE = re.compile(r"(?<!\w)[{\[][^{}\[\]\n]*\Z")  # but not as in \boxed{42}
 _MORE_AFTER = re.compile(r"\s*[,}\]]")
 _CLOSED_BELOW = re.compile(r"[ \t]*(?:(?://|#).*)?\n\s*[\]}]")
 _MEMBER_AFTER = re.compile(
@@ -106,7 +106,7 @@ def _in_brackets(text: str, items: list[Answer]) -> Answer:
 class JsonAnswers:
     """`schema` is called only where it is needed, as it is slow to load."""
 
-    def __init__(self, text: str, subject: Subject, schema: Callable[[], Schema], has_schema: bool) -> None:
+    def __init__(self, text: str, subject: Subject, schema: Callable[[], SchemaChecker], has_schema: bool) -> None:
         self._text, self._subject, self._schema, self._has_schema = text, subject, schema, has_schema
         self.has_others = False  # whether the text has further answers, whatever their rank
 

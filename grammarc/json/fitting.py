@@ -18,7 +18,7 @@ from jsonschema import ValidationError
 
 from grammarc.errors import RecoveryError
 from grammarc.json.spans import Span, folded, pointer, spans
-from grammarc.json.violations import Schema, branches, choices, exact, wanted_types
+from grammarc.json.violations import SchemaChecker, branches, choices, exact, wanted_types
 from grammarc.recovery.result import Fix, composed, fixed, quoted
 
 _ROUNDS = 4  # a key is renamed, its value put in a list, and that value respelled; then nothing is left to do
@@ -31,7 +31,9 @@ _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.000")  # as many languages write th
 _WORDS = {"true": "boolean", "false": "boolean", "null": "null"}
 
 
-def fit(schema: Schema, text: str, accepts: Callable[[str], bool]) -> tuple[list[Fix], list[ValidationError] | None]:
+def fit(
+    schema: SchemaChecker, text: str, accepts: Callable[[str], bool]
+) -> tuple[list[Fix], list[ValidationError] | None]:
     """The fixes of an invalid text, and the violations that are left after them; None if it is then valid."""
     fixes: list[Fix] = []
     current = text
@@ -72,7 +74,7 @@ def _apart(fixes: list[Fix]) -> list[Fix]:
 
 
 class _Remedies:
-    def __init__(self, schema: Schema, text: str, violations: list[ValidationError]) -> None:
+    def __init__(self, schema: SchemaChecker, text: str, violations: list[ValidationError]) -> None:
         self.schema, self.text = schema, text
         waiting = list(violations)
         for violation in waiting:

@@ -13,7 +13,7 @@ from functools import cache as once
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from grammarc import cache
+from grammarc import memory
 from grammarc.compiler.forms import Forms
 from grammarc.errors import RecoveryError
 from grammarc.json import doubts
@@ -30,7 +30,7 @@ from grammarc.spec.syntax.source import Source
 from grammarc.spec.syntax.statements import ImportLine
 
 if TYPE_CHECKING:
-    from grammarc.json.violations import Schema
+    from grammarc.json.violations import SchemaChecker
 
 _FIRST_KEY = re.compile(r'\{\s*("(?:[^"\\]|\\.)*")')
 _SPARE_BRACKET = re.compile(r"\s*[}\]]")
@@ -71,12 +71,14 @@ class JsonRecoverer(Recoverer):
         self._answers = JsonAnswers(text, subject, lambda: self.schema, self.has_schema)
 
     @cached_property
-    def schema(self) -> Schema:
-        from grammarc.json.violations import Schema  # slow to import, and most texts need only their syntax mended
+    def schema(self) -> SchemaChecker:
+        from grammarc.json.violations import (
+            SchemaChecker,  # slow to import, and most texts need only their syntax mended
+        )
 
         forms = self.subject.forms
         source = forms.spec.origin.text if self.has_schema else "true"
-        schema = cache.shared.get(forms, Schema, lambda: Schema(source), lambda _: _SCHEMA_BYTES * len(source))
+        schema = memory.kept(forms, SchemaChecker, lambda: SchemaChecker(source), lambda _: _SCHEMA_BYTES * len(source))
         return schema.for_example(self.subject) if is_grounded(forms) else schema
 
     def contenders(self) -> list[Answer]:

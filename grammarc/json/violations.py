@@ -45,14 +45,14 @@ def exact(text: str) -> Any:
         raise RecoveryError("the answer has a number whose exponent is too large to work with") from None
 
 
-class Schema:
+class SchemaChecker:
     def __init__(self, text: str) -> None:
         self.root = json.loads(text, parse_float=Decimal, object_hook=_in_any_draft)
         self._ignored = self.root.get(IGNORE, ()) if isinstance(self.root, dict) else ()
         self.validator = _Validator(self.root, registry=_registry(self.root))
         self._example: Subject | None = None
 
-    def for_example(self, example: Subject) -> Schema:
+    def for_example(self, example: Subject) -> SchemaChecker:
         """The same, with its grounded strings checked too."""
         grounded = copy.copy(self)
         check = _string_keyword(MATCHING, example.scope, example.forms.limits)

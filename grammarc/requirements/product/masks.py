@@ -13,7 +13,7 @@ from grammarc.jit import Ints
 from grammarc.machine.tables import DEAD
 from grammarc.matching.masks import Point, Successors
 from grammarc.matching.prefix import Prefix
-from grammarc.matching.vocabulary import NO_BYTE, Vocabulary
+from grammarc.matching.vocabulary import NO_BYTE, TokenTrie
 from grammarc.requirements.product.prefix import ProductPrefix
 from grammarc.units import MAX_CODE_POINT
 
@@ -26,7 +26,7 @@ _REQUIREMENT_COST = 100  # a step of one requirement, with its share of the sear
 class ProductMasks:
     """A position numbers a prefix with the bytes of a half-written character. Its distance is a known ending's."""
 
-    def __init__(self, start: ProductPrefix, vocabulary: Vocabulary) -> None:
+    def __init__(self, start: ProductPrefix, vocabulary: TokenTrie) -> None:
         self.vocabulary, self._start = vocabulary, start
         self.point_cost = _REQUIREMENT_COST * len(start.states)
         self._places: list[tuple[Prefix, bytes]] = [(start, b"")]  # position 0 is no place
