@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from grammarc_runtime.backends.model import pad_rows
-from grammarc_runtime.training.batches import length_batches, rate_schedule
+from grammarc_runtime.training.batches import length_batches
 from grammarc_runtime.training.loop import Updater, fit
 
 Pair = tuple[list[int], list[int]]  # the tokens that the model reads, and those that it must write
@@ -54,7 +54,7 @@ def finetune(
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, lr=rate, betas=(0.9, 0.98), fused=True)
     steps = epochs * math.ceil(len(pairs) / batch_size)
-    updater = Updater(optimizer, rate_schedule(optimizer, steps), max_norm=1.0)
+    updater = Updater.for_steps(optimizer, steps, max_norm=1.0)
     losses = []
 
     def loss_of(batch: list[int]) -> Tensor:

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from grammarc.cli.escaping import visible, visible_lines
+from grammarc.progress import progress_bar
 
 T = TypeVar("T")
 
@@ -58,19 +59,9 @@ def progress(description: str, total: int | None = None, done: int = 0) -> Itera
         yield log
         return
 
-    from rich import progress as bars
-
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn() if total else bars.TimeElapsedColumn(),
-        bars.TextColumn("{task.fields[note]}", markup=False),
-    )
     # Results for the same terminal are printed above the bar; those for a file or a pipe must not be diverted.
-    with bars.Progress(*columns, console=err, transient=True, redirect_stdout=out.file.isatty()) as bar:
-        task = bar.add_task(visible(description), total=total, completed=done, note="")
-        yield lambda amount=1, note="": bar.update(task, advance=amount, note=note)
+    with progress_bar(err, visible(description), total, done, above=out.file.isatty()) as advance:
+        yield advance
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -44,8 +44,8 @@ class Call:
     soft: Scorer | None
     samplings: Sequence[Sampling | None]  # by index
     timeout: float
-    clock: Clock
     outcomes: Outcomes
+    clock: Clock = field(default_factory=Clock)
 
     def run(self, records: Mapping[int, Record]) -> None:
         """Report an outcome for each of `records`, which are keyed by their index among the inputs."""

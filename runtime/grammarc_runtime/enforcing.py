@@ -9,8 +9,6 @@ from functools import partial
 from numbers import Real
 from typing import Any, Literal, overload
 
-from tqdm.auto import tqdm
-
 from grammarc import Constraint, GrammarcError, InputError
 from grammarc.per_record import Constraints, check_constraints, constraint_for
 from grammarc_runtime.backends.capabilities import (
@@ -24,13 +22,13 @@ from grammarc_runtime.backends.capabilities import (
 )
 from grammarc_runtime.backends.model import Model
 from grammarc_runtime.call import Call
-from grammarc_runtime.example import Clock
 from grammarc_runtime.methods import REGISTRY, find_method
 from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.session import open_session
 from grammarc_runtime.nudging.soft import language_model_energy
 from grammarc_runtime.options import Record, as_inputs, whole_number
 from grammarc_runtime.outcomes import Outcome, Outcomes
+from grammarc_runtime.progress import showing_progress
 from grammarc_runtime.request import RequestReader, Scorer
 from grammarc_runtime.result import Result
 from grammarc_runtime.seeds import for_each, sampling_of
@@ -43,8 +41,6 @@ MEDIA_BATCH = 4
 """A clip or an image is a source of a thousand positions or so, whose keys and values each row of a beam copies."""
 BATCHES_AT_ONCE = 32
 """Inputs are taken this many batches at a time, so that the invalid ones among them fill batches of their own."""
-QUIET_SECONDS = 2
-"""Shorter work shows no progress."""
 
 
 def default_batch_size(model: Backend) -> int:
@@ -129,9 +125,11 @@ def enforce(  # type: ignore[misc]
     if isinstance(soft, Model) and not callable(soft):
         soft = language_model_energy(soft, first.input_unit, first.output_unit)
 
-    hidden = (on_result is not None or None) if progress is None else not progress  # None: unless on a terminal
-    bar = tqdm(total=len(records), desc=method, delay=QUIET_SECONDS, miniters=0, leave=False, disable=hidden)
-    with bar, open_session(model, first, weights, beams, size, chosen.nudges_all) as session:
+    wanted = False if progress is None and on_result else progress
+    with (
+        showing_progress(method, len(records), wanted=wanted) as outcomes.count_one,
+        open_session(model, first, weights, beams, size, chosen.nudges_all) as session,
+    ):
         call = Call(
             backend=model,
             session=session,
@@ -143,7 +141,6 @@ def enforce(  # type: ignore[misc]
             soft=soft,
             samplings=for_each(sampling, records),
             timeout=math.inf if timeout is None else timeout,
-            clock=Clock(on_lap=lambda: bar.update(len(outcomes) - bar.n)),
             outcomes=outcomes,
         )
         return outcomes.collect(records, BATCHES_AT_ONCE * size, call.run)

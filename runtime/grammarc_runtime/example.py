@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cached_property
 from time import perf_counter
 from typing import NamedTuple
@@ -44,15 +44,14 @@ class Output(NamedTuple):
 
 
 class Clock:
-    """Shared by the examples of one call. `on_lap` is called whenever some work ends."""
+    """A stopwatch that the examples of one call share."""
 
-    def __init__(self, on_lap: Callable[[], object] = lambda: None) -> None:
-        self._on_lap, self._last = on_lap, perf_counter()
+    def __init__(self) -> None:
+        self._last = perf_counter()
 
     def lap(self) -> float:
         """The seconds since the last lap."""
         before, self._last = self._last, perf_counter()
-        self._on_lap()
         return self._last - before
 
 

@@ -26,18 +26,18 @@ class Outcomes:
         self._raises = errors == "raise"
         self._on_result = on_result
         self._reported: dict[int, Outcome] = {}
+        self.count_one: Callable[[], object] = lambda: None
+        """Is called for each outcome, to move a progress bar."""
 
     def __contains__(self, index: int) -> bool:
         return index in self._reported
-
-    def __len__(self) -> int:
-        return len(self._reported)
 
     def report(self, index: int, outcome: Outcome) -> None:
         if self._raises and isinstance(outcome, GrammarcError):
             outcome.add_note(f"while enforcing inputs[{index}]")
             raise _Abort from outcome
         self._reported[index] = outcome
+        self.count_one()
         try:
             if self._on_result:
                 self._on_result(index, outcome)

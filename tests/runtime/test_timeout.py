@@ -1,5 +1,7 @@
 """Time is counted in the model's passes here, so nothing depends on the machine's speed."""
 
+import time
+
 import pytest
 import torch
 
@@ -44,12 +46,30 @@ def test_examples_of_a_batch_share_its_time(monkeypatch):
     assert not any(result.timed_out for result in rt.enforce(model, chars(LIST), ["x"] * 4, timeout=3))
 
 
-def test_long_work_shows_progress_if_asked(monkeypatch, capsys):
-    monkeypatch.setattr("grammarc_runtime.enforcing.QUIET_SECONDS", 0)
-    rt.enforce(table({"[1]": 1}), chars(LIST), ["x"] * 3)
-    assert capsys.readouterr().err == ""
-    rt.enforce(table({"[1]": 1}), chars(LIST), ["x"] * 3, progress=True)
-    assert "/3" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("progress", "quiet_seconds", "is_shown"), [(None, 0, False), (True, 0, True), (True, 60, False)]
+)
+def test_long_work_shows_progress_if_asked(progress, quiet_seconds, is_shown, monkeypatch, capsys):
+    monkeypatch.setattr("grammarc_runtime.progress.QUIET_SECONDS", quiet_seconds)
+    monkeypatch.setenv("TERM", "xterm")
+    rt.enforce(table({"[1]": 1}), chars(LIST), ["x"] * 3, progress=progress)
+    shown = capsys.readouterr().err
+    assert "3/3" in shown if is_shown else shown == ""
+
+
+def test_a_bar_appears_while_the_work_goes_on(monkeypatch, capsys):
+    monkeypatch.setattr("grammarc_runtime.progress.QUIET_SECONDS", 0.01)
+    monkeypatch.setenv("TERM", "xterm")
+    shown = []
+
+    def wait_for_bar(index, result):
+        deadline = time.monotonic() + 30
+        while "/3" not in "".join(shown) and time.monotonic() < deadline:
+            time.sleep(0.01)
+            shown.append(capsys.readouterr().err)
+
+    rt.enforce(table({"[1]": 1}), chars(LIST), ["x"] * 3, progress=True, on_result=wait_for_bar)
+    assert "/3" in "".join(shown)
 
 
 @pytest.mark.parametrize("method", rt.METHODS)

@@ -16,7 +16,6 @@ from grammarc_runtime.energy.batches import Batch
 from grammarc_runtime.energy.objective import Guess, cross_entropy, energy_loss, inference_loss
 from grammarc_runtime.energy.settings import Settings
 from grammarc_runtime.energy.tagger import Parts
-from grammarc_runtime.training.batches import rate_schedule
 from grammarc_runtime.training.loop import Updater
 
 _MAX_NORM = 5.0  # the usual clipping for BLSTM taggers, whose loss is summed over a sentence's words
@@ -31,7 +30,7 @@ class Labelled(NamedTuple):
 
 def adam(module: nn.Module, rate: float, steps: int) -> Updater:
     optimizer = torch.optim.Adam(module.parameters(), rate, fused=True)
-    return Updater(optimizer, rate_schedule(optimizer, steps), _MAX_NORM)
+    return Updater.for_steps(optimizer, steps, _MAX_NORM)
 
 
 class Local:

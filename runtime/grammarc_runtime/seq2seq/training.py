@@ -19,7 +19,7 @@ from grammarc_runtime.backends.devices import usable_device
 from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.seq2seq.config import BOUNDARY, KIND, UNKNOWN, Config
 from grammarc_runtime.seq2seq.network import Seq2Seq
-from grammarc_runtime.training.batches import length_batches, rate_schedule
+from grammarc_runtime.training.batches import length_batches
 from grammarc_runtime.training.loop import Updater, fit
 
 Encoded = tuple[list[int], list[int]]  # source ids, and target ids up to the closing boundary
@@ -127,7 +127,7 @@ def _train_network(
     optimizer = torch.optim.Adam(
         net.parameters(), settings.rate, fused=net.output.weight.device.type in ("cpu", "cuda")
     )
-    updater = Updater(optimizer, rate_schedule(optimizer, steps), _MAX_NORM)
+    updater = Updater.for_steps(optimizer, steps, _MAX_NORM)
     total, symbols = 0.0, 0  # of the epoch so far
 
     def start_epoch() -> list[list[Encoded]]:

@@ -18,75 +18,75 @@ from torch import Tensor, nn
 
 from grammarc import InputError
 from grammarc_runtime.enforcing import default_batch_size
+from grammarc_runtime.progress import showing_progress
 from grammarc_runtime.teaching.checkpoint import Checkpoint
 from grammarc_runtime.teaching.settings import Settings
 from grammarc_runtime.teaching.teacher import Lesson, Teacher
-from grammarc_runtime.training.loop import check_finite
+from grammarc_runtime.training.loop import Updater, check_finite, fit
 
 SEARCH_BATCHES = 4
 """A round has the inputs for this many of `enforce`'s batches, so that the invalid ones fill a batch of their own."""
+_MAX_NORM = 1.0  # the usual clipping for fine-tuning
 
 OnStep = Callable[[int, int, float], object]
 
 
-class Step(NamedTuple):
+class PlannedStep(NamedTuple):
+    number: int  # from 0
     epoch: int
-    indices: list[int]
+    indices: list[int]  # of its records
     round: int  # the number of its round's first step
 
 
 class Course:
-    """A training loop calls `loss`, takes a step, and calls `after_step`, until `done` is the number of `steps`."""
+    """The steps that teach the records at `indices`, in an order that the seed decides."""
 
-    def __init__(
-        self,
-        teacher: Teacher,
-        indices: Sequence[int],
-        settings: Settings,
-        checkpoint: Checkpoint,
-        on_step: OnStep,
-    ) -> None:
-        self._teacher, self._checkpoint, self._on_step = teacher, checkpoint, on_step
+    def __init__(self, teacher: Teacher, indices: Sequence[int], settings: Settings, checkpoint: Checkpoint) -> None:
+        self._teacher, self._checkpoint = teacher, checkpoint
         self.steps = _plan(indices, settings, SEARCH_BATCHES * default_batch_size(teacher.policy.model))
-        self.done = 0
         self._lessons: dict[int, Lesson] = {}
-        self._last_loss = 0.0
 
-    def loss(self) -> Tensor:
-        step = self.steps[self.done]
-        if step.round == self.done:
+    def take_steps(self, optimizer: torch.optim.Optimizer, done: int, on_step: OnStep | None) -> None:
+        """Take the steps after the first `done`. Without `on_step`, a terminal shows the progress."""
+        total = len(self.steps)
+
+        def after_step(step: PlannedStep, loss: float) -> None:
+            taken = step.number + 1
+            if taken == total or self.steps[taken].round == taken:
+                self._check_weights(step)
+                self._checkpoint.save(taken)
+            advance(note=f"loss {loss:.4f}")
+            if on_step:
+                on_step(taken, total, loss)
+
+        student, updater = self._teacher.policy.model.module, Updater.for_steps(optimizer, total, _MAX_NORM, done)
+        with showing_progress("teaching", total, done, wanted=False if on_step else None) as advance:
+            fit(student, updater, lambda: self.steps[done:], self._loss, after_step=after_step)
+
+    def _loss(self, step: PlannedStep) -> Tensor:
+        if step.round == step.number:
             self._start_round(step)
-        loss = self._loss_on(step)
-        check_finite(loss, self.done + 1)
-        self._last_loss = loss.item()
-        return loss
-
-    def after_step(self) -> None:
-        step = self.steps[self.done]
-        self.done += 1
-        if self.done == len(self.steps) or self.steps[self.done].round == self.done:
-            self._check_weights(step)
-            self._checkpoint.save(self.done)
-        self._on_step(self.done, len(self.steps), self._last_loss)
+        return self._loss_on(step)
 
     @torch.no_grad()
-    def _check_weights(self, step: Step) -> None:
+    def _check_weights(self, step: PlannedStep) -> None:
         """Only weights that still work are saved. Huge ones may give a finite loss, and yet fail to decode."""
-        check_finite(self._loss_on(step), self.done)
+        check_finite(self._loss_on(step), step.number + 1)
         try:
             self._teacher.policy.greedy([self._teacher.records[step.indices[0]]])
         except InputError as error:
-            raise InputError(f"training diverged at step {self.done}: {error}; try a lower learning rate") from error
+            message = f"training diverged at step {step.number + 1}: {error}; try a lower learning rate"
+            raise InputError(message) from error
 
-    def _start_round(self, first: Step) -> None:
+    def _start_round(self, first: PlannedStep) -> None:
         end = bisect_right(self.steps, first.round, key=lambda step: step.round)
         indices = [index for step in self.steps[first.round : end] for index in step.indices]
         self._lessons = self._teacher.lessons(indices, first.epoch)
-        if not self._lessons and not self.done:
+        if not self._lessons and first.number == 0:
             cause = self._teacher.left_out[indices[0]]
             raise InputError(f"none of the {len(indices):,} inputs that were tried can be taught: {cause}")
 
-    def _loss_on(self, step: Step) -> Tensor:
+    def _loss_on(self, step: PlannedStep) -> Tensor:
         lessons = [self._lessons[index] for index in step.indices if index in self._lessons]
         wrong = [row for row, lesson in enumerate(lessons) if lesson.mistake is not None]
         policy, records = self._teacher.policy, [lesson.record for lesson in lessons]
@@ -99,11 +99,11 @@ class Course:
         return (nn.functional.softplus(mistakes - answers[wrong]).sum() - weights @ answers) / len(step.indices)
 
 
-def _plan(indices: Sequence[int], settings: Settings, round_size: int) -> list[Step]:
-    order, size, steps = random.Random(settings.seed), settings.batch_size, list[Step]()
+def _plan(indices: Sequence[int], settings: Settings, round_size: int) -> list[PlannedStep]:
+    order, size, steps = random.Random(settings.seed), settings.batch_size, list[PlannedStep]()
     for epoch in range(settings.epochs):
         shuffled = order.sample(indices, len(indices))
         for number, first in enumerate(range(0, len(shuffled), size)):
             steps_into_round = number % max(round_size // size, 1)
-            steps.append(Step(epoch, shuffled[first : first + size], len(steps) - steps_into_round))
+            steps.append(PlannedStep(len(steps), epoch, shuffled[first : first + size], len(steps) - steps_into_round))
     return steps

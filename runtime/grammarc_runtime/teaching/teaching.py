@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from tqdm.auto import tqdm
 
 from grammarc import GrammarcError, InputError
 from grammarc.per_record import Constraints
@@ -24,7 +23,6 @@ from grammarc_runtime.options import Record, as_inputs
 from grammarc_runtime.teaching.checkpoint import FILE, Checkpoint, job_digest
 from grammarc_runtime.teaching.course import Course, OnStep
 from grammarc_runtime.teaching.labels import labels_of, with_answer_as_target
-from grammarc_runtime.teaching.loops import take_steps
 from grammarc_runtime.teaching.settings import LORA_RATE, WHOLE_MODEL_RATE, Settings
 from grammarc_runtime.teaching.student import is_hugging_face, save_student, student_of, trainable
 from grammarc_runtime.teaching.teacher import Teacher
@@ -98,15 +96,13 @@ def _teach(teacher: Teacher, settings: Settings, folder: Path, job: str, on_step
     training, held_out = _split(teacher, settings)
     optimizer = torch.optim.Adam(trainable(student).values(), settings.rate)
     checkpoint = Checkpoint(storage.writable(folder), job, teacher, optimizer)
-    with _following(on_step) as follow:
-        course = Course(teacher, training, settings, checkpoint, follow)
-        course.done = resumed_at = checkpoint.restore()
-        try:
-            take_steps(course, student, optimizer)
-        except (GrammarcError, KeyboardInterrupt) as error:
-            if (folder / FILE).exists():
-                error.add_note(f"{folder} holds the last good checkpoint, which loads as a model and can be resumed")
-            raise
+    course, resumed_at = Course(teacher, training, settings, checkpoint), checkpoint.restore()
+    try:
+        course.take_steps(optimizer, resumed_at, on_step)
+    except (GrammarcError, KeyboardInterrupt) as error:
+        if (folder / FILE).exists():
+            error.add_note(f"{folder} holds the last good checkpoint, which loads as a model and can be resumed")
+        raise
     if resumed_at == len(course.steps):  # the earlier call may have been stopped between its two files
         save_student(student, folder)
     return Taught(
@@ -152,14 +148,3 @@ def _own_torch_state(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False), gradients_in_eval_mode():
         torch.default_generator.manual_seed(seed)
         yield
-
-
-@contextmanager
-def _following(on_step: OnStep | None) -> Iterator[OnStep]:
-    with tqdm(desc="teaching", leave=False, disable=True if on_step else None) as bar:  # None: unless on a terminal
-
-        def show(done: int, total: int, loss: float) -> None:
-            bar.total, bar.n = total, done
-            bar.set_postfix(loss=loss)
-
-        yield on_step or show

@@ -8,11 +8,13 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
-from torch.optim.lr_scheduler import LRScheduler
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 
 from grammarc import InputError
 
-Batch = TypeVar("Batch")
+T = TypeVar("T")
+
+_WARM_UP_PARTS = 20  # the rate rises for one such part of the steps, while Adam's estimates are still poor
 
 
 def check_finite(loss: Tensor, step: int) -> None:
@@ -27,6 +29,20 @@ class Updater:
         self.optimizer, self._schedule, self._max_norm = optimizer, schedule, max_norm
         self._weights = [weight for group in optimizer.param_groups for weight in group["params"]]
         self.steps = 0
+
+    @classmethod
+    def for_steps(cls, optimizer: Optimizer, total: int, max_norm: float, done: int = 0) -> Updater:
+        """An updater for a run of `total` steps, of which `done` were taken earlier.
+
+        The rate rises over the first twentieth of the steps, holds until half way, and then falls linearly to zero.
+        """
+
+        def factor(step: int) -> float:
+            return min((step + 1) / (total / _WARM_UP_PARTS), 1.0, 2 * (1 - step / total))
+
+        updater = cls(optimizer, LambdaLR(optimizer, lambda taken: factor(done + taken)), max_norm)
+        updater.steps = done
+        return updater
 
     def descend(self, loss: Tensor) -> None:
         """One step. A loss that is not finite is refused before it can reach the weights."""
@@ -43,11 +59,11 @@ class Updater:
 def fit(
     module: nn.Module,
     updater: Updater,
-    batches: Callable[[], Iterable[Batch]],
-    loss_of: Callable[[Batch], Tensor],
+    batches: Callable[[], Iterable[T]],
+    loss_of: Callable[[T], Tensor],
     *,
     epochs: int = 1,
-    after_step: Callable[[Batch, float], None] | None = None,
+    after_step: Callable[[T, float], None] | None = None,
     after_epoch: Callable[[], None] | None = None,
 ) -> None:
     """Take a step on each of `batches()`, for each epoch. `after_step` is given the batch and its loss.

@@ -91,19 +91,6 @@ def test_no_tokenizer_is_replaced_and_no_hub_name_is_hidden(tmp_path, monkeypatc
             rt.teach(rt.from_transformers(net, words), YES, INPUTS, folder, **QUICK)
 
 
-def test_the_callers_accelerator_keeps_its_settings(tmp_path):
-    from accelerate import Accelerator
-    from accelerate.state import AcceleratorState
-
-    AcceleratorState._reset_state(reset_partial_state=True)
-    accelerator = Accelerator(mixed_precision="bf16", cpu=True)
-    try:
-        rt.teach(rt.from_transformers(*tiny_transformer("t5")), YES, INPUTS[:1], tmp_path, **QUICK)
-        assert accelerator.mixed_precision == "bf16"
-    finally:
-        AcceleratorState._reset_state(reset_partial_state=True)
-
-
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_a_token_classifier_learns_to_tag_validly(tmp_path, dtype):
     saved(tmp_path / "base", *test_token_classifier.tiny("bert"))
