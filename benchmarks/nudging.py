@@ -24,12 +24,12 @@ import torch
 import grammarc_runtime as rt
 from benchmarks.accuracy.tasks import example_task
 from grammarc_runtime.decoders.decoder import TokenDecoder
-from grammarc_runtime.decoders.repairs import Repairs
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example
 from grammarc_runtime.nudging.gradient import slopes
 from grammarc_runtime.nudging.rules import NudgeRule
 from grammarc_runtime.nudging.step import Slope
+from grammarc_runtime.repairs import Repairs
 from grammarc_runtime.request import RequestReader
 
 MAX_STEPS = 15

@@ -12,7 +12,7 @@ from benchmarks.accuracy.baselines import Run
 from benchmarks.accuracy.trial import with_results
 from examples.snips.run import TASK as SNIPS
 from grammarc_runtime import Model
-from grammarc_runtime.backends.capabilities import is_small
+from grammarc_runtime.capabilities import is_small
 from grammarc_runtime.example import Example
 from grammarc_runtime.flaws import flaw_of
 from grammarc_runtime.methods import REGISTRY, without_data

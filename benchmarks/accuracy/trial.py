@@ -20,8 +20,6 @@ from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.finishing import complete
 from grammarc_runtime.methods.method import Method
-from grammarc_runtime.methods.session import Session
-from grammarc_runtime.nudging.nudger import Nudger
 
 PLAIN = "plain"
 
@@ -86,9 +84,9 @@ def _decoding_timed(plain: Arm) -> Iterator[None]:
 
 def _afresh(context: Context) -> Context:
     """Without what other arms have learnt of the examples, and with nothing reported."""
-    decoder, old = context.session.decoder, context.session.nudger
-    session = Session(decoder, old.runner, Nudger(old.runner, old.deltas, old.budget, old.nudges_start))
-    return replace(context, session=session, finish=lambda examples: None)
+    context.session.repairs._found.clear()
+    context.session.nudger._states.clear()
+    return replace(context, finish=lambda examples: None)
 
 
 def with_results(run: Run) -> Run:

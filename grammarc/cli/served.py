@@ -25,7 +25,7 @@ def server_options(
 ) -> dict[str, Any] | None:
     """The arguments of `from_server` that were given, or None if `model` is no URL. `local_only` has the values of
     the flags that mean nothing to a server."""
-    from grammarc_runtime.backends.server_connection import is_url
+    from grammarc_runtime.servers.connection import is_url
 
     if not is_url(model):
         for flag, value in {"--model-name": name, "--dialect": dialect, "--concurrency": concurrency}.items():

@@ -8,11 +8,10 @@ from functools import partial
 from typing import Any
 
 from grammarc import Citation, Constraint, GrammarcError, InputError
-from grammarc_runtime.backends.asking import AnswersQuestions, Question
-from grammarc_runtime.backends.capabilities import Backend
+from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.confidence import confidence_of
-from grammarc_runtime.decoders.runner import run_batches
-from grammarc_runtime.example import Clock, Example, Output, charge
+from grammarc_runtime.counts import DeferredCounts
+from grammarc_runtime.example import Clock, Example, Output, charge, run_batches
 from grammarc_runtime.failure import Failure, allows_alternatives
 from grammarc_runtime.flaws import flaw_of, problems_of
 from grammarc_runtime.methods.asking import finish_own_answer
@@ -21,15 +20,15 @@ from grammarc_runtime.methods.dialogues import Dialogue, run_dialogues
 from grammarc_runtime.methods.finishing import complete
 from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.searching import build_masks
-from grammarc_runtime.methods.session import Session
-from grammarc_runtime.nudging.soft import soften
 from grammarc_runtime.options import Record, returned_number
 from grammarc_runtime.outcomes import Outcomes
+from grammarc_runtime.questions import AnswersQuestions, Question
 from grammarc_runtime.request import Request, RequestReader, Sampling, Scorer
 from grammarc_runtime.result import Alternative, Result
+from grammarc_runtime.session import Session
 
 THIN_BATCH = 0.25
-"""Invalid outputs that are a smaller share of their batch wait for those of other batches."""
+"""If less than this share of a batch is invalid, those outputs wait to be handled with the ones of later batches."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +69,7 @@ class Call:
         else:  # no answer is final until the energy has had its half of the steps
             self._enforce(replace(context, max_steps=self.max_steps // 2, finish=lambda examples: None), examples)
             masks, _ = build_masks(self.session.runner, [example for example in examples if not example.failure])
-            soften(self.session.nudger, masks, self.soft, self.beams, self.max_steps)
+            self.session.engine.soften(masks, self.soft, self.max_steps)
         finish(examples)
 
     def _examples(self, records: Mapping[int, Record]) -> dict[Example, int]:
@@ -126,7 +125,7 @@ class Call:
         return not example.valid or self.method.doubts(example)
 
     def _failure(self, example: Example) -> Failure | None:
-        """A method that forces a valid output is asked only for that, whatever the model meant."""
+        """Why the example has no valid result. If the method forces a valid output, only its text is judged."""
         request, output = example.request, example.output
         flaw = flaw_of(request, Output(output.text) if self.method.always_valid and example.valid else output)
         if example.failure or flaw is None:
@@ -138,19 +137,19 @@ class Call:
     def _result(self, example: Example) -> Result:
         request, output, initial = example.request, example.output, example.initial.text
         text, recovery = output.text, example.recovery if output.method == "recover" else None
-        failure = self._failure(example)
+        failure, counts = self._failure(example), DeferredCounts(example)
         return Result(
             output=text,
             valid=failure is None,
             status=failure.status if failure else "ok",
-            g=request.g(text),
+            g=partial(counts.g, text),
             steps=example.steps,
             method=output.method,
             initial_output=initial,
-            initial_g=request.g(initial),
-            initial_broken=request.language.broken(initial) if request.g(initial) else (),
+            initial_g=partial(counts.g, initial),
+            initial_broken=partial(counts.broken, initial),
             over_length=self.session.decoder.too_long(example, output),
-            trace=tuple(example.trace),
+            trace=counts.trace,
             energy=None if self.soft is None else returned_number(self.soft(request.input, text), "soft"),
             unit=request.language.constraint.output_unit,
             fixes=recovery.fixes if recovery else (),

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from grammarc import Constraint, InputError
-from grammarc_runtime.backends.capabilities import Backend, GivesGradients, StepsTokens, can
 from grammarc_runtime.backends.model import Model, scores_agree
+from grammarc_runtime.capabilities import Backend, GivesGradients, StepsTokens, can
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.nudging.deltas import borrowed

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from numbers import Real
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from grammarc import Constraint, GrammarcError, InputError
 from grammarc.per_record import Constraints, check_constraints, constraint_for
-from grammarc_runtime.backends.capabilities import (
+from grammarc_runtime.call import Call
+from grammarc_runtime.capabilities import (
     CAPABILITIES,
     Backend,
     GeneratesText,
@@ -20,20 +21,21 @@ from grammarc_runtime.backends.capabilities import (
     can,
     is_small,
 )
-from grammarc_runtime.backends.model import Model
-from grammarc_runtime.call import Call
 from grammarc_runtime.methods import REGISTRY, find_method
 from grammarc_runtime.methods.method import Method
-from grammarc_runtime.methods.session import open_session
-from grammarc_runtime.nudging.soft import language_model_energy
 from grammarc_runtime.options import Record, as_inputs, whole_number
 from grammarc_runtime.outcomes import Outcome, Outcomes
 from grammarc_runtime.progress import showing_progress
 from grammarc_runtime.request import RequestReader, Scorer
 from grammarc_runtime.result import Result
 from grammarc_runtime.seeds import for_each, sampling_of
+from grammarc_runtime.session import open_session
+
+if TYPE_CHECKING:
+    from grammarc_runtime.backends.model import Model
 
 METHODS = tuple(REGISTRY)
+"""The names that `enforce` takes as its `method`."""
 
 SMALL_MODEL_BATCH, LARGE_MODEL_BATCH = 256, 16
 """Each example of a batch holds its own cache and delta, so a large model's batches are small."""
@@ -122,14 +124,15 @@ def enforce(  # type: ignore[misc]
     first = first_constraint(constraint, records)
     if first is None:
         return outcomes.collect(records, 1, partial(_fail_again, constraint))
-    if isinstance(soft, Model) and not callable(soft):
-        soft = language_model_energy(soft, first.input_unit, first.output_unit)
 
     wanted = False if progress is None and on_result else progress
     with (
-        showing_progress(method, len(records), wanted=wanted) as outcomes.count_one,
+        showing_progress(method, len(records), wanted=wanted) as advance,
         open_session(model, first, weights, beams, size, chosen.nudges_all) as session,
     ):
+        if soft is not None and not callable(soft):
+            soft = session.engine.energy_of(soft, first.input_unit, first.output_unit)
+        outcomes.count_one = advance
         call = Call(
             backend=model,
             session=session,
@@ -190,7 +193,7 @@ def _check_chat(model: Backend, system: object, template_options: object) -> Non
 
 
 def _check_soft(soft: object, method: Method) -> None:
-    if soft is not None and not (callable(soft) or isinstance(soft, Model)):
+    if soft is not None and not (callable(soft) or can(soft, GivesGradients)):
         raise InputError(f"soft must be a function of (input, output) or a model, not {soft!r}")
     if soft is not None and not method.takes_soft:
         names = " and ".join(repr(name) for name, other in REGISTRY.items() if other.takes_soft)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from grammarc import Recovery
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.replies import Piece, Reply
 from grammarc_runtime.request import Request
-from grammarc_runtime.result import Step
+
+T = TypeVar("T")
 
 
 class Output(NamedTuple):
+    """A text that may become an example's answer, with what is known of how it was made."""
+
     text: str
     tokens: tuple[int, ...] = ()
     """With the end token, unless the output was cut off. Empty under a back end that shows no tokens."""
@@ -39,7 +42,7 @@ class Output(NamedTuple):
 
     @property
     def score(self) -> float:
-        """To choose by. An output that was never scored comes last."""
+        """The log-probability, or −∞ if the output was never scored, so that it ranks last."""
         return -math.inf if self.log_probability is None else self.log_probability
 
 
@@ -56,6 +59,8 @@ class Clock:
 
 
 class Example:
+    """One input while `enforce` works on it: its request, the answer so far, and the time that it has used."""
+
     def __init__(self, request: Request, timeout: float = math.inf, clock: Clock | None = None) -> None:
         self.request = request
         self.clock = clock or Clock()
@@ -63,7 +68,7 @@ class Example:
         self.timed_out = False  # whether some work was cut short, or left out, for lack of time
         self.steps = 0  # weight steps taken
         self.initial = self.output = Output("")  # plain decoding's output, and the answer so far
-        self.trace: list[Step] = []
+        self.trace: list[tuple[int, str]] = []  # each output so far, after the number of weight steps that led to it
         self.alternatives: list[Output] | None = None  # valid outputs, best first, once a search has been made
         self.replies: list[Reply] = []  # of a back end that answers questions
         self.recovery: Recovery | None = None  # of plain decoding's output
@@ -71,7 +76,7 @@ class Example:
 
     @property
     def valid(self) -> bool:
-        return self.request.g(self.output.text) == 0
+        return self.request.accepts(self.output.text)
 
     @property
     def seconds_left(self) -> float:
@@ -79,11 +84,11 @@ class Example:
 
     @cached_property
     def random(self) -> np.random.Generator:
-        """Its own, so that its samples do not depend on the batch."""
+        """Each example has its own generator, so that its samples do not depend on the batch."""
         return np.random.default_rng(self.request.sampling and self.request.sampling.seed)
 
     def may_go_on(self, at_least: float = 0.0) -> bool:
-        """Ask before further work. Whatever its timeout, an example may take `at_least` so many seconds."""
+        """Whether there is time for more work; if not, `timed_out` is set. `at_least` raises a shorter timeout."""
         has_time = self.seconds < max(self.timeout, at_least)
         self.timed_out |= not has_time
         return has_time
@@ -93,13 +98,22 @@ class Example:
         if not self.trace:
             self.initial = output
         if not self.trace or output.text != self.output.text:
-            self.trace.append(Step(self.steps, output.text, self.request.g(output.text)))
+            self.trace.append((self.steps, output.text))
         self.output = output
 
 
 def charge(examples: Collection[Example]) -> None:
-    """These examples share the time since the last charge, as it was spent on them."""
+    """Divide the time since the last charge equally among these examples, on which it was spent."""
     if examples:
         share = next(iter(examples)).clock.lap() / len(examples)
         for example in examples:
             example.seconds += share
+
+
+def run_batches(batches: Iterable[list[Example]], work: Callable[[list[Example]], Sequence[T]]) -> dict[Example, T]:
+    """Do `work` on each batch, and charge each example its share of the time."""
+    results: dict[Example, T] = {}
+    for batch in batches:
+        results.update(zip(batch, work(batch), strict=True))
+        charge(batch)
+    return results

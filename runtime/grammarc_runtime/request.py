@@ -18,22 +18,28 @@ Scorer = Callable[[str, str], float]
 """A function of (input, output)."""
 
 FIRST_LENGTH, GROWTH, LAST_LENGTH = 256, 4, 16_384
-"""With no `max_length`, an answer has this many tokens at first, and so many times more while it deserves them. Each
-time it is written again, which adds at most a third to its cost."""
+"""With no `max_length`, an answer has FIRST_LENGTH tokens. While it is cut off on its way to being valid, it is written
+again with GROWTH times as many, up to LAST_LENGTH. Writing it again adds at most a third to its cost."""
 MASKED_WHITESPACE = 16
-"""The longest run in an answer that no mask brings to an end in time: enough to indent, and no loop of blank lines."""
+"""The default for the longest run of whitespace, under a mask that does not bound the output's length. It is enough to
+indent, and stops a model that loops on blank lines."""
 
 
 class Sampling(NamedTuple):
+    """How one example's output is to be sampled."""
+
     temperature: float
     """Above 0."""
     top_p: float
+    """Only the likeliest tokens whose probabilities sum to this are drawn."""
     seed: int
     """This example's own, below 2³¹."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Request:
+    """What a back end is asked for one input. `enforce` makes it, and a back end only reads it."""
+
     record: Mapping[str, Any]
     """Every field, as it was given. A lone text is the field `input`."""
     input: str
@@ -43,7 +49,7 @@ class Request:
     messages: Sequence[Message] = ()
     """What a chat model reads, with the system message and without the tools."""
     tools: Tools = ()
-    """OpenAI's definitions."""
+    """The tools that the model may call, defined in OpenAI's form."""
     template_options: Mapping[str, Any] = field(default_factory=dict)
     language: Language
     """The valid outputs."""
@@ -52,14 +58,14 @@ class Request:
     may_grow: bool = False
     """Whether the user has set no `max_length`, so that this one may be raised."""
     whitespace: int | None = None
-    """The longest run of it that a mask offers under a schema."""
+    """The longest run of whitespace that a mask offers under a schema."""
     sampling: Sampling | None = None
     """None asks for the likeliest output."""
     own_g: Scorer | None = None
     """The user's own count, which must be 0 too."""
     without_schema: Request | None = field(default=None, repr=False)
     """The request as the user made it, where `auto` has added the schema."""
-    _counts: dict[str, float] = field(default_factory=dict, repr=False)
+    _counts: dict[str, float | None] = field(default_factory=dict, repr=False)
 
     @property
     def many_calls(self) -> bool:
@@ -105,7 +111,7 @@ class Request:
         return self if text in self.prompt else replace(shown, without_schema=self)
 
     def with_more_room(self) -> Request | None:
-        """None where `max_length` is the user's, or at its limit."""
+        """The same request with a greater `max_length`; None if the user has set it, or it is at its limit."""
         may_grow = self.may_grow and self.max_length < LAST_LENGTH
         return replace(self, max_length=min(GROWTH * self.max_length, LAST_LENGTH)) if may_grow else None
 
@@ -113,14 +119,22 @@ class Request:
         prompt = as_plain_text(with_tools(messages, tools, self.many_calls))
         return replace(self, messages=messages, tools=tools, prompt=prompt)
 
+    def accepts(self, output: str) -> bool:
+        """Whether `output` is valid: the spec accepts it, and the user's own g is 0. This needs no search."""
+        return self.known_g(output) == 0
+
     def g(self, output: str) -> float:
         """How far `output` is from valid: by the user's own count, or where that is 0, by the spec's."""
-        if output not in self._counts:
-            self._counts[output] = self._own_count(output) or self.language.distance(output)
-        return self._counts[output]
+        count = self.known_g(output)
+        if count is None:
+            count = self._counts[output] = self.language.distance(output)
+        return count
 
-    def accepts(self, output: str) -> bool:
-        return self.language.accepts(output) and (self.own_g is None or self.g(output) == 0)
+    def known_g(self, output: str) -> float | None:
+        """g, or None if the output is invalid and only a search can tell by how much."""
+        if output not in self._counts:
+            self._counts[output] = self._own_count(output) or (0 if self.language.accepts(output) else None)
+        return self._counts[output]
 
     def is_nearly_valid(self, output: str) -> bool:
         """Whether the fewest edits keep at least half of `output`."""

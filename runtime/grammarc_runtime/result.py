@@ -5,12 +5,32 @@ from __future__ import annotations
 import html
 import json
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import grammarc
 from grammarc_runtime.failure import Status
 from grammarc_runtime.replies import Reply
+
+T = TypeVar("T")
+
+
+class _Deferred(Generic[T]):
+    """A field that may be given a function in place of its value. The first read of the field calls it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, result: object, value: T | Callable[[], T]) -> None:
+        vars(result)[self._name] = value
+
+    def __get__(self, result: object, owner: type | None = None) -> T:
+        if result is None:
+            raise AttributeError(self._name)  # this tells `dataclass` that the field has no default
+        if callable(value := vars(result)[self._name]):
+            value = vars(result)[self._name] = value()
+        return cast(T, value)
 
 
 class Step(NamedTuple):
@@ -23,7 +43,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Alternative:
-    """A further valid output."""
+    """A further valid output, with `log_probability` and `value` as in `Result`."""
 
     output: str
     log_probability: float | None = field(compare=False)
@@ -32,22 +52,31 @@ class Alternative:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """What `enforce` gives for one input. Check `valid` before you use `output` or `value`.
+
+    `g`, `initial_g`, `initial_broken` and `trace` are worked out when they are first read, since that takes a search.
+    """
+
     output: str
+    """The answer, or the model's nearest attempt if the result is not valid."""
     valid: bool
     """Whether `status` is "ok"."""
     status: Status = "ok"
-    g: float
+    """One of "ok", "no_answer", "conflict", "cut_off" and "invalid"."""
+    g: _Deferred[float] = _Deferred()
+    """How far `output` is from valid: the least cost of the edits that it needs, or the user's own count."""
     steps: int
     """Weight steps taken, whether or not the output came from them."""
     method: str
     """What produced the output: one of `METHODS`, where "none" is plain decoding; or "retry"."""
     initial_output: str
-    initial_g: float
-    initial_broken: tuple[str, ...]
+    """What plain decoding gave."""
+    initial_g: _Deferred[float] = _Deferred()
+    initial_broken: _Deferred[tuple[str, ...]] = _Deferred()
     """The `require` lines that the initial output broke."""
     over_length: bool
     """Whether the output takes more than `max_length` model tokens."""
-    trace: tuple[Step, ...] = field(repr=False)
+    trace: _Deferred[tuple[Step, ...]] = field(default=_Deferred(), repr=False)
     """Plain decoding's output, then each change of output, ending with the result."""
     energy: float | None = None
     """The output's energy under `soft`."""
@@ -75,9 +104,12 @@ class Result:
     replies: tuple[Reply, ...] = field(default=(), repr=False)
     """What came of each request to a served model, in order."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
     def to_dict(self) -> dict[str, Any]:
         """Every field, in the types that JSON has. `value` is left out where it is only the output's text."""
-        plain = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        plain = self.__getstate__()
         if self.energy is not None and math.isinf(self.energy):
             plain["energy"] = None
         if self.value == self.output:

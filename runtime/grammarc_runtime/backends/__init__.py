@@ -1,1 +1,1 @@
-"""Back ends: models, by what they can do. See `capabilities`."""
+"""Adapters that make a torch model a back end. `grammarc_runtime.capabilities` says what a back end can do."""

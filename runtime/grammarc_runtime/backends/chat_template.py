@@ -11,7 +11,7 @@ from jinja2 import TemplateError
 
 from grammarc import InputError
 from grammarc.chat import Message
-from grammarc_runtime.backends.call_formats import PROBE_ARGUMENTS, PROBE_NAME, CallFormat, as_answer, format_of
+from grammarc_runtime.call_formats import PROBE_ARGUMENTS, PROBE_NAME, CallFormat, as_answer, format_of
 from grammarc_runtime.options import first_line
 from grammarc_runtime.prompting import with_tools, without_system
 from grammarc_runtime.request import Request

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.request import Request
 
 _LEAST_TOLERANCE = 1e-3
@@ -94,7 +94,7 @@ def gradients_in_eval_mode() -> Iterator[None]:
         torch.backends.cudnn.enabled = was_on
 
 
-def pad_rows(rows: Sequence[Sequence[int]], pad: int, device: torch.device) -> Tensor:
+def pad_rows(rows: Sequence[Sequence[int]], pad: int, device: torch.device | str) -> Tensor:
     """`rows` as one right-padded tensor, at least one column wide."""
     width = max([1, *map(len, rows)])
     return torch.tensor([[*row, *[pad] * (width - len(row))] for row in rows], dtype=torch.long, device=device)

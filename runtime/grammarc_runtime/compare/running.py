@@ -11,7 +11,7 @@ from typing import Any
 
 from grammarc import GrammarcError, InputError
 from grammarc.per_record import Constraints, constraint_for
-from grammarc_runtime.backends.capabilities import Backend
+from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.compare.metrics import Metric, named_metric
 from grammarc_runtime.compare.scoring import Outcome, Row, summarize
 from grammarc_runtime.compare.table import as_text

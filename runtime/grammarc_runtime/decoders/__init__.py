@@ -1,1 +1,1 @@
-"""Decoding and scoring, plain or masked, under each example's own weights."""
+"""Decoding and scoring token by token, with or without a mask."""

@@ -10,7 +10,8 @@ from grammarc import Matcher
 from grammarc_runtime.decoders.cursor import Cursor, finite
 from grammarc_runtime.decoders.next_tokens import NextTokens
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.decoders.search import Beam, Hypothesis, Search
+from grammarc_runtime.decoders.search import Hypothesis, Search
+from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example, charge
 
 FIRST_TOKENS = 32

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from grammarc import InputError
-from grammarc_runtime.backends.capabilities import StepsTokens
+from grammarc_runtime.capabilities import StepsTokens
 
 LOGITS_AT_ONCE = 4_000_000
 """Teacher forcing reads this many logits (16 MB) at a time, or one position of every row."""

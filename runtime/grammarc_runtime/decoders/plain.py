@@ -8,7 +8,7 @@ from grammarc_runtime.decoders.beam import beam_search
 from grammarc_runtime.decoders.cursor import Cursor
 from grammarc_runtime.decoders.greedy import Tokens, greedy
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.decoders.search import Beam
+from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example
 
 LEAST_SECONDS = 0.25

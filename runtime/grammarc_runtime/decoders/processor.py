@@ -11,7 +11,7 @@ from torch import Tensor
 
 from grammarc import InputError, Matcher
 from grammarc.per_record import Constraints, check_constraints, constraint_for
-from grammarc_runtime.backends.capabilities import StepsTokens
+from grammarc_runtime.capabilities import StepsTokens
 from grammarc_runtime.options import as_inputs, whole_number
 
 _BITS = torch.from_numpy(np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")).bool()

@@ -10,13 +10,13 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
-from grammarc_runtime.backends.call_formats import with_calls_joined
-from grammarc_runtime.backends.capabilities import StepsTokens
 from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.call_formats import with_calls_joined
+from grammarc_runtime.capabilities import StepsTokens
 from grammarc_runtime.decoders.cursor import Cursor
-from grammarc_runtime.example import Example, Output, charge
+from grammarc_runtime.example import Example, Output, run_batches
 from grammarc_runtime.replies import Piece
 
 PADDING_TOKENS = 32
@@ -138,12 +138,3 @@ class Runner:
         reads = targets.roll(1, dims=1).masked_fill(~real, pad)
         reads[:, 0] = bos
         return reads, targets, real
-
-
-def run_batches(batches: Iterable[list[Example]], work: Callable[[list[Example]], Sequence[T]]) -> dict[Example, T]:
-    """Do `work` on each batch, and charge each example its share of the time."""
-    results: dict[Example, T] = {}
-    for batch in batches:
-        results.update(zip(batch, work(batch), strict=True))
-        charge(batch)
-    return results

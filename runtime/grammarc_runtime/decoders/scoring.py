@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
 import torch
@@ -11,15 +11,13 @@ import torch
 import grammarc
 from grammarc_runtime.decoders.cursor import Cursor, finite
 from grammarc_runtime.decoders.runner import Runner
+from grammarc_runtime.decoding import Suggest
 from grammarc_runtime.example import Example, Output
 
 SUGGESTIONS = 8
 """Tokens that the model offers for each position where the spec leaves the symbol open."""
 SCORED_PER_EXAMPLE = 2
 """Outputs are scored this many times the batch size at once: the rows of a nudging step, so no more memory."""
-
-Suggest = Callable[[int], list[str]]
-"""From the position of a symbol in an output to what the model would write there, best first."""
 
 
 def forced_scores(runner: Runner, start: Cursor, rows: Sequence[Sequence[int]]) -> list[list[float]]:

@@ -18,29 +18,18 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
 from grammarc import Matcher
 from grammarc_runtime.decoders.cursor import IMPOSSIBLE
 from grammarc_runtime.decoders.runner import Runner
+from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example, Output
 
 ANY_POSSIBLE = -IMPOSSIBLE / 2
 """A margin, in nats, that takes in every output but those that the model rules out."""
-
-
-class Beam(NamedTuple):
-    """How to search."""
-
-    width: int
-    wanted: int = 1
-    """Outputs with distinct texts."""
-    rate: Callable[[Example], float] = lambda example: 0.0
-    """The nats that each byte still to come is expected to cost."""
-    spread: float = math.inf
-    """A prefix whose priority is this far behind the best one's is dropped, even if there is room for it."""
 
 
 class Hypothesis(NamedTuple):

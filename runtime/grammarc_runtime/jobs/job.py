@@ -13,11 +13,11 @@ from grammarc.per_record import FromField
 T = TypeVar("T")
 
 Fields = Mapping[str, Any]
-Outcome = dict[str, Any]
-"""A result's fields, or else `error`, with `unanswered` if it may pass."""
+ResultFields = dict[str, Any]
+"""A result's fields, or else `error`. `unanswered` marks a server's failure that is worth another try."""
 Chunk = list[tuple[T, Fields | None]]
 """Records, each with a tag that comes back beside its outcome. None holds the place of an unreadable record."""
-Emit = Callable[[T, Outcome | None], None]
+Emit = Callable[[T, ResultFields | None], None]
 
 _CHUNK_SIZE = 64  # a few batches of a large model, and little work to lose if a worker dies
 _ROUNDS = 8  # of a server's requests in a chunk, since it idles while the last of them end
@@ -25,7 +25,7 @@ _ROUNDS = 8  # of a server's requests in a chunk, since it idles while the last 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """Everything but the data. It pickles, and names the model without holding it."""
+    """All that a run needs besides its data. It names the model without holding it, so it can be sent to a worker."""
 
     constraint: Constraint | FromField
     model: str
@@ -42,6 +42,7 @@ class Job:
 
 
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Yield `items` in lists of `size`, of which the last may be shorter."""
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
         yield chunk

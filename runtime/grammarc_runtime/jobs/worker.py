@@ -7,34 +7,35 @@ from dataclasses import replace
 from typing import Any
 
 from grammarc import GrammarcError
-from grammarc_runtime.backends.capabilities import Backend
-from grammarc_runtime.backends.server import from_server
+from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.jobs.functions import is_reference, resolve
-from grammarc_runtime.jobs.job import Chunk, Emit, Fields, Job, Outcome, T
-from grammarc_runtime.loading import from_pretrained
+from grammarc_runtime.jobs.job import Chunk, Emit, Fields, Job, ResultFields, T
+from grammarc_runtime.outcomes import Outcome
 from grammarc_runtime.replies import ServerError
-from grammarc_runtime.result import Result
+from grammarc_runtime.servers.server import from_server
 
 
 class Worker:
+    """Loads the model of `job`, and runs chunks on it. It raises `InputError` for a bad model or option."""
+
     def __init__(self, job: Job) -> None:
         self.job = job
         self.options = dict(job.options)
         if g := self.options.get("g"):
             self.options["g"] = resolve(g)
         if soft := self.options.get("soft"):
-            self.options["soft"] = resolve(soft) if is_reference(soft) else from_pretrained(soft, device=job.device)
+            self.options["soft"] = resolve(soft) if is_reference(soft) else _local_model(soft, job.device)
         self.model: Backend
         if job.server is None:
-            self.model = from_pretrained(job.model, device=job.device, dtype=job.dtype)
+            self.model = _local_model(job.model, job.device, job.dtype)
         else:
             self.model = server = from_server(job.model, **job.server)
             self.job = replace(job, server={**job.server, "model": server.model, "dialect": server.dialect})
         self.enforce([])  # a bad option fails the job now, not each record later
 
     def enforce(self, examples: Sequence[Fields], **more: Any) -> list[Any]:
-        """For a model that reads a file, a lone `input` is its path."""
+        """Call `enforce` with the job's options. If the model reads a sound or an image, `input` may hold its path."""
         job, field = self.job, self.model.input_field
         examples = [example if field == "input" else {field: example.get("input"), **example} for example in examples]
         return enforce(self.model, job.constraint, examples, batch_size=job.batch_size, **self.options, **more)
@@ -47,7 +48,7 @@ class Worker:
     def _run_chunk(self, chunk: Chunk[T], emit: Emit[T]) -> None:
         examples = {position: example for position, (_, example) in enumerate(chunk) if example is not None}
         positions = list(examples)
-        known: dict[int, Outcome | None] = {
+        known: dict[int, ResultFields | None] = {
             position: None for position in range(len(chunk)) if position not in examples
         }
         emitted = 0
@@ -59,14 +60,23 @@ class Worker:
                 emitted += 1
 
         def finished(index: int, result: Any) -> None:
-            known[positions[index]] = _as_outcome(result)
+            known[positions[index]] = _as_fields(result)
             flush()
 
         flush()
         self.enforce(list(examples.values()), errors="return", on_result=finished)
 
 
-def _as_outcome(result: Result | GrammarcError) -> Outcome:
-    if isinstance(result, ServerError) and result.may_pass:
-        return {"error": str(result), "unanswered": True}
-    return {"error": str(result)} if isinstance(result, GrammarcError) else result.to_dict()
+def _local_model(name: str, device: str | None, dtype: str | None = None) -> Backend:
+    from grammarc_runtime.loading import from_pretrained  # a job on a server needs no torch
+
+    return from_pretrained(name, device=device, dtype=dtype)
+
+
+def _as_fields(outcome: Outcome) -> ResultFields:
+    if isinstance(outcome, ServerError) and outcome.may_pass:
+        return {"error": str(outcome), "unanswered": True}
+    try:
+        return {"error": str(outcome)} if isinstance(outcome, GrammarcError) else outcome.to_dict()
+    except GrammarcError as error:  # counting g may reach a limit, which fails only this record
+        return {"error": str(error)}

@@ -15,17 +15,17 @@ from torch import Tensor
 import grammarc
 from grammarc import InputError
 from grammarc.per_record import Constraints, check_constraints
-from grammarc_runtime.backends.capabilities import GivesGradients
 from grammarc_runtime.backends.model import pad_rows
 from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.enforcing import default_batch_size
 from grammarc_runtime.example import Example
 from grammarc_runtime.losses.base import check_list, widened
-from grammarc_runtime.methods.session import open_session
 from grammarc_runtime.options import Record, as_inputs, whole_number
 from grammarc_runtime.request import Request, RequestReader, Sampling
 from grammarc_runtime.seeds import SEEDS, for_each
+from grammarc_runtime.session import open_session
 
 
 def check_trainable(model: object) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from grammarc import InputError
 from grammarc.per_record import Constraints
-from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses.base import ConstraintLoss, Reduction
 from grammarc_runtime.losses.policy import Policy
@@ -54,9 +54,8 @@ class RepairLoss(ConstraintLoss):
         options: dict[str, Any] = {"prompt": self.prompt, "max_length": self.max_length, **self._chat}
         policy, records = Policy(model, self.constraint, **options), as_inputs(inputs)
         results = enforce(model, self.constraint, records, self.method, progress=False, **options)
-        rows = [
-            row for row, result in enumerate(results) if result.valid and (result.initial_g or not self.only_invalid)
-        ]
+        skipped = [self.only_invalid and result.output == result.initial_output for result in results]
+        rows = [row for row, result in enumerate(results) if result.valid and not skipped[row]]
         scores = policy.log_probs([records[row] for row in rows], [results[row].output for row in rows])
         index = torch.tensor(rows, dtype=torch.long, device=scores.device)
         weights = (weight for weight in model.module.parameters() if weight.is_floating_point())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from grammarc import InputError
-from grammarc_runtime.backends.capabilities import Backend
+from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.methods import auto, guided, mask, none, nudge, paper, recover, repair
 from grammarc_runtime.methods.method import Method
 

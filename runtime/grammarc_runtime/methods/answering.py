@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from grammarc import GrammarcError, InputError, Matcher
-from grammarc_runtime.backends.asking import Mask, Question
-from grammarc_runtime.decoders.runner import run_batches
-from grammarc_runtime.decoders.search import Beam
-from grammarc_runtime.example import Example, Output
+from grammarc_runtime.decoding import Beam
+from grammarc_runtime.example import Example, Output, run_batches
 from grammarc_runtime.methods.context import Context
-from grammarc_runtime.methods.searching import guided_beam, search_masked
+from grammarc_runtime.methods.searching import guided_beam
+from grammarc_runtime.questions import Mask, Question
 
 
 class BatchAnswerer:
@@ -61,7 +60,7 @@ class BatchAnswerer:
         context, found = self._context, dict[Example, Output | Exception]()
         for is_json, beam in ((True, Beam(context.beams)), (False, guided_beam(context))):
             matchers = {it: own for it, (mask, own) in masks.items() if mask.language.constraint.is_json == is_json}
-            for example, search in (search_masked(context.session, matchers, beam) if matchers else {}).items():
+            for example, search in (context.session.engine.search(matchers, beam) if matchers else {}).items():
                 outputs = search.outputs("mask") if search else []
                 found[example] = outputs[0] if outputs else InputError("the search under the mask found no output")
         ways_out = {

@@ -11,13 +11,14 @@ from functools import cache
 
 import grammarc
 from grammarc import GrammarcError, Language, LimitError
-from grammarc_runtime.backends.asking import AnswersQuestions, Grammar, Mask, Question
-from grammarc_runtime.backends.capabilities import StepsTokens, can
+from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.meaning.corrections import WAY_OUT, confirmations, takes_way_out, yes_or_no
 from grammarc_runtime.meaning.length import deserves_more_room
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
+from grammarc_runtime.questions import AnswersQuestions, Mask, Question
+from grammarc_runtime.questions import ExportedSpec as Grammar
 from grammarc_runtime.replies import ServerError
 from grammarc_runtime.request import Request
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from grammarc_runtime.backends.capabilities import Backend
+from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.example import Example, Output, charge
-from grammarc_runtime.methods.session import Session
+from grammarc_runtime.session import Session
 
 
 @dataclass(frozen=True)

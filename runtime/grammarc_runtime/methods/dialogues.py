@@ -14,10 +14,10 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from queue import SimpleQueue
 from typing import TypeAlias, TypeVar
 
-from grammarc_runtime.backends.asking import AnswersQuestions, Question
 from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.methods.answering import BatchAnswerer
 from grammarc_runtime.methods.context import Context
+from grammarc_runtime.questions import AnswersQuestions, Question
 from grammarc_runtime.replies import Answer, Reply, ServerError
 
 T = TypeVar("T")

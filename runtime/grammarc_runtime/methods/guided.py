@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from grammarc_runtime.backends.capabilities import StepsTokens
+from grammarc_runtime.capabilities import StepsTokens
 from grammarc_runtime.example import Example
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.method import Method

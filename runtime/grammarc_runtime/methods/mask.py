@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from grammarc import InputError
-from grammarc_runtime.backends.asking import Mask
-from grammarc_runtime.backends.capabilities import StepsTokens
-from grammarc_runtime.decoders.search import Beam
+from grammarc_runtime.capabilities import StepsTokens
+from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.methods.asking import ask_masked
 from grammarc_runtime.methods.context import Context
@@ -15,6 +14,7 @@ from grammarc_runtime.methods.dialogues import Dialogue
 from grammarc_runtime.methods.method import Method
 from grammarc_runtime.methods.recover import recovered
 from grammarc_runtime.methods.searching import answer_by_search
+from grammarc_runtime.questions import Mask
 
 
 def decode_masked(context: Context, examples: Sequence[Example]) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from grammarc_runtime.backends.asking import AnswersQuestions
-from grammarc_runtime.backends.capabilities import CAPABILITIES, Backend, can
+from grammarc_runtime.capabilities import CAPABILITIES, Backend, can
 from grammarc_runtime.example import Example
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Dialogue
+from grammarc_runtime.questions import AnswersQuestions
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.example import Example
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.method import Method
-from grammarc_runtime.nudging.loop import nudge
-from grammarc_runtime.nudging.rules import NudgeRule
 
 
 def nudge_until_valid(context: Context, examples: Sequence[Example]) -> None:
-    session = context.session
-    rule = NudgeRule(session.runner, session.repairs)
-    nudge(session.nudger, examples, rule, context.beams, context.max_steps, context.finish)
+    context.session.engine.nudge(examples, context.session.repairs, context.max_steps, context.finish)
 
 
 METHOD = Method("nudge", nudge_until_valid, needs=(GivesGradients,), takes_soft=True)

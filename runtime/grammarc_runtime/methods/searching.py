@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from grammarc import InputError, Matcher
-from grammarc_runtime.backends.tagger import Tagger
-from grammarc_runtime.decoders.beam import beam_search
-from grammarc_runtime.decoders.runner import Runner, run_batches
-from grammarc_runtime.decoders.search import Beam, Search
-from grammarc_runtime.decoders.tags import likeliest_tags
+from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.meaning.length import is_looping
 from grammarc_runtime.methods.context import Context
-from grammarc_runtime.methods.session import Session
+from grammarc_runtime.session import Session
 
-ROWS_PER_EXAMPLE = 16
-"""A search has at most this many rows times the batch size, so a wider beam takes fewer examples at once."""
+if TYPE_CHECKING:
+    from grammarc_runtime.decoders.runner import Runner
+    from grammarc_runtime.decoders.search import Search
+
 WIDTH = 10
-"""Of the guided beam. One of 5 is about a point less accurate, and little faster."""
+"""The width of the guided beam. A width of 5 is about a point less accurate, and little faster."""
 SPREAD = 8.0
-"""In nats. Where the model is sure, as in most of a JSON answer, this leaves few rows, and costs no accuracy."""
+"""The guided beam drops a prefix that is this many nats behind the best. Where the model is sure, as in most of a JSON
+answer, that leaves few rows and costs no accuracy."""
 USUAL_NATS_PER_BYTE, USUAL_BYTES = 0.2, 16
 """A very short output says little about the model, so it is averaged with this much of a typical one."""
 
@@ -61,10 +61,8 @@ def answer_by_search(context: Context, examples: Sequence[Example], beam: Beam, 
 
 def settle_tags(context: Context, examples: Sequence[Example]) -> Sequence[Example]:
     """Finish a tagger's examples with their likeliest valid tags; return the examples that remain."""
-    if not isinstance(context.backend, Tagger) or any(example.request.sampling for example in examples):
-        return examples
-    runner, tags = context.session.runner, context.backend.tags
-    return context.settle(examples, runner.each(examples, lambda batch: likeliest_tags(runner, batch, tags)))
+    tagged = context.session.engine.likeliest_tags(examples)
+    return examples if tagged is None else context.settle(examples, tagged)
 
 
 def build_masks(
@@ -94,29 +92,21 @@ def _mask(runner: Runner, example: Example) -> Matcher:
     return _mask(runner, example)
 
 
-def search_masked(session: Session, masks: Mapping[Example, Matcher], beam: Beam) -> dict[Example, Search | None]:
-    """Each example's search, as far as its time allows; None if it has no time at all."""
-    runner = session.runner
-
-    def search(batch: list[Example]) -> list[Search]:
-        return beam_search(runner, batch, runner.open(batch), beam, [masks[example] for example in batch])
-
-    size = min(runner.batch_size, max(1, ROWS_PER_EXAMPLE * runner.batch_size // beam.width))
-    return {**dict.fromkeys(masks), **run_batches(runner.batches(filter(Example.may_go_on, masks), size), search)}
-
-
 def best_masked(session: Session, masks: Mapping[Example, Matcher], beam: Beam, method: str) -> dict[Example, Output]:
     """Each example's best valid output. All that are found become its `alternatives`."""
     best = {}
-    for example, search in search_masked(session, masks, beam).items():
+    for example, search in session.engine.search(masks, beam).items():
         example.alternatives = search.outputs(method) if search else []
         accepted = [output for output in example.alternatives if example.request.accepts(output.text)]  # by own g too
-        best[example] = (accepted or example.alternatives or [_in_haste(session, example, search)])[0]
+        best[example] = (accepted or example.alternatives or [_without_model(session, example, search)])[0]
     return best
 
 
-def _in_haste(session: Session, example: Example, search: Search | None) -> Output:
-    """Without the model: its best prefix with the shortest ending, or its output repaired, whichever adds less."""
+def _without_model(session: Session, example: Example, search: Search | None) -> Output:
+    """Make a valid output when time has run out, without the model.
+
+    It is the search's best prefix with the shortest ending, or the repair of the present output, whichever adds less.
+    """
     language, present = example.request.language, example.output.text
     text = session.runner.vocabulary.decode(search.live[0].tokens).rstrip("\ufffd") if search else ""
     prefix = language.prefix().extend(text)

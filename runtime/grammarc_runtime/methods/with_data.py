@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from grammarc import GrammarcError, Language
-from grammarc_runtime.backends.asking import Mask, Question
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
@@ -24,6 +23,7 @@ from grammarc_runtime.methods.asking import ask, ask_masked, confirms, prefers_w
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
 from grammarc_runtime.methods.recover import recovered
+from grammarc_runtime.questions import Mask, Question
 
 _Step = Callable[[], Asking[Output | None]]
 _WORDS_OF_AN_ANSWER = 8

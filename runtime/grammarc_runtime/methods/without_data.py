@@ -6,9 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from grammarc import Matcher
-from grammarc_runtime.backends.asking import Mask, Question
-from grammarc_runtime.backends.capabilities import GivesGradients, StepsTokens, can, is_small
-from grammarc_runtime.decoders.spacing import respaced
+from grammarc_runtime.capabilities import GivesGradients, StepsTokens, can, is_small
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of
@@ -29,9 +27,9 @@ from grammarc_runtime.methods.finishing import score_answers
 from grammarc_runtime.methods.recover import recovered
 from grammarc_runtime.methods.repair import repair
 from grammarc_runtime.methods.searching import best_masked, build_masks, guided_beam, settle_tags
-from grammarc_runtime.methods.session import Session
-from grammarc_runtime.nudging.loop import nudge
-from grammarc_runtime.nudging.rules import NudgeRule
+from grammarc_runtime.methods.spacing import respaced
+from grammarc_runtime.questions import Mask, Question
+from grammarc_runtime.session import Session
 
 MOST_STEPS = 15
 """A valid output is in hand already, so nudging gets its free steps and a few steered ones."""
@@ -186,7 +184,6 @@ def _let_repairs_compete(session: Session, found: dict[Example, Output], example
 
 def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
     """Nudge, and go back to what the search found where the nudged output is invalid or less likely."""
-    session = context.session
 
     def choose(ended: Sequence[Example]) -> None:
         score_answers(context, [example for example in ended if example.valid])
@@ -197,5 +194,4 @@ def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
                 example.move_to(other)
         context.finish(ended)
 
-    rule = NudgeRule(session.runner, session.repairs)
-    nudge(session.nudger, list(found), rule, context.beams, min(context.max_steps, MOST_STEPS), choose)
+    context.session.engine.nudge(list(found), context.session.repairs, min(context.max_steps, MOST_STEPS), choose)

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from grammarc_runtime.decoders.cursor import Cursor
-from grammarc_runtime.decoders.runner import Runner, run_batches
-from grammarc_runtime.example import Example
+from grammarc_runtime.decoders.runner import Runner
+from grammarc_runtime.example import Example, run_batches
 from grammarc_runtime.nudging.deltas import Deltas
 from grammarc_runtime.nudging.memory import Budget
 

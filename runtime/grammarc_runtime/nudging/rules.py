@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import grammarc
-from grammarc_runtime.decoders.repairs import Repairs
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.nudging.gradient import Objective
 from grammarc_runtime.nudging.step import Slope
+from grammarc_runtime.repairs import Repairs
 
 PAPER_RATE = 0.05
 """As published."""

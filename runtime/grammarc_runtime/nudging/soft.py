@@ -14,7 +14,7 @@ from grammarc_runtime.backends.model import Model
 from grammarc_runtime.decoders.beam import beam_search
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoders.scoring import forced_scores
-from grammarc_runtime.decoders.search import Beam
+from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.nudging.deltas import borrowed
 from grammarc_runtime.nudging.gradient import Objective

@@ -7,8 +7,7 @@ from collections.abc import Callable, Mapping
 from statistics import fmean
 from typing import NamedTuple
 
-from grammarc_runtime.decoders.runner import run_batches
-from grammarc_runtime.example import Example
+from grammarc_runtime.example import Example, run_batches
 from grammarc_runtime.nudging.gradient import Objective, gradients
 from grammarc_runtime.nudging.nudger import Nudger
 

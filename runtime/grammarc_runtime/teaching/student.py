@@ -14,7 +14,7 @@ from torch import nn
 
 from grammarc import InputError
 from grammarc_runtime import storage
-from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.energy import EnergyTagger
 from grammarc_runtime.seq2seq.model import LstmModel
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from grammarc import GrammarcError, InputError
 from grammarc.per_record import Constraints
-from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses import Policy
 from grammarc_runtime.methods import REGISTRY

@@ -16,8 +16,8 @@ import torch
 from grammarc import GrammarcError, InputError
 from grammarc.per_record import Constraints
 from grammarc_runtime import storage
-from grammarc_runtime.backends.capabilities import GivesGradients
 from grammarc_runtime.backends.model import gradients_in_eval_mode
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.losses.policy import check_trainable
 from grammarc_runtime.options import Record, as_inputs
 from grammarc_runtime.teaching.checkpoint import FILE, Checkpoint, job_digest

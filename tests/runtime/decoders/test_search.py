@@ -13,7 +13,7 @@ import grammarc_runtime as rt
 from grammarc_runtime.decoders import beam as beam_module
 from grammarc_runtime.decoders.beam import beam_search
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.decoders.search import Beam
+from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example
 from grammarc_runtime.nudging.deltas import borrowed
 from grammarc_runtime.request import RequestReader

@@ -7,7 +7,7 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.backends.asking import Grammar, Question
+from grammarc_runtime.questions import ExportedSpec, Question
 from grammarc_runtime.request import RequestReader
 from tests.cli.harness import ROOT, cli
 
@@ -67,7 +67,7 @@ TASKS = {
 def test_the_server_obeys_the_exported_grammar(model, task):
     constraint, record = TASKS[task]
     request = RequestReader(constraint, "input", None, 48).read(record)
-    grammar = Grammar("gbnf", request.language.export(exact=False, whitespace=1))
+    grammar = ExportedSpec("gbnf", request.language.export(exact=False, whitespace=1))
     reply = model.answer(Question(request, grammar=grammar)).reply
     prefix = request.language.prefix().extend(reply.output)
     assert prefix and (prefix.valid or reply.cut_off), reply

@@ -8,7 +8,7 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.backends.server_connection import is_openai
+from grammarc_runtime.servers.connection import is_openai
 from tests.runtime.servers.scripted import Raw, Scripted, completion, in_turn
 from tests.runtime.servers.test_dialogue import ADA, ASKED, PERSON, PROSE, SCHEMA, SPAN, enforce, ways
 

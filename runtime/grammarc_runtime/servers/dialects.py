@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from grammarc_runtime.backends.server_connection import Connection
+from grammarc_runtime.servers.connection import Connection
 
 Fields = dict[str, Any]
 

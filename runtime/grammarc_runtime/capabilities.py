@@ -8,19 +8,23 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-import torch
-from torch import Tensor, nn
+from typing import TYPE_CHECKING, Any
 
 from grammarc import InputError
-from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.request import Request
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor, nn
+
+    from grammarc_runtime.backends.vocabulary import Vocabulary
 
 
 class Backend:
+    """What every back end tells `enforce` about itself."""
+
     input_field = "input"
-    """The field that every record must have. Under another, such as "audio", the text in `input` is optional."""
+    """The field that every record must have. If it is another, such as "audio", then `input` is optional."""
     samples = False
     """Whether it honours `Request.sampling`. The decoders do that for whatever steps token by token."""
 
@@ -35,35 +39,45 @@ class Backend:
         return False
 
     def check_template_options(self, options: Mapping[str, Any]) -> None:
-        """Raises unless it honours these, which reach it as `Request.template_options`."""
+        """Raise `InputError` unless the back end honours `options`, which reach it as `Request.template_options`."""
         if options:
             raise InputError(f"template_options needs a model with a chat template, which {type(self).__name__} lacks")
 
 
 class GeneratesText(Backend, ABC):
+    """Subclass this for a model that only takes text and gives text, and write `generate_text`. It needs no torch."""
+
     @property
     def is_chat(self) -> bool:
         return True
 
     @abstractmethod
     def generate_text(self, requests: Sequence[Request]) -> Sequence[str]:
-        """An output for each request."""
+        """Return one output for each request, in order, each of at most `request.max_length` tokens."""
 
 
 class ScoresText(Backend, ABC):
+    """Subclass this beside `GeneratesText` if the model can score a text. Its scores choose among tied repairs."""
+
     @abstractmethod
     def score_text(self, request: Request, outputs: Sequence[str]) -> Sequence[float]:
-        """The log-probability of each output."""
+        """Return the log-probability of each of `outputs` as the answer to `request`."""
 
 
 class StepsTokens(Backend, ABC):
+    """Subclass this for a model that gives logits but no gradients. It can then be masked and searched.
+
+    Write `encode_request`, `vocabulary`, `start` and `advance`. A row's logits must not depend on the other rows.
+    """
+
     samples = True
     forces_stop = False
     """Whether the model's own `generate` makes the last of its new tokens a stop."""
 
     @property
-    def device(self) -> torch.device:
-        return torch.device("cpu")
+    def device(self) -> torch.device | str:
+        """Where `advance` expects its tokens."""
+        return "cpu"
 
     @property
     def reads_in_parallel(self) -> bool:
@@ -72,7 +86,10 @@ class StepsTokens(Backend, ABC):
 
     @abstractmethod
     def encode_request(self, request: Request) -> Any:
-        """One source, in the form that `start` takes. Where sources have a `len`, like ones share a batch."""
+        """Return what the model reads, its *source*, in the form that `start` takes. Raise `InputError` to refuse it.
+
+        If sources have a `len`, those of similar length share a batch.
+        """
 
     @abstractmethod
     def vocabulary(self, unit: str) -> Vocabulary:
@@ -83,7 +100,7 @@ class StepsTokens(Backend, ABC):
         """The state before any output token, with one row for each source."""
 
     def start_together(self, sources: Sequence[Any]) -> Any:
-        """`start`, where every row has the same weights, so that rows may share work."""
+        """Do what `start` does. Every row has the same weights here, so the rows may share work."""
         return self.start(sources)
 
     @abstractmethod
@@ -95,7 +112,7 @@ class StepsTokens(Backend, ABC):
 
         This default serves tensors with the batch on axis 0, and tuples, lists and dicts of them.
         """
-        if isinstance(state, Tensor):
+        if hasattr(state, "index_select"):
             return state.index_select(0, rows)
         if isinstance(state, dict):
             return {key: self.select(part, rows) for key, part in state.items()}

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from grammarc_runtime.decoders.decoder import Decoder
-from grammarc_runtime.decoders.runner import run_batches
-from grammarc_runtime.example import Example, Output
+from grammarc_runtime.decoding import Decoder
+from grammarc_runtime.example import Example, Output, run_batches
 
 TIES = 16
 """Least-cost repairs that the model chooses among. Each costs a teacher-forced pass."""
 
 
 class Repairs:
-    """Remembers what it finds, as nudging comes back to the same outputs."""
+    """Finds repairs and remembers them, because nudging often returns to an earlier output."""
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder

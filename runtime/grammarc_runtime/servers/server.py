@@ -10,13 +10,13 @@ from numbers import Real
 from typing import Any
 
 from grammarc import GrammarcError, InputError
-from grammarc_runtime.backends.asking import AnswersQuestions, Question
-from grammarc_runtime.backends.server_connection import Connection
-from grammarc_runtime.backends.server_dialects import DIALECTS, Fields
-from grammarc_runtime.backends.server_replies import BROKEN_OFF, answer_in
 from grammarc_runtime.options import whole_number
 from grammarc_runtime.prompting import with_tools
+from grammarc_runtime.questions import AnswersQuestions, Question
 from grammarc_runtime.replies import Answer, ServerError
+from grammarc_runtime.servers.completions import BROKEN_OFF, answer_in
+from grammarc_runtime.servers.connection import Connection
+from grammarc_runtime.servers.dialects import DIALECTS, Fields
 
 _NAMES_SHOWN = 10
 _OLLAMA = "fp_ollama"  # its `system_fingerprint`, by which it is known under any dialect

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from grammarc.chat import parsed_cell
-from grammarc_runtime.backends.call_formats import as_answer, with_calls_joined
+from grammarc_runtime.call_formats import as_answer, with_calls_joined
 from grammarc_runtime.replies import Answer, Piece, Reply
 from grammarc_runtime.request import Request
 

@@ -1,4 +1,4 @@
-"""The capability of a model that shows nothing of its insides, but can be asked again, and in other ways."""
+"""The questions that a dialogue puts to a model, and the capability of a server, which answers them one by one."""
 
 from __future__ import annotations
 
@@ -7,36 +7,38 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from grammarc import Language
-from grammarc_runtime.backends.capabilities import GeneratesText
+from grammarc_runtime.capabilities import GeneratesText
 from grammarc_runtime.replies import Answer
 from grammarc_runtime.request import Request
 
 
-class Grammar(NamedTuple):
-    """For the back end to enforce. `form` is "gbnf", "lark" or "schema"."""
+class ExportedSpec(NamedTuple):
+    """A spec as a text that a server can enforce. `form` is "gbnf", "lark" or "schema"."""
 
     form: str
     text: str
 
 
 class Mask(NamedTuple):
-    """The reply is to be a text of `language`, or else the `way_out`."""
+    """The reply must be a text of `language`, or else the text `way_out`, which says that there is no answer."""
 
     language: Language
     way_out: str | None = None
 
 
 class Question(NamedTuple):
-    """A model that steps token by token takes a `mask`, and one that answers questions a `grammar`."""
+    """A request for one reply. A local model is held to the `mask`, if there is one, and a server to the `grammar`."""
 
     request: Request
     mask: Mask | None = None
-    grammar: Grammar | None = None
+    grammar: ExportedSpec | None = None
     seconds: float | None = None
     """The most time to wait for the reply."""
 
 
 class AnswersQuestions(GeneratesText):
+    """A back end that shows no tokens, but takes many questions at once and may enforce a grammar itself."""
+
     concurrency = 1
     """How many questions it takes at once, each from a thread of its own."""
     forms: Sequence[str] = ()
@@ -44,7 +46,7 @@ class AnswersQuestions(GeneratesText):
 
     @abstractmethod
     def answer(self, question: Question) -> Answer:
-        """Raises `ServerError` where there is no reply."""
+        """Return the model's reply, or raise `ServerError` if there is none."""
 
     def generate_text(self, requests: Sequence[Request]) -> Sequence[str]:
         return [self.answer(Question(request)).reply.output for request in requests]

@@ -1,0 +1,99 @@
+"""The searches and the nudging that methods can ask of a back end that steps token by token.
+
+Methods import no torch. They reach all that does through this one object, `context.session.engine`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from grammarc import Constraint, Matcher
+from grammarc_runtime.backends.tagger import Tagger
+from grammarc_runtime.capabilities import GivesGradients, StepsTokens
+from grammarc_runtime.decoders.beam import beam_search
+from grammarc_runtime.decoders.decoder import TokenDecoder
+from grammarc_runtime.decoders.runner import Runner
+from grammarc_runtime.decoders.search import Search
+from grammarc_runtime.decoders.tags import likeliest_tags
+from grammarc_runtime.decoding import Beam
+from grammarc_runtime.example import Example, Output, run_batches
+from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
+from grammarc_runtime.nudging.layer_deltas import LayerDeltas
+from grammarc_runtime.nudging.loop import nudge
+from grammarc_runtime.nudging.memory import budget_for
+from grammarc_runtime.nudging.nudger import Nudger
+from grammarc_runtime.nudging.rules import NudgeRule, PaperRule
+from grammarc_runtime.nudging.soft import language_model_energy, soften
+from grammarc_runtime.nudging.weights import select_weights
+from grammarc_runtime.repairs import Repairs
+from grammarc_runtime.request import Scorer
+
+ROWS_PER_EXAMPLE = 16
+"""A search has at most this many rows times the batch size, so a wider beam takes fewer examples at once."""
+
+_Done = Callable[[Sequence[Example]], None]
+
+
+class Engine:
+    """`beams` is the width of plain decoding. Only a back end that gives gradients has a `nudger`."""
+
+    def __init__(self, runner: Runner, beams: int, nudger: Nudger | None = None) -> None:
+        self.runner, self.decoder = runner, TokenDecoder(runner, beams)
+        self._beams, self._nudger = beams, nudger
+
+    @property
+    def nudger(self) -> Nudger:
+        assert self._nudger is not None, "a method that nudges must list GivesGradients in its needs"
+        return self._nudger
+
+    def search(self, masks: Mapping[Example, Matcher], beam: Beam) -> dict[Example, Search | None]:
+        """Search under each example's mask for as long as its time allows. One that has no time left gets None."""
+        runner = self.runner
+
+        def search(batch: list[Example]) -> list[Search]:
+            return beam_search(runner, batch, runner.open(batch), beam, [masks[example] for example in batch])
+
+        size = min(runner.batch_size, max(1, ROWS_PER_EXAMPLE * runner.batch_size // beam.width))
+        return {**dict.fromkeys(masks), **run_batches(runner.batches(filter(Example.may_go_on, masks), size), search)}
+
+    def likeliest_tags(self, examples: Sequence[Example]) -> list[Output | None] | None:
+        """Each example's likeliest valid tags. None unless the back end is a tagger and no example is sampled."""
+        tagger = self.runner.backend
+        if not isinstance(tagger, Tagger) or any(example.request.sampling for example in examples):
+            return None
+        return self.runner.each(examples, lambda batch: likeliest_tags(self.runner, batch, tagger.tags))
+
+    def nudge(self, examples: Sequence[Example], repairs: Repairs, max_steps: int, done: _Done) -> None:
+        """Step each example's own weights until its output is valid. `done` is given the examples as they end."""
+        nudge(self.nudger, examples, NudgeRule(self.runner, repairs), self._beams, max_steps, done)
+
+    def nudge_as_published(self, examples: Sequence[Example], max_steps: int, done: _Done) -> None:
+        """Do what `nudge` does, with the step of Lee, Wick and Tristan."""
+        nudge(self.nudger, examples, PaperRule(), self._beams, max_steps, done)
+
+    def soften(self, masks: Mapping[Example, Matcher], energy: Scorer, max_steps: int) -> None:
+        """Move each example to the valid output of lowest energy that nudging reaches."""
+        soften(self.nudger, masks, energy, self._beams, max_steps)
+
+    energy_of = staticmethod(language_model_energy)
+
+
+@contextmanager
+def open_engine(
+    backend: StepsTokens, spec: Constraint, weights: str | Sequence[str], beams: int, batch_size: int, nudges_all: bool
+) -> Iterator[Engine]:
+    """The arguments are those of `open_session`."""
+    vocabulary = backend.vocabulary(spec.output_unit).for_spec(spec)
+    if not isinstance(backend, GivesGradients):
+        yield Engine(Runner(backend, vocabulary, batch_size), beams)
+        return
+    with borrowed(backend.module):
+        slots, share_batch = select_weights(backend, weights)
+        deltas = LayerDeltas(slots) if share_batch else SwappedDeltas(slots)
+        runner = Runner(backend, vocabulary, batch_size, partial(deltas.watch_start, backend.start_together))
+        nudges_start = nudges_all or backend.nudges_start or weights != "all"
+        nudger = Nudger(runner, deltas, budget_for(backend.module, deltas.size, batch_size), nudges_start)
+        with deltas.installed():
+            yield Engine(runner, beams, nudger)
