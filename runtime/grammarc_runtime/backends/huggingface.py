@@ -15,7 +15,8 @@ from transformers import PreTrainedModel
 from grammarc import InputError
 from grammarc_runtime.backends import caches
 from grammarc_runtime.backends.model import Model, pad_rows
-from grammarc_runtime.backends.subwords import Subwords, check_encodable, read_pieces
+from grammarc_runtime.backends.subwords import check_encodable, read_pieces, vocabulary_of
+from grammarc_runtime.backends.vocabulary import Vocabulary
 
 UNSTATED_LIMIT = 8192
 """The most input tokens for a model that states no limit. T5's attention over this many already takes gigabytes."""
@@ -39,7 +40,7 @@ class Transformer(Model):
         core = next((part for part in model.modules() if isinstance(part, PreTrainedModel)), model)  # under PEFT
         self._arguments = set(inspect.signature(core.forward).parameters)
         self._cache_name = "cache" if "cache" in self._arguments else "past_key_values"  # renamed within version 5
-        self._vocabularies: dict[str, Subwords] = {}
+        self._vocabularies: dict[str, Vocabulary] = {}
         peft = getattr(model, "active_peft_config", None)
         self._virtual_tokens = getattr(peft, "num_virtual_tokens", 0)
         self.has_prompt_adapter = bool(self._virtual_tokens or getattr(peft, "alora_invocation_tokens", None))
@@ -82,10 +83,9 @@ class Transformer(Model):
         rows = getattr(self._net.get_output_embeddings(), "out_features", None)
         return int(rows or self._net.config.get_text_config(decoder=True).vocab_size)
 
-    def vocabulary(self, unit: str) -> Subwords:
-        if unit not in self._vocabularies:  # `advance` puts the model's true first tokens in place of bos
-            stops = self._stops
-            self._vocabularies[unit] = Subwords(self.tokenizer, self._pieces, unit, bos=stops[0], stops=stops)
+    def vocabulary(self, unit: str) -> Vocabulary:
+        if unit not in self._vocabularies:
+            self._vocabularies[unit] = vocabulary_of(self.tokenizer, self._pieces, unit, self._stops)
         return self._vocabularies[unit]
 
     def _tokenize(self, text: str, positions: int | None, *, special: bool) -> list[int]:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from grammarc import Constraint, InputError
-from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc import InputError
+from grammarc_runtime.backends.vocabulary import Tokenizer, Vocabulary
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
-_ASCII_AND_CONTINUATION_BYTES = bytes([*range(0x20, 0x7F), *range(0x80, 0xC0)])
 _UNPRINTABLE = [byte for byte in range(256) if not chr(byte).isprintable() or byte == ord(" ")]
 _BYTE_ALPHABET = {chr(rank): byte for rank, byte in enumerate([*range(256), *_UNPRINTABLE])}
 """ByT5 shows each byte as itself. Byte-level BPE does so for the printable ones, and numbers the others from U+0100."""
@@ -24,10 +24,11 @@ def check_encodable(text: str) -> None:
         raise InputError(f"the input holds a lone surrogate, {text[error.start]!r}, so it is not text") from None
 
 
-def _output_tokens(tokenizer: Any, text: str, **options: Any) -> list[int]:
+def _output_tokens(tokenizer: Any, text: str, with_markup: bool = False) -> list[int]:
     """Marian's tokenizer cuts an output in another way than an input."""
     side = "text_target" if hasattr(tokenizer, "spm_target") else "text"
-    return list(tokenizer(**{side: text}, add_special_tokens=False, verbose=False, **options)["input_ids"])
+    options = {side: text.encode(errors="replace").decode(), "split_special_tokens": not with_markup}
+    return list(tokenizer(**options, add_special_tokens=False, verbose=False)["input_ids"])
 
 
 def _special_tokens(tokenizer: Any) -> dict[int, str]:
@@ -39,7 +40,7 @@ def read_pieces(tokenizer: Any, size: int) -> list[bytes]:
     """The bytes that each of a model's `size` tokens adds in mid-text; none for special tokens and unused rows."""
     known = list(range(min(size, max(len(tokenizer), len(getattr(tokenizer, "target_encoder", ()))))))
     special, added = _special_tokens(tokenizer), tokenizer.added_tokens_decoder
-    anchor = _output_tokens(tokenizer, "a")
+    anchor = _output_tokens(tokenizer, "a", with_markup=True)
     before, *texts = tokenizer.batch_decode(
         [anchor, *([*anchor, token] for token in known)], clean_up_tokenization_spaces=False
     )
@@ -62,53 +63,12 @@ def _piece(name: str, text: str) -> bytes:
     return b" " if name == "▁" else text.encode()
 
 
-class Subwords(Vocabulary):
-    """Tokens that cut across the spec's symbols. One leading space of the output is the tokenizer's, and is dropped."""
-
-    strips_space = True
-
-    def __init__(self, tokenizer: Any, pieces: list[bytes], unit: str, *, bos: int, stops: Sequence[int]) -> None:
-        super().__init__((), unit, bos=bos, eos=stops[0])
-        self.stops = tuple(stops)
-        self.pieces = [b"" if token in stops else piece for token, piece in enumerate(pieces)]
-        self._tokenizer = tokenizer
-        controls = {*stops, tokenizer.bos_token_id, tokenizer.pad_token_id}
-        unknown = tokenizer.unk_token_id
-        if unknown not in controls and unknown is not None and unknown < len(pieces) and not pieces[unknown]:
-            self.unknown = unknown
-        self._markup = {
-            token: tag
-            for token, tag in _special_tokens(tokenizer).items()
-            if token < len(pieces) and token not in controls
-        }
-        self._writes_markup = any(pieces[token] for token in self._markup)
-        self._with_markup: dict[tuple[int, ...], Subwords] = {}
-        self._adds_space = self.spelling(self._tokenize("a")).startswith(b" ")
-
-    def for_spec(self, constraint: Constraint) -> Subwords:
-        source = constraint.source.replace("\\", "")  # a regular expression escapes the bars of <|tag|>
-        named = tuple(token for token, tag in self._markup.items() if tag in source)
-        if named and named not in self._with_markup:
-            pieces = [self._markup[token].encode() if token in named else own for token, own in enumerate(self.pieces)]
-            self._with_markup[named] = Subwords(self._tokenizer, pieces, self.unit, bos=self.bos, stops=self.stops)
-        return self._with_markup.get(named, self)
-
-    def written(self, text: str) -> bytes:
-        return text.encode(errors="surrogatepass")
-
-    def decode(self, tokens: Iterable[int]) -> str:
-        return self.spelling(tokens).removeprefix(b" ").decode(errors="replace")
-
-    def encode(self, text: str, like: Sequence[int] = ()) -> list[int]:
-        if text and not self._adds_space and (text[0] == " " or self.spelling(like[:2]).startswith(b" ")):
-            text = " " + text
-        return self._tokenize(text)
-
-    def alphabet(self) -> frozenset[str] | None:
-        writes_any_byte = not _ASCII_AND_CONTINUATION_BYTES.translate(None, self._single_bytes)
-        return None if self.unit == "words" or writes_any_byte else self._alphabet
-
-    def _tokenize(self, text: str) -> list[int]:
-        text = text.encode(errors="replace").decode()
-        tokens = _output_tokens(self._tokenizer, text, split_special_tokens=not self._writes_markup)
-        return [token for token in tokens if token < len(self.pieces)]
+def vocabulary_of(tokenizer: Any, pieces: Sequence[bytes], unit: str, stops: Sequence[int]) -> Vocabulary:
+    """`pieces` come from `read_pieces`. The first stop serves as bos, since adapters replace that token."""
+    controls = {*stops, tokenizer.bos_token_id, tokenizer.pad_token_id}
+    special = {token: name for token, name in _special_tokens(tokenizer).items() if token < len(pieces)}
+    markup = {token: name for token, name in special.items() if token not in controls}
+    unknown = tokenizer.unk_token_id if tokenizer.unk_token_id in markup else None
+    return Vocabulary(
+        pieces, unit, bos=stops[0], eos=stops, tokenizer=Tokenizer(partial(_output_tokens, tokenizer), markup, unknown)
+    )

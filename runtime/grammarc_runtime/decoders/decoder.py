@@ -56,7 +56,7 @@ class TokenDecoder(Decoder):
         vocabulary, room = self._vocabulary, self._runner.room(example)
         if sum(token not in vocabulary.stops for token in output.tokens) <= room:
             return False
-        return output.decoded or not vocabulary.fits(vocabulary.written(output.text), room)  # in some other spelling
+        return output.decoded or vocabulary.fewest_tokens(output.text) > room  # other tokens may write it in less room
 
     def suggestions(self, batch: Sequence[Example]) -> Sequence[Suggest | None]:
         return suggestions(self._runner, batch)

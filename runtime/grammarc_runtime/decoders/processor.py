@@ -113,7 +113,7 @@ class MaskProcessor:
 
     def _allowed(self, nodes: Sequence[_Node], scores: Tensor) -> Tensor:
         """[B, V], on the scores' device. Only bits go there."""
-        words = self._vocabulary.bitmask_words
+        words = -(-len(self._vocabulary.pieces) // 32)
         bitmask = np.zeros((len(nodes), max(words, -(-scores.shape[1] // 32))), np.int32)
         for row, node in zip(bitmask, nodes, strict=True):
             if node.matcher:

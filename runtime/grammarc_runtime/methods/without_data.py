@@ -173,7 +173,7 @@ def _may_have_missed(example: Example, found: Output, mask: Matcher) -> bool:
 def _is_unwritable(session: Session, example: Example) -> bool:
     """Whether the repair has a character that the tokenizer lacks, so that no search can find it."""
     vocabulary, repaired = session.runner.vocabulary, example.request.language.repair(example.output.text).output
-    return vocabulary.fewest_tokens(vocabulary.written(repaired)) == math.inf
+    return vocabulary.fewest_tokens(repaired) == math.inf
 
 
 def _let_repairs_compete(session: Session, found: dict[Example, Output], examples: Sequence[Example]) -> None:
