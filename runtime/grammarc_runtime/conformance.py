@@ -33,10 +33,16 @@ def check_conformance(
     expected: Sequence[str] | None = None,
     max_length: int = 16,
 ) -> list[str]:
-    """What is wrong with a back end, in a sentence for each fault. The list is empty if it passes.
+    """Test a back end of your own. Returns a sentence for each fault, so the list is empty if it passes.
 
-    Give a few `inputs` of unlike lengths, and a spec that the model breaks on them, so that each method has work to
-    do. `expected` has the outputs of the model's own greedy decoding, in at most `max_length` tokens.
+    Args:
+        model: The back end.
+        constraint: A spec that the model breaks on the inputs, so that each method has work to do.
+        inputs: A few texts or records of different lengths.
+        expected: The outputs of the model's own greedy decoding, if you have them.
+        max_length: The most tokens in an output.
+
+    Raises `InputError` if there are fewer than two inputs, or `expected` does not have an output for each.
     """
     records = as_inputs(inputs)
     if len(records) < 2:
@@ -107,7 +113,7 @@ class _Suite:
 
 
 class _Steps:
-    """The checks of `start`, `advance` and `select`. The measure is each source alone, reading one token at a time."""
+    """The checks of `start`, `advance` and `select`. Each is compared with one source alone, read token by token."""
 
     def __init__(self, model: StepsTokens, constraint: Constraint, records: Sequence[Record], max_length: int) -> None:
         self._model, self._unit, self._records = model, constraint.output_unit, records
@@ -178,7 +184,7 @@ def _has_logits(model: Model) -> bool:
 
 
 def _gradient(module: nn.Module, logits: Callable[[], Tensor]) -> Tensor | None:
-    """Of the logits' mean square: its norm over each row of each weight, in one vector. `module` is borrowed."""
+    """The gradient of the logits' mean square, as its norm over each row of each weight. `module` must be borrowed."""
     weights = [weight.requires_grad_() for weight in module.parameters() if weight.is_floating_point()]
     with torch.enable_grad():
         total = logits().float().nan_to_num(0, 0, 0).square().mean()

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from grammarc import Constraint, GrammarcError, InputError
@@ -23,7 +22,7 @@ from grammarc_runtime.capabilities import (
 )
 from grammarc_runtime.methods import REGISTRY, find_method
 from grammarc_runtime.methods.method import Method
-from grammarc_runtime.options import Record, as_inputs, whole_number
+from grammarc_runtime.options import Record, as_inputs, real_number, whole_number
 from grammarc_runtime.outcomes import Outcome, Outcomes
 from grammarc_runtime.progress import showing_progress
 from grammarc_runtime.request import RequestReader, Scorer
@@ -40,13 +39,16 @@ METHODS = tuple(REGISTRY)
 SMALL_MODEL_BATCH, LARGE_MODEL_BATCH = 256, 16
 """Each example of a batch holds its own cache and delta, so a large model's batches are small."""
 MEDIA_BATCH = 4
-"""A clip or an image is a source of a thousand positions or so, whose keys and values each row of a beam copies."""
+"""A clip or an image takes about a thousand positions, and each row of a beam copies their keys and values."""
 BATCHES_AT_ONCE = 32
 """Inputs are taken this many batches at a time, so that the invalid ones among them fill batches of their own."""
 
 
 def default_batch_size(model: Backend) -> int:
-    """256 for a model of up to five million parameters, 4 for one of speech or images, and otherwise 16."""
+    """Return how many inputs `enforce` gives `model` at once, unless it is told otherwise.
+
+    That is 256 for a model of up to five million parameters, 4 for one of speech or images, and otherwise 16.
+    """
     if is_small(model):
         return SMALL_MODEL_BATCH
     return LARGE_MODEL_BATCH if model.input_field == "input" else MEDIA_BATCH
@@ -91,24 +93,42 @@ def enforce(  # type: ignore[misc]
     on_result: Callable[[int, Outcome], object] | None = None,
     progress: bool | None = None,
 ) -> list[Result] | list[Outcome]:
-    """One result for each input, in order. The model comes back as it was.
+    """Run `model` on each input, and make each output obey `constraint`. The model is handed back as it was.
 
-    `constraint` may be a function from a record to one. `inputs` are texts, or records with `input` or `messages`, the
-    spec's params, the fields of `prompt` and any `tools`. `weights` are the groups or name patterns to nudge.
-    `max_length` counts model tokens; without it, an answer goes on for as long as it is on its way to being valid.
-    `g(input, output)` is a count of your own that must be 0 too, and `soft` is an energy to lower: such a function, or
-    a model. `system` is the system message of each record that has none, and `template_options` go
-    to the chat template. Under a schema, `whitespace` bounds each run of it in a masked output. `temperature`, `top_p`
-    and `seed` sample, and `n` asks for n − 1 valid alternatives too. After `timeout` seconds of its own, an example
-    ends with the best output so far. With `errors="return"`, an input that fails has its error in place of a result.
-    `on_result(index, result)` is called as each input ends, in any order. Without it, a terminal shows the progress of
-    long work; `progress` turns that on or off.
+    Args:
+        model: From `from_pretrained`, `from_transformers`, `from_module` or `from_server`, or your own back end.
+        constraint: A compiled spec, or a function from a record to one.
+        inputs: Texts, or records with `input` or `messages`, the spec's params, the fields of `prompt` and any `tools`.
+        method: One of `METHODS`. "auto" keeps what the model meant; "guided", "mask" and "repair" force a valid output.
+        prompt: What the model reads, with each `{field}` filled in from the record. By default it reads the input.
+        weights, max_steps: The groups or name patterns of the weights to nudge, and the most steps for each input.
+        beams: The width of plain decoding, and of "mask".
+        max_length: The most model tokens. Without it, an answer goes on while it is on its way to being valid.
+        g: Your own count of (input, output), which must be 0 for a valid output, as the spec's must.
+        soft: An energy to lower among the valid outputs: a function of (input, output), or a model.
+        system, template_options: The system message of each record that has none, and options for the chat template.
+        whitespace: Under a schema, the longest run of whitespace that a mask offers.
+        temperature, top_p, seed: Sample with these. Decoding is greedy unless one of the first two is given.
+        n: How many valid outputs to find for each input: the answer, and n − 1 alternatives.
+        timeout: The seconds of its own after which an input ends with the best output so far.
+        batch_size: How many inputs the model takes at once; by default, `default_batch_size(model)`.
+        errors: With "return", an input that fails has its `GrammarcError` in place of a result.
+        on_result: Called with (index, result) as each input ends, in any order.
+        progress: Whether long work shows a bar. By default it does on a terminal, unless `on_result` is given.
+
+    Returns a `Result` for each input, in order. A result that is not valid is no error: its `status` says why.
+
+    Raises `InputError` for a bad argument, or one that the model cannot honour. Unless `errors` is "return", it also
+    raises the error of the first input that fails, such as a `ServerError`.
+
+    Example:
+        [result] = enforce(model, grammarc.load("span"), ["Ada was born in London."], prompt="{input} Where?")
     """
     _check_model(model)
     check_constraints(constraint)
     chosen = find_method(method, model)
-    _check_options(prompt, g, timeout)
-    _check_chat(model, system, template_options)
+    _check_options(prompt, g, system, template_options)
+    model.check_template_options(template_options or {})
     _check_soft(soft, chosen)
     outcomes = Outcomes(errors, on_result)
     records = as_inputs(inputs)
@@ -118,6 +138,8 @@ def enforce(  # type: ignore[misc]
     _check_served(model, beams, weights, soft, sampling, n)
     max_length = None if max_length is None else whole_number("max_length", max_length, least=1)
     whitespace = None if whitespace is None else whole_number("whitespace", whitespace, least=0)
+    if timeout is not None:
+        real_number("timeout", timeout, "a number of seconds", lambda it: it >= 0)
     reader = RequestReader(
         constraint, model.input_field, prompt, max_length, g, system, template_options or {}, whitespace
     )
@@ -150,7 +172,7 @@ def enforce(  # type: ignore[misc]
 
 
 def first_constraint(constraints: Constraints, records: Iterable[Record]) -> Constraint | None:
-    """The one whose units hold for a whole call. None if there is a function, and no record gets one from it."""
+    """The first record's constraint, whose units hold for the whole call. None if a function fails on every record."""
     if isinstance(constraints, Constraint):
         return constraints
     for record in records:
@@ -160,7 +182,7 @@ def first_constraint(constraints: Constraints, records: Iterable[Record]) -> Con
 
 
 def _fail_again(constraints: Constraints, group: Mapping[int, Record]) -> None:
-    """Raises the error of the one record in `group`, which has had no constraint."""
+    """Raise the error that the function `constraints` gave for the one record in `group`, by calling it again."""
     constraint_for(constraints, *group.values())
     raise InputError("the function that gives the constraint failed on this record, and then did not")
 
@@ -173,23 +195,17 @@ def _check_model(model: object) -> None:
         )
 
 
-def _check_options(prompt: object, g: object, timeout: object) -> None:
+def _check_options(prompt: object, g: object, system: object, template_options: object) -> None:
     if prompt is not None and not isinstance(prompt, str):
         raise InputError(f"prompt must be a text such as '{{input}} Question: {{question}}', not {prompt!r}")
     if g is not None and not callable(g):
         raise InputError(f"g must be a function of (input, output), not {g!r}")
-    if timeout is not None and not (isinstance(timeout, Real) and float(timeout) >= 0):
-        raise InputError(f"timeout must be a number of seconds, not {timeout!r}")
-
-
-def _check_chat(model: Backend, system: object, template_options: object) -> None:
     if system is not None and not isinstance(system, str):
         raise InputError(f"system must be a text, not {system!r:.60}")
     if template_options is not None and not isinstance(template_options, Mapping):
         raise InputError(
             f"template_options must be a dict such as {{'enable_thinking': False}}, not {template_options!r}"
         )
-    model.check_template_options(template_options or {})
 
 
 def _check_soft(soft: object, method: Method) -> None:

@@ -23,10 +23,15 @@ _LOADERS: dict[str, Callable[[Path, torch.device], Model]] = {"seq2seq": seq2seq
 
 
 def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None, preprocessor: Any = None) -> Model:
-    """Adapt a Hugging Face model. A decoder-only one reads through its chat template, if any, unless `chat=False`.
+    """Adapt a Hugging Face model that generates text or tags words.
 
-    A model of speech or images needs its feature extractor or image processor too: as `preprocessor`, or in a processor
-    that is given as `tokenizer`.
+    Args:
+        model, tokenizer: The model and its tokenizer, or a processor that holds the tokenizer.
+        chat: Whether a decoder-only model reads through its chat template. By default it does, if it has one.
+        preprocessor: The feature extractor or image processor of a model of speech or images, unless the processor
+            holds it.
+
+    Returns a model for `enforce`. Raises `InputError` if the model cannot be run, and warns if it runs only slowly.
     """
     from grammarc_runtime.backends.adapters import adapters_for
     from grammarc_runtime.backends.self_check import first_that_agrees
@@ -44,9 +49,14 @@ def from_transformers(model: Any, tokenizer: Any, *, chat: bool | None = None, p
 def from_pretrained(
     name: str | os.PathLike[str], *, device: str | torch.device | None = None, dtype: str | torch.dtype | None = None
 ) -> Model:
-    """Load a hub model, a Hugging Face or PEFT folder, or a folder from `grammarc train`.
+    """Load a model for `enforce`. No code from the model's repository is run.
 
-    The default device is the CPU, where the default precision is float32; elsewhere it is the checkpoint's own.
+    Args:
+        name: A name on the Hugging Face hub, a Hugging Face or PEFT folder, or a folder from `grammarc train`.
+        device: Where the model runs. The default is the CPU.
+        dtype: "float32", "float16" or "bfloat16". The default is float32 on the CPU, and elsewhere the model's own.
+
+    Raises `InputError` if the model cannot be found or read, or the device or the dtype cannot be used.
     """
     device = usable_device(device)
     precision = _DTYPES.get(dtype, dtype) if isinstance(dtype, str) else dtype

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,6 +20,13 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
     return int(value)
+
+
+def real_number(name: str, value: Any, rule: str, holds: Callable[[float], bool]) -> float:
+    """`value`, if it is a number for which `holds` is true. `rule` says the same in words, for the error."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not holds(float(value)):
+        raise InputError(f"{name} must be {rule}, not {value!r}")
+    return float(value)
 
 
 def returned_number(value: Any, name: str) -> float:

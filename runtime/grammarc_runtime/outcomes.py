@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from grammarc import GrammarcError, InputError
-from grammarc_runtime.options import Record
+from grammarc_runtime.options import Record, first_line
 from grammarc_runtime.result import Result
 
 Outcome = Result | GrammarcError
 
 
 class _Abort(Exception):
-    """Carries an exception, as its cause, past the search for the input at fault."""
+    """Ends the whole call with its cause, where another exception would only have the inputs run again."""
 
 
 class Outcomes:
@@ -45,7 +45,7 @@ class Outcomes:
             raise _Abort from error
 
     def fail(self, index: int, error: Exception) -> None:
-        """`report`, for an exception of any kind whose input is known."""
+        """Report that the input at `index` failed with `error`, which may be an exception of any kind."""
         if isinstance(error, _Abort) or (self._raises and not isinstance(error, GrammarcError)):
             raise error
         self.report(index, _as_grammarc_error(error))
@@ -72,7 +72,7 @@ class Outcomes:
         return [self._reported[index] for index in indices]
 
     def _to_retry(self, group: Sequence[int], error: Exception) -> list[list[int]]:
-        """A failure inside a batch has no owner: halve the unfinished inputs until it has one."""
+        """An error in a batch does not say which input caused it. So the unfinished inputs are run again in halves."""
         left = [index for index in group if index not in self]
         if len(group) == 1 and left:
             self.report(left[0], _as_grammarc_error(error))
@@ -83,4 +83,4 @@ class Outcomes:
 def _as_grammarc_error(error: Exception) -> GrammarcError:
     if isinstance(error, GrammarcError):
         return error
-    return InputError(f"{type(error).__name__}: {next(iter(str(error).splitlines()), '')}")
+    return InputError(f"{type(error).__name__}: {first_line(error)}")

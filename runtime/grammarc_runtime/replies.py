@@ -10,6 +10,8 @@ _ABOUT_THE_REQUEST = (400, 413, 422)  # HTTP statuses
 
 
 class Reply(NamedTuple):
+    """What came of one request to a server. `Result.replies` lists them."""
+
     output: str
     cut_off: bool = False
     """Whether it ended at the limit on its length."""
@@ -31,6 +33,8 @@ class Piece(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """A reply, with the scores of its tokens."""
+
     reply: Reply
     pieces: tuple[Piece, ...] = ()
     """Empty if the server gives no scores."""

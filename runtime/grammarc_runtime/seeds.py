@@ -8,11 +8,9 @@ import math
 import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from pathlib import PurePath
 
-from grammarc import InputError
-from grammarc_runtime.options import Record, whole_number
+from grammarc_runtime.options import Record, real_number, whole_number
 from grammarc_runtime.request import Sampling
 
 SEEDS = 2**31  # servers take no more
@@ -20,10 +18,10 @@ SEEDS = 2**31  # servers take no more
 
 def sampling_of(temperature: float | None, top_p: float | None, seed: int | None) -> Sampling | None:
     """None where decoding is greedy. `top_p` alone samples at temperature 1."""
-    if top_p is not None and not (_is_number(top_p) and 0 < top_p <= 1):
-        raise InputError(f"top_p must be a number above 0 and at most 1, not {top_p!r}")
-    if temperature is not None and not (_is_number(temperature) and 0 <= temperature < math.inf):
-        raise InputError(f"temperature must be a number, at least 0, not {temperature!r}")
+    if top_p is not None:
+        real_number("top_p", top_p, "a number above 0 and at most 1", lambda it: 0 < it <= 1)
+    if temperature is not None:
+        real_number("temperature", temperature, "a number, at least 0", lambda it: 0 <= it < math.inf)
     seed = secrets.randbelow(SEEDS) if seed is None else whole_number("seed", seed, least=0)
     if temperature == 0 or (temperature is None and top_p is None):
         return None
@@ -31,7 +29,7 @@ def sampling_of(temperature: float | None, top_p: float | None, seed: int | None
 
 
 def for_each(sampling: Sampling | None, records: Sequence[Record]) -> list[Sampling | None]:
-    """A record's seed comes from its fields and the number of like records before it, so others do not matter."""
+    """Give each record a seed that depends only on its fields and on how many equal records come before it."""
     if sampling is None:
         return [None] * len(records)
     seen: Counter[str] = Counter()
@@ -45,7 +43,7 @@ def for_each(sampling: Sampling | None, records: Sequence[Record]) -> list[Sampl
 
 
 def record_as_text(record: Record) -> str:
-    """The same in every run."""
+    """The record as JSON, which is the same in every run."""
     return json.dumps(
         dict(record) if isinstance(record, Mapping) else {"input": record}, skipkeys=True, default=_as_text
     )
@@ -54,7 +52,3 @@ def record_as_text(record: Record) -> str:
 def _as_text(value: object) -> str:
     """Other objects are left out, as their text may hold an address, which no two runs share."""
     return str(value) if isinstance(value, PurePath) else ""
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)

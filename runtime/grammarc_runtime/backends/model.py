@@ -24,7 +24,8 @@ class Model(GivesGradients):
     """Subclass this to adapt any torch model. `module` holds the weights that nudging may move.
 
     Write `encode`, `vocabulary`, and either `logits` or, for cached decoding, `start` and `advance`. A model whose
-    input is not text sets `input_field`, and writes `encode_request` in place of `encode`.
+    input is not text sets `input_field`, and writes `encode_request` in place of `encode`. docs/own-model.md has
+    an example of each, and `check_conformance` tests the result.
     """
 
     def __init__(self, module: nn.Module) -> None:
@@ -63,7 +64,7 @@ class Model(GivesGradients):
         return super().select(state, rows)
 
     def groups(self) -> Mapping[str, Sequence[str]]:
-        """Guesses from the usual names."""
+        """The name patterns of each `weights=` group. This default guesses them from the usual names of layers."""
         return {
             "encoder": ["*encoder*", "enc[._]*"],
             "decoder": ["*decoder*", "dec[._]*"],

@@ -10,6 +10,7 @@ import grammarc
 from grammarc import InputError
 from grammarc_runtime.backends.model import Model, pad_rows
 from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.options import whole_number
 
 
 class _SymbolModel(Model):
@@ -77,14 +78,20 @@ def from_module(
 ) -> Model:
     """Adapt a module whose `forward(source[B, S], prefix[B, T])` returns next-symbol logits [B, T, V].
 
-    Ids index the two lists. `prefix` starts with `bos`, and batches are right-padded with `pad`. `positions` is the
-    longest prefix that the module can read, if it has such a limit.
+    Args:
+        net: The module. Batches reach it padded on the right.
+        source_vocab, target_vocab: The input symbols and the output symbols, in the order of their ids.
+        bos, eos: The output symbols with which `prefix` starts, and at which an output ends.
+        pad: The padding symbol, which the module must ignore.
+        unk: The input symbol that stands for any unknown one. Without it, an input that has one is refused.
+        positions: The longest prefix that the module can read, if it has such a limit.
+
+    Returns a model for `enforce`. Raises `InputError` for a bad argument, such as a symbol that its list lacks.
     """
     if not isinstance(net, nn.Module):
         raise InputError(f"from_module takes a torch.nn.Module, not a {type(net).__name__}")
     for name, symbols in (("source_vocab", source_vocab), ("target_vocab", target_vocab)):
         if not isinstance(symbols, Sequence) or not all(isinstance(symbol, str) for symbol in symbols):
             raise InputError(f"{name} must be a list of strings, in the order of their ids")
-    if positions is not None and (type(positions) is not int or positions < 2):
-        raise InputError(f"positions must be a whole number, at least 2, not {positions!r}")
+    positions = None if positions is None else whole_number("positions", positions, least=2)
     return _SymbolModel(net, list(source_vocab), list(target_vocab), bos, eos, pad, unk, positions)

@@ -31,17 +31,17 @@ _LEAST_PREFIX = 8
 _IDLE_SHARE = 0.25
 """Dropping prompts copies the others, so it waits until this share of them has no row."""
 
-Layer = tuple[Tensor, Tensor]
-"""Keys and values."""
+KeysAndValues = tuple[Tensor, Tensor]
+"""Those of one layer."""
 
 
 @dataclass(frozen=True)
 class _Rows:
-    prompts: Sequence[Layer]  # each [G, H, L, D]
+    prompts: Sequence[KeysAndValues]  # each [G, H, L, D]
     present: Tensor  # [G, L], False on padding
     owners: Tensor  # [B]: each row's prompt
     unread: Tensor | None  # [B, 1]: the prompt's last token, until it stands in for bos
-    generated: Sequence[Layer] = ()  # each [B, H, S, D]
+    generated: Sequence[KeysAndValues] = ()  # each [B, H, S, D]
 
     @property
     def length(self) -> int:
@@ -54,7 +54,7 @@ class _Rows:
         return replace(self, prompts=_take(self.prompts, used), present=self.present[used], owners=owners)
 
 
-def _take(layers: Sequence[Layer], rows: Tensor) -> list[Layer]:
+def _take(layers: Sequence[KeysAndValues], rows: Tensor) -> list[KeysAndValues]:
     return [(keys.index_select(0, rows), values.index_select(0, rows)) for keys, values in layers]
 
 
@@ -63,7 +63,7 @@ class _Pass:
 
     def __init__(self, rows: _Rows, count: int) -> None:
         self._rows, self._count = rows, count
-        self.generated: list[Layer] = []
+        self.generated: list[KeysAndValues] = []
         is_owner = nn.functional.one_hot(rows.owners, len(rows.present))
         self._ranks = (is_owner.cumsum(0) * is_owner).sum(1) - 1  # of each row, among those of its prompt
         self._most_rows = int(self._ranks.max()) + 1

@@ -16,7 +16,7 @@ from grammarc_runtime.backends.vocabulary import Vocabulary
 
 
 def warn_of_other_types(spec: Constraint, record: object, tags: Sequence[str]) -> None:
-    """Under `bio`'s default types, a tagger's own would all be invalid, and silently be replaced."""
+    """Warn if a tagger has entity types that the spec's default `types` lack, since those tags would be replaced."""
     known = spec.params["types"].default if "types" in spec.params else None
     if not isinstance(known, tuple) or (isinstance(record, Mapping) and record.get("types") is not None):
         return
@@ -28,6 +28,7 @@ def warn_of_other_types(spec: Constraint, record: object, tags: Sequence[str]) -
 class Tagger(Model):
     """Subclass this for a model with one row of logits for each input word; write `encode` and `tag_logits`.
 
+    `module` holds the weights, and `tags` names the columns of the logits.
     To the decoders it is a model that ignores what it has written, and ends exactly after the last word.
     """
 

@@ -10,6 +10,7 @@ from grammarc import InputError, split
 Metric = Callable[[str, str], float]  # of (output, target)
 
 METRICS = ("exact", "token-accuracy", "token-f1")
+"""The names that `compare` takes as its `metric`."""
 
 
 def overlap_f1(found: Iterable[Hashable], wanted: Iterable[Hashable]) -> float:

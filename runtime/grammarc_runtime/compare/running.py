@@ -13,7 +13,7 @@ from grammarc import GrammarcError, InputError
 from grammarc.per_record import Constraints, constraint_for
 from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.compare.metrics import Metric, named_metric
-from grammarc_runtime.compare.scoring import Outcome, Row, summarize
+from grammarc_runtime.compare.scoring import Attempt, Row, summarize
 from grammarc_runtime.compare.table import as_text
 from grammarc_runtime.enforcing import enforce, first_constraint
 from grammarc_runtime.methods import REGISTRY
@@ -21,11 +21,12 @@ from grammarc_runtime.options import targets_of
 from grammarc_runtime.result import Result
 
 DEFAULT_METHODS = ("mask", "mask:5", "repair", "nudge", "auto")
+"""What `compare` measures, unless it is given other methods."""
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`str()` gives the table."""
+    """What `compare` returns. `str()` gives it as a table."""
 
     rows: tuple[Row, ...]
     """Plain decoding first, then each method."""
@@ -54,10 +55,16 @@ def compare(
     progress: Callable[[str, int, int], None] | None = None,
     **options: Any,
 ) -> Comparison:
-    """Measure `methods` against plain decoding. `options` go to `enforce`.
+    """Measure each of `methods` against plain decoding, and return a `Comparison`.
 
-    A method is a name from `enforce`, with a beam width of its own after a colon if wanted: "mask:5". `metric` is
-    one of METRICS, or a function of (output, target). `progress(method, done, total)` follows the work.
+    Args:
+        model, constraint, beams, options: As in `enforce`.
+        examples: Texts or records. Accuracy is measured on those that have a `target`: a text, or a list of texts.
+        methods: Names from `enforce`. One may have a beam width of its own after a colon, as in "mask:5".
+        metric: One of `METRICS`, or a function of (output, target).
+        progress: Called with (method, done, total) as each example ends.
+
+    Raises `InputError` for a bad argument, before any long work, or if no example can be decoded.
 
     Most methods leave valid outputs alone, so they run only on those that plain decoding got wrong. One with another
     beam width runs on all, and so does `auto` where it shows a chat model the schema.
@@ -73,7 +80,7 @@ def compare(
 
     trial = _Trial(model, constraint, records, settings, progress)
     plain, left_out, plain_seconds = trial.decode_plainly()
-    invalid = [index for index, outcome in plain.items() if not outcome.valid]
+    invalid = [index for index, attempt in plain.items() if not attempt.valid]
     rows = [summarize("none", records, plain, {}, measure, plain_seconds)]
     errors = {}
     for label in list(settings)[1:]:
@@ -81,7 +88,7 @@ def compare(
         redone, seconds = trial.timed(label, invalid if same_start else list(plain), plain)
         untouched = plain_seconds * (1 - len(redone) / len(plain))  # `seconds` has the plain decoding of the others
         rows.append(summarize(label, records, plain, redone, measure, seconds + untouched))
-        if causes := [outcome.error for outcome in redone.values() if outcome.error is not None]:
+        if causes := [attempt.error for attempt in redone.values() if attempt.error is not None]:
             errors[label] = causes[0]
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", "metric")
     return Comparison(tuple(rows), name, len(plain), len(invalid), dict(sorted(left_out.items())), errors)
@@ -97,14 +104,16 @@ class _Trial:
     settings: Mapping[str, Mapping[str, Any]]
     progress: Callable[[str, int, int], None] | None
 
-    def decode_plainly(self) -> tuple[dict[int, Outcome], dict[int, str], float]:
-        """By index, the outcomes and the causes for leaving the other examples out; and the seconds taken."""
+    def decode_plainly(self) -> tuple[dict[int, Attempt], dict[int, str], float]:
+        """By index, the attempts and the causes for leaving the other examples out; and the seconds taken."""
         left_out = dict(_bad_targets(self.records))
         usable = [index for index in range(len(self.records)) if index not in left_out]
-        attempt(self.model, self.constraint, self.records, usable[:1], {}, **self.settings["none"])  # untimed start-up
+        _enforce_on(
+            self.model, self.constraint, self.records, usable[:1], {}, **self.settings["none"]
+        )  # untimed start-up
         decoded, seconds = self.timed("none", usable, {})
-        left_out |= {index: outcome.error for index, outcome in decoded.items() if outcome.error is not None}
-        plain = {index: outcome for index, outcome in decoded.items() if index not in left_out}
+        left_out |= {index: attempt.error for index, attempt in decoded.items() if attempt.error is not None}
+        plain = {index: attempt for index, attempt in decoded.items() if index not in left_out}
         if not plain:
             raise InputError(f"no example can be compared: {next(iter(left_out.values()), 'there are none')}")
         return plain, left_out, seconds
@@ -116,8 +125,8 @@ class _Trial:
         return any(constraint.json_schema is not None and not constraint.tools for constraint in constraints)
 
     def timed(
-        self, label: str, indices: Sequence[int], plain: Mapping[int, Outcome]
-    ) -> tuple[dict[int, Outcome], float]:
+        self, label: str, indices: Sequence[int], plain: Mapping[int, Attempt]
+    ) -> tuple[dict[int, Attempt], float]:
         finished = itertools.count(1)
 
         def follow(index: int, result: object) -> None:
@@ -125,8 +134,8 @@ class _Trial:
                 self.progress(label, next(finished), len(indices))
 
         options, started = self.settings[label], time.perf_counter()
-        outcomes = attempt(self.model, self.constraint, self.records, indices, plain, on_result=follow, **options)
-        return outcomes, time.perf_counter() - started
+        attempts = _enforce_on(self.model, self.constraint, self.records, indices, plain, on_result=follow, **options)
+        return attempts, time.perf_counter() - started
 
 
 def method_options(label: str) -> dict[str, Any]:
@@ -137,27 +146,27 @@ def method_options(label: str) -> dict[str, Any]:
     return {"method": method, "beams": int(width)} if colon else {"method": method}
 
 
-def attempt(
+def _enforce_on(
     model: Backend,
     constraint: Constraints,
     examples: Sequence[Mapping[str, Any]],
     indices: Sequence[int],
-    plain: Mapping[int, Outcome],
+    plain: Mapping[int, Attempt],
     **options: Any,
-) -> dict[int, Outcome]:
+) -> dict[int, Attempt]:
     """Enforce on the examples at `indices`. One that fails keeps its output in `plain`, and counts as invalid."""
     results = enforce(model, constraint, [examples[index] for index in indices], errors="return", **options)
     return {
-        index: Outcome(plain[index].output if index in plain else "", False, error=str(result))
+        index: Attempt(plain[index].output if index in plain else "", False, error=str(result))
         if isinstance(result, GrammarcError)
-        else _outcome(result)
+        else _as_attempt(result)
         for index, result in zip(indices, results, strict=True)
     }
 
 
-def _outcome(result: Result) -> Outcome:
+def _as_attempt(result: Result) -> Attempt:
     confidence = result.confidence[""] if result.confidence else None
-    return Outcome(result.output, result.valid, result.steps, None, result.status, result.refusal, confidence)
+    return Attempt(result.output, result.valid, result.steps, None, result.status, result.refusal, confidence)
 
 
 def _bad_targets(examples: Sequence[Mapping[str, Any]]) -> Iterable[tuple[int, str]]:

@@ -19,7 +19,7 @@ _RESAMPLES_AT_ONCE = 10  # each is as large as the sample
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Attempt:
     """What a method made of one example. Where it gave an `error`, `output` is plain decoding's."""
 
     output: str
@@ -61,11 +61,11 @@ class Row:
     """The mean confidence of the valid outputs."""
 
 
-def scores(examples: Sequence[Mapping[str, Any]], outcomes: Mapping[int, Outcome], metric: Metric) -> dict[int, float]:
+def scores(examples: Sequence[Mapping[str, Any]], attempts: Mapping[int, Attempt], metric: Metric) -> dict[int, float]:
     """By example's index, the metric against the best of its targets. Examples without one are left out."""
     return {
-        index: max(float(metric(outcome.output, target)) for target in targets)
-        for index, outcome in outcomes.items()
+        index: max(float(metric(attempt.output, target)) for target in targets)
+        for index, attempt in attempts.items()
         if (targets := targets_of(examples[index]))
     }
 
@@ -81,29 +81,29 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
 def summarize(
     method: str,
     examples: Sequence[Mapping[str, Any]],
-    plain: Mapping[int, Outcome],
-    redone: Mapping[int, Outcome],
+    plain: Mapping[int, Attempt],
+    redone: Mapping[int, Attempt],
     metric: Metric,
     seconds: float,
 ) -> Row:
     """The row of a method that gave `redone` on some examples, and leaves the others as in `plain`."""
-    outcomes = {**plain, **redone}
-    invalid = [index for index, outcome in plain.items() if not outcome.valid]
-    scored = scores(examples, outcomes, metric)
+    attempts = {**plain, **redone}
+    invalid = [index for index, attempt in plain.items() if not attempt.valid]
+    scored = scores(examples, attempts, metric)
     scored_invalid = [scored[index] for index in invalid if index in scored]
     return Row(
         method=method,
-        valid=fmean(outcome.valid for outcome in outcomes.values()),
-        converted=_mean([outcomes[index].valid for index in invalid]),
+        valid=fmean(attempt.valid for attempt in attempts.values()),
+        converted=_mean([attempts[index].valid for index in invalid]),
         accuracy_invalid=_mean(scored_invalid),
         interval=interval(scored_invalid) if scored_invalid else None,
         accuracy=_mean(list(scored.values())),
-        steps=_mean([outcomes[index].steps for index in invalid]),
+        steps=_mean([attempts[index].steps for index in invalid]),
         seconds=seconds,
-        failed=sum(outcome.error is not None for outcome in outcomes.values()),
-        statuses=dict(Counter(it.status for it in outcomes.values() if it.error is None)),
-        refusals={it.status: it.refusal for it in reversed(outcomes.values()) if it.refusal},
-        confidence=_mean([it.confidence for it in outcomes.values() if it.confidence is not None]),
+        failed=sum(attempt.error is not None for attempt in attempts.values()),
+        statuses=dict(Counter(it.status for it in attempts.values() if it.error is None)),
+        refusals={it.status: it.refusal for it in reversed(attempts.values()) if it.refusal},
+        confidence=_mean([it.confidence for it in attempts.values() if it.confidence is not None]),
     )
 
 

@@ -15,7 +15,7 @@ from grammarc_runtime.capabilities import StepsTokens
 from grammarc_runtime.options import as_inputs, whole_number
 
 _BITS = torch.from_numpy(np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")).bool()
-"""[byte, bit]"""
+"""[256, 8]: the bits of each byte, lowest first."""
 _LEAST_SCORE = torch.finfo(torch.float16).min
 
 
@@ -29,11 +29,17 @@ class _Node:
 
 
 class MaskProcessor:
-    """Bars the tokens after which no valid output can be finished within `max_length` tokens.
+    """A logits processor for Hugging Face's `generate`, which bars the tokens that lead to no valid output.
 
-    `inputs` are what the spec reads, one for each prompt in the batch. Give `generate` a `max_new_tokens` of at least
-    `max_length`. Under a schema, `whitespace` bounds each run of it. It serves one `generate` call at a time, and keeps
-    every prefix of that call, so beams may be reordered and drafts taken back.
+    Args:
+        model: The model that generates, from `from_pretrained` or `from_transformers`.
+        constraint: A compiled spec, or a function from a record to one.
+        inputs: What the spec reads: a text or a record for each prompt in the batch.
+        max_length: The tokens within which an output must be finished. Give `generate` as many `max_new_tokens`.
+        whitespace: Under a schema, the longest run of whitespace to allow.
+
+    Raises `InputError` if no valid output fits in `max_length`. A processor serves one call of `generate` at a time.
+    It keeps every prefix of that call, so beams may be reordered and drafts taken back.
     """
 
     def __init__(
@@ -112,7 +118,7 @@ class MaskProcessor:
         return token >= len(self._vocabulary.pieces) or not self._vocabulary.pieces[token]
 
     def _allowed(self, nodes: Sequence[_Node], scores: Tensor) -> Tensor:
-        """[B, V], on the scores' device. Only bits go there."""
+        """Whether each token is allowed, [B, V]. The mask goes to the scores' device as bits, and is unpacked there."""
         words = -(-len(self._vocabulary.pieces) // 32)
         bitmask = np.zeros((len(nodes), max(words, -(-scores.shape[1] // 32))), np.int32)
         for row, node in zip(bitmask, nodes, strict=True):
@@ -125,7 +131,8 @@ class MaskProcessor:
         return torch.embedding(_BITS.to(scores.device), packed).flatten(1)[:, : scores.shape[1]]
 
     def _overruled(self, scores: Tensor, allowed: Tensor) -> Tensor:
-        """For a row in which other processors bar all that the spec allows. Only a forced special token outranks it."""
+        """Scores for a row in which other processors bar all that the spec allows. The spec wins, unless they force a
+        special token."""
         possible = (scores > -torch.inf).nonzero()[:, 0]
         if len(possible) == 1 and self._is_special(int(possible)):
             return scores

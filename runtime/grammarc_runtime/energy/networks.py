@@ -49,7 +49,7 @@ class Blstm(nn.Module):
         return states
 
 
-class Scorer(nn.Module):
+class TagScorer(nn.Module):
     """A BLSTM and a linear layer, from a batch to a score for each tag at each word, [B, T, L]."""
 
     def __init__(self, features: Features, units: int, tags: int) -> None:
@@ -88,7 +88,7 @@ class Energy(nn.Module):
 
     def __init__(self, features: Features, units: int, tags: int) -> None:
         super().__init__()
-        self.unary = Scorer(features, units, tags)
+        self.unary = TagScorer(features, units, tags)
         self.transitions = nn.Parameter(torch.zeros(tags, tags))
         self.start = nn.Parameter(torch.zeros(tags))
         self.end = nn.Parameter(torch.zeros(tags))
@@ -115,13 +115,13 @@ class InferenceNetworks(nn.Module):
     def __init__(self, form: Form, features: Features, units: int, tags: int) -> None:
         super().__init__()
         self.form = form
-        self.test_time = Scorer(features, units, tags)
+        self.test_time = TagScorer(features, units, tags)
         if form == "stacked":
             self.augmented: nn.Module = _echo_of_a(tags)
         elif form == "shared":
             self.augmented = nn.Linear(2 * units, tags)
         elif form != "blstm":
-            self.augmented = Scorer(features, units, tags)
+            self.augmented = TagScorer(features, units, tags)
 
     def forward(self, batch: Batch, gold: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of A and of F, each [B, T, L]. Only the stacked F reads `gold`, one-hot [B, T, L]."""

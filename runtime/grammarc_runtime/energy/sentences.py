@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from grammarc import Constraint
 
 # The words and their tags, or a record with `input`, `target` and a spec's params.
-Example = tuple[str | Sentence, str | Sentence] | Mapping[str, Any]
+TaggedSentence = tuple[str | Sentence, str | Sentence] | Mapping[str, Any]
 
 
 class Sentences:
-    def __init__(self, examples: Iterable[Example], role: str) -> None:
+    def __init__(self, examples: Iterable[TaggedSentence], role: str) -> None:
         self.words: list[list[str]] = []
         self.tags: list[list[str]] = []
         self.records: list[dict[str, Any]] = []  # as a spec reads them
@@ -31,7 +31,7 @@ class Sentences:
         if not any(self.words):
             raise InputError(f"there are no {role} sentences")
 
-    def _add(self, example: Example) -> None:
+    def _add(self, example: TaggedSentence) -> None:
         try:
             record = example if isinstance(example, Mapping) else dict(zip(("input", "target"), example, strict=True))
             words, tags = words_of(record["input"]), words_of(record["target"])

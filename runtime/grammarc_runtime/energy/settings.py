@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from grammarc import InputError
 from grammarc_runtime.energy.networks import Form
 from grammarc_runtime.energy.tagger import check_choice
+from grammarc_runtime.options import real_number
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """How `train` trains a tagger; docs/energy.md describes each form. A bad value raises `InputError`."""
+
     form: Form = "stacked"
     epochs: int = 20
     seed: int = 0
@@ -31,16 +34,13 @@ class Settings:
             if type(value := getattr(self, name)) is not int or value < 1:
                 raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}")
         for name in ("cross_entropy", "energy_cross_entropy", "perceptron", "spec_weight"):
-            if not 0 <= (value := getattr(self, name)) < math.inf:
-                raise InputError(f"{name} must be 0 or more, and finite, not {value!r}")
-        if not 0 < self.rate < math.inf:
-            raise InputError(f"rate must be above 0, and finite, not {self.rate!r}")
-        if not 0 <= self.seed < 2**63:
-            raise InputError(f"seed must be between 0 and 2**63 - 1, not {self.seed!r}")
+            real_number(name, getattr(self, name), "0 or more, and finite", lambda it: 0 <= it < math.inf)
+        real_number("rate", self.rate, "above 0, and finite", lambda it: 0 < it < math.inf)
+        real_number("seed", self.seed, "between 0 and 2**63 - 1", lambda _: 0 <= self.seed < 2**63)
         if self.form == "blstm" and not self.cross_entropy:
             raise InputError("a plain BLSTM learns from the cross-entropy alone, so its weight cannot be 0")
 
     @property
     def total_epochs(self) -> int:
-        """With the baseline's second stage, which is a fifth as long as its first."""
+        """The epochs in all. The baseline has a second stage, which is a fifth as long as its first."""
         return self.epochs + (math.ceil(self.epochs / 5) if self.form == "baseline" else 0)

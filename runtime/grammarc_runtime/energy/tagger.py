@@ -67,7 +67,8 @@ class EnergyTagger(Tagger):
         self._recent: tuple[list[str], Tensor] | None = None
 
     def tag(self, sentences: Sequence[str | Sentence], inference: Inference = "network") -> list[list[str]]:
-        """A tag for each word: from the inference network, or from minimising the energy."""
+        """Return a tag for each word. They come from the inference network, or else from minimising the energy, exactly
+        by "viterbi" or roughly by "gradient". Raises `InputError` for those two if the tagger has no energy."""
         check_choice("inference", inference, Inference)
         if isinstance(sentences, str):
             raise InputError("tag takes a list of sentences; for one, write tag([sentence])")
@@ -101,6 +102,7 @@ class EnergyTagger(Tagger):
         return float(energy(Batch.of([recent[1]], self.device)).energy(self.one_hot([tags])))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the tagger to `folder`, for `load`. Raises `InputError` if the folder cannot take it."""
         storage.save(folder, KIND, self.parts.config(), self.parts)
 
     def one_hot(self, tags: Sequence[Sentence]) -> Tensor:
@@ -131,7 +133,7 @@ class EnergyTagger(Tagger):
 
 
 def load(folder: str | os.PathLike[str], device: str | torch.device = "cpu") -> EnergyTagger:
-    """The tagger that `EnergyTagger.save` or `grammarc train tagger` wrote to `folder`."""
+    """Return the tagger that was saved in `folder`, on `device`. Raises `InputError` if the folder holds none."""
     device, parts = usable_device(device), storage.load(folder, KIND, Parts.restore)
     parts.features.open(device)
     return EnergyTagger(parts, device)

@@ -16,7 +16,7 @@ from grammarc_runtime.backends.devices import usable_device
 from grammarc_runtime.energy.batches import Batch
 from grammarc_runtime.energy.features import Features, LearnedFeatures
 from grammarc_runtime.energy.scores import metric_for, score
-from grammarc_runtime.energy.sentences import Example, Sentences
+from grammarc_runtime.energy.sentences import Sentences, TaggedSentence
 from grammarc_runtime.energy.settings import Settings
 from grammarc_runtime.energy.steps import Alternating, Labelled, Local, Tuning
 from grammarc_runtime.energy.tagger import EnergyTagger, Parts
@@ -40,8 +40,8 @@ class Epoch:
 
 
 def train(
-    examples: Iterable[Example],
-    dev: Iterable[Example],
+    examples: Iterable[TaggedSentence],
+    dev: Iterable[TaggedSentence],
     settings: Settings | None = None,
     *,
     features: Features | None = None,
@@ -49,10 +49,18 @@ def train(
     device: str | torch.device = "cpu",
     on_epoch: Callable[[Epoch], None] | None = None,
 ) -> EnergyTagger:
-    """The tagger of the epoch that scores best on `dev`. The default features are learned ones.
+    """Train a tagger on `examples`, and return it as it was after the epoch that scores best on `dev`.
 
-    With a `spec`, its semantic loss is a term of the energy. `features` and the caller's random state are left as
-    they were."""
+    Args:
+        examples, dev: Pairs of words and tags, or records with `input`, `target` and the spec's params.
+        settings: The form of training and its sizes. The default is `Settings()`.
+        features: What the tagger knows of a word. The default is learned embeddings. This object is not changed.
+        spec: A constraint whose semantic loss becomes a term of the energy.
+        device: Where training runs. The caller's random state is left as it was.
+        on_epoch: Called with an `Epoch` after each one.
+
+    Raises `InputError` for a malformed sentence, a spec that contradicts the tags, or if training diverges.
+    """
     settings, device = settings or Settings(), usable_device(device)
     training, development = Sentences(examples, "training"), Sentences(dev, "development")
     if spec is not None:

@@ -26,7 +26,10 @@ _ATTEMPTS = 4  # Ray would retry for ever a chunk that kills its worker
 
 
 class Cluster:
-    """Runs like a `Worker`. Without `workers`, there is one for each CPU of the cluster, or on CUDA for each GPU."""
+    """Runs `job` as a `Worker` does, on the Ray cluster at `address`, or else on a private one.
+
+    Without `workers`, there is one for each CPU of the cluster, or on CUDA for each GPU.
+    """
 
     def __init__(self, job: Job, workers: int | None, address: str | None) -> None:
         if job.device and ":" in job.device:
@@ -37,6 +40,7 @@ class Cluster:
         self.address = address
 
     def run(self, chunks: Iterable[Chunk[T]], emit: Emit[T]) -> None:
+        """Call `emit` for every record, in order. Raises `GrammarcError` if the workers cannot start or go on."""
         with tempfile.TemporaryDirectory(prefix="grammarc-") as folder:
             spool = Path(folder, "chunks")
             with spool.open("wb") as file:

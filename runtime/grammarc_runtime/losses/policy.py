@@ -39,7 +39,8 @@ def check_trainable(model: object) -> None:
 class Policy:
     """A model, prompted as `enforce` would prompt it. Each log-probability is summed over tokens, the end included.
 
-    The model decodes in evaluation mode, and scores in the mode that it is in.
+    The arguments are as in `enforce`. The model decodes in evaluation mode, and scores in the mode that it is in.
+    Raises `InputError` if it gives no gradients.
     """
 
     def __init__(
@@ -129,7 +130,7 @@ class Policy:
 
     @torch.no_grad()
     def _openings(self, vocabulary: Vocabulary, state: Any, count: int) -> list[list[int]]:
-        """Each row's likeliest first token, where that matters: whether a text opens with a space is a habit."""
+        """Each row's likeliest first token, which shows whether this model starts a text with a space."""
         if not vocabulary.strips_space:
             return [[] for _ in range(count)]
         rows = torch.arange(count, device=self.model.device)
@@ -143,7 +144,7 @@ class Policy:
         return fits and grammarc.split(vocabulary.decode(tokens), unit) == grammarc.split(text, unit)
 
     def _score(self, vocabulary: Vocabulary, state: Any, rows: Sequence[Sequence[int]]) -> Tensor:
-        """[B]. A row ends with a stop unless it was cut off, and any stop counts for that one."""
+        """log Ψ [B] of `rows`. Where a row ends with a stop token, the probabilities of all stop tokens are summed."""
         device = self.model.device
         reads = pad_rows([[vocabulary.bos, *row[:-1]] for row in rows], vocabulary.pad, device)
         targets = pad_rows(rows, vocabulary.pad, device)

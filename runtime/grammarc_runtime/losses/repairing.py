@@ -21,8 +21,9 @@ from grammarc_runtime.options import Record, as_inputs, whole_number
 class RepairLoss(ConstraintLoss):
     """−log Ψ(y*), summed over the tokens of y* and its end, where y* is what `enforce` gives with `method`.
 
-    A valid output is its own target, unless `only_invalid=True`, which gives such rows a loss of 0. So it is
-    for a row that has no valid result.
+    A row that has no valid result has a loss of 0. An output that was valid at once is its own target, or with
+    `only_invalid=True` has a loss of 0 too. `reduction` is as in `SemanticLoss`, and the other arguments are as in
+    `enforce`. Raises `InputError` for a method that need not find a valid output.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class RepairLoss(ConstraintLoss):
         self._chat: dict[str, Any] = {"system": system, "template_options": template_options or {}}
 
     def forward(self, model: GivesGradients, inputs: Iterable[Record]) -> Tensor:
-        """The model decodes in evaluation mode, and then scores the targets in the mode that it was given in."""
+        """Return the loss on `inputs`. `model` decodes in evaluation mode, and scores in the mode that it is in."""
         options: dict[str, Any] = {"prompt": self.prompt, "max_length": self.max_length, **self._chat}
         policy, records = Policy(model, self.constraint, **options), as_inputs(inputs)
         results = enforce(model, self.constraint, records, self.method, progress=False, **options)

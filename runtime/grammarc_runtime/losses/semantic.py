@@ -27,6 +27,9 @@ class SemanticLoss(ConstraintLoss):
 
     Exact for regular specs and unambiguous grammars. An ambiguous grammar counts each output once for each of its
     derivations, and a cyclic one is refused.
+
+    `constraint` is a compiled spec, or a function from a record to one. `vocab` lists the symbols in the order of their
+    ids, or is a model's `id2label`. `reduction` is "mean", "sum" or "none", as in torch's own losses.
     """
 
     def __init__(self, constraint: Constraints, vocab: Vocab, *, reduction: Reduction = "mean") -> None:
@@ -41,9 +44,13 @@ class SemanticLoss(ConstraintLoss):
         *,
         word_ids: WordIds | None = None,
     ) -> Tensor:
-        """`logits` is [B, T, V]. Row b has `lengths[b]` positions, T by default, and then padding of any value.
+        """Return the loss for `logits` [B, T, V]. `inputs` has a text or a record for each row, if the spec reads any.
 
-        If the positions are subwords, give the tokenizer's `word_ids`: each word is then read at its first subword."""
+        Row b has `lengths[b]` positions, T by default, and then padding of any value. If the positions are subwords,
+        give the tokenizer's `word_ids` instead: each word is then read at its first subword.
+
+        Raises `InputError` if the shapes disagree, and `EmptyLanguageError` if no valid output has a row's length.
+        """
         batch = read_scores(self.constraint, logits, self.vocab, inputs, lengths, word_ids)
         return self._reduce(-_LogTotal.apply(batch.logits.log_softmax(-1), batch), logits)  # type: ignore[no-untyped-call]
 
@@ -75,9 +82,9 @@ def best_valid(
     *,
     word_ids: WordIds | None = None,
 ) -> list[str]:
-    """The likeliest valid output of each row of `logits` [B, T, V], as text. Exact for every spec.
+    """Return the likeliest valid output of each row of a tagger's `logits` [B, T, V], as text. The search is exact.
 
-    `lengths` and `word_ids` are as in `SemanticLoss`.
+    The other arguments and the errors are those of `SemanticLoss` and its `forward`.
     """
     check_constraints(constraint)
     symbols = symbols_of(vocab)

@@ -17,14 +17,14 @@ from grammarc.per_record import Constraints, constraint_for, distances
 from grammarc_runtime.losses.base import ConstraintLoss, Reduction, batch_inputs, check_list, check_tensor, widened
 from grammarc_runtime.options import Record
 
-Output = str | Sequence[str]
+Text = str | Sequence[str]  # an output, as a string or as its symbols
 
 
 class EnergyLoss(ConstraintLoss):
     """Ψ·g (Lee, Wick and Tristan), where Ψ = exp(log_probs): it lowers the probability of invalid outputs.
 
     Ψ underflows on long outputs, and `log=True` gives log Ψ·g in its place. `normalise=True` divides g by |x| + |y|,
-    the symbols of the input and the output.
+    the symbols of the input and the output. `constraint` and `reduction` are as in `SemanticLoss`.
     """
 
     def __init__(
@@ -34,8 +34,8 @@ class EnergyLoss(ConstraintLoss):
         self.log = log
         self.normalise = normalise
 
-    def forward(self, log_probs: Tensor, outputs: Sequence[Output], inputs: Iterable[Record] | None = None) -> Tensor:
-        """`log_probs` is [B], with one output and one input for each row."""
+    def forward(self, log_probs: Tensor, outputs: Sequence[Text], inputs: Iterable[Record] | None = None) -> Tensor:
+        """Return the loss for `log_probs` [B]. Raises `InputError` unless each row has one output and one input."""
         check_tensor("log_probs", log_probs, "B")
         check_list("outputs", outputs, len(log_probs))
         records = batch_inputs(inputs, self.constraint, len(log_probs))
@@ -47,7 +47,7 @@ class EnergyLoss(ConstraintLoss):
         scores = scores.masked_fill((g == 0) | scores.isneginf(), 0 if self.log else -torch.inf)
         return self._reduce((scores if self.log else scores.exp()) * g, log_probs)
 
-    def _size(self, record: Record, output: Output) -> int:
+    def _size(self, record: Record, output: Text) -> int:
         text = record if isinstance(record, str) else input_of(record) or ""
         constraint = constraint_for(self.constraint, record)
         symbols = grammarc.split(output, constraint.output_unit) if isinstance(output, str) else output
@@ -62,6 +62,7 @@ class RiskLoss(ConstraintLoss):
 
     `sampled=True` is for independent draws from the model. The loss is then their mean g, and its gradient is
     REINFORCE's, with the mean g of the other draws as each one's baseline. Both estimates are unbiased.
+    `constraint` and `reduction` are as in `SemanticLoss`.
     """
 
     def __init__(self, constraint: Constraints, *, sampled: bool = False, reduction: Reduction = "mean") -> None:
@@ -69,9 +70,12 @@ class RiskLoss(ConstraintLoss):
         self.sampled = sampled
 
     def forward(
-        self, log_probs: Tensor, samples: Sequence[Sequence[Output]], inputs: Iterable[Record] | None = None
+        self, log_probs: Tensor, samples: Sequence[Sequence[Text]], inputs: Iterable[Record] | None = None
     ) -> Tensor:
-        """`log_probs` is [B, K]. Row b has `len(samples[b])` outputs, at most K, and then padding of any value."""
+        """Return the loss for `log_probs` [B, K], with K of at least 2. Raises `InputError` if the shapes disagree.
+
+        Row b has one input and `len(samples[b])` outputs, at most K, and then padding of any value.
+        """
         check_tensor("log_probs", log_probs, "BK")
         count, width = log_probs.shape
         if width < 2:

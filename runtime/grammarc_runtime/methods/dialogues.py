@@ -25,14 +25,14 @@ T = TypeVar("T")
 Asking: TypeAlias = Generator[Question, Output, T]
 """A part of a dialogue, which returns a T. Where a question gets no reply, the error is raised inside it."""
 Dialogue: TypeAlias = Asking[None]
-_Outcome: TypeAlias = Output | Exception | None
+_Received: TypeAlias = Output | Exception | None
 
 
 def run_dialogues(context: Context, examples: Sequence[Example], start: Callable[[Example], Dialogue]) -> None:
     """Whatever goes wrong in a dialogue fails its own example only, as the others' replies have been paid for."""
     dialogues: dict[Example, Dialogue] = {}
 
-    def advance(example: Example, outcome: _Outcome) -> Question | None:
+    def advance(example: Example, outcome: _Received) -> Question | None:
         dialogue = dialogues.pop(example, None) or start(example)
         example.clock.lap()  # the time before this is not the example's
         try:
@@ -51,22 +51,22 @@ def run_dialogues(context: Context, examples: Sequence[Example], start: Callable
         _as_they_come(context.backend, examples, advance)
         return
     answerer = BatchAnswerer(context)
-    outcomes: Mapping[Example, _Outcome] = dict.fromkeys(examples)
+    outcomes: Mapping[Example, _Received] = dict.fromkeys(examples)
     while outcomes:
         questions = {example: advance(example, outcome) for example, outcome in outcomes.items()}
         outcomes = answerer.answer({example: question for example, question in questions.items() if question})
 
 
 def _as_they_come(
-    backend: AnswersQuestions, examples: Sequence[Example], advance: Callable[[Example, _Outcome], Question | None]
+    backend: AnswersQuestions, examples: Sequence[Example], advance: Callable[[Example, _Received], Question | None]
 ) -> None:
     waiting, asked = deque(examples), 0
-    arrived = SimpleQueue[tuple[Example, _Outcome]]()
+    arrived = SimpleQueue[tuple[Example, _Received]]()
 
     def wait_for_reply(example: Example, question: Question) -> None:
         began = time.perf_counter()
         try:
-            outcome: _Outcome = _noted(example, question, backend.answer(question))
+            outcome: _Received = _noted(example, question, backend.answer(question))
         except ServerError as error:
             outcome = error
             _noted(example, question, Answer(Reply("", error=str(error))))

@@ -63,6 +63,6 @@ class LstmModel(Model):
 
 
 def load(folder: str | os.PathLike[str], device: torch.device | str = "cpu") -> Model:
-    """The model that `train` saved in `folder`."""
+    """Return the model that `train` saved in `folder`, on `device`. Raises `InputError` if the folder holds none."""
     net = storage.load(folder, KIND, lambda saved: Config(**saved).network())
     return LstmModel(net.to(device), Config(**storage.config_of(folder)))

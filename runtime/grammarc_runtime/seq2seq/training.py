@@ -17,6 +17,7 @@ from grammarc import InputError, split
 from grammarc_runtime import storage
 from grammarc_runtime.backends.devices import usable_device
 from grammarc_runtime.backends.model import pad_rows
+from grammarc_runtime.options import real_number, whole_number
 from grammarc_runtime.seq2seq.config import BOUNDARY, KIND, UNKNOWN, Config
 from grammarc_runtime.seq2seq.network import Seq2Seq
 from grammarc_runtime.training.batches import length_batches
@@ -30,6 +31,8 @@ _HIDDEN_SHARE = 0.5  # how often a symbol seen once is read as the unknown one, 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The sizes of the LSTM, and how it is trained. `rate` is Adam's highest. A bad value raises `InputError`."""
+
     units: int = 64
     layers: int = 1
     attention: bool = False
@@ -41,14 +44,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size"):
-            if getattr(self, name) < 1:
-                raise InputError(f"{name} must be at least 1, not {getattr(self, name)}")
-        if not 0 < self.rate < math.inf:
-            raise InputError(f"the learning rate must be a positive number, not {self.rate}")
-        if not 0 <= self.dropout < 1:
-            raise InputError(f"dropout must be at least 0 and below 1, not {self.dropout}")
-        if not 0 <= self.seed < 2**63:
-            raise InputError(f"the seed must be at least 0 and below 2**63, not {self.seed}")
+            whole_number(name, getattr(self, name), least=1)
+        real_number("the learning rate", self.rate, "a positive number", lambda it: 0 < it < math.inf)
+        real_number("dropout", self.dropout, "at least 0 and below 1", lambda it: 0 <= it < 1)
+        real_number("the seed", self.seed, "at least 0 and below 2**63", lambda _: 0 <= self.seed < 2**63)
 
 
 def train(
@@ -61,9 +60,13 @@ def train(
     device: torch.device | str = "cpu",
     progress: Callable[[int, int, float], None] | None = None,
 ) -> float:
-    """Train on (input, target) texts, save the model in `folder`, and return the last epoch's loss per symbol.
+    """Train the reference LSTM on `pairs` of an input and a target text, and save it in `folder`.
 
-    `progress(steps done, steps in all, the epoch's loss so far)` is called after every step.
+    `input_unit` and `output_unit` say whether the symbols are "chars" or "words". Training runs on `device`, and after
+    every step it calls `progress(steps done, steps in all, the epoch's loss so far)`.
+
+    Returns the last epoch's loss per symbol. Raises `InputError` if there are no pairs, the folder or the device cannot
+    be used, or training diverges.
     """
     if not pairs:
         raise InputError("there are no examples to train on")

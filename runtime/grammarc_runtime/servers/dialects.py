@@ -9,13 +9,13 @@ from urllib.parse import quote
 
 from grammarc_runtime.servers.connection import Connection
 
-Fields = dict[str, Any]
+Body = dict[str, Any]
 
 _NAME = "answer"  # of the schema, or of the tool that takes the answer
 
 
 class Dialect(NamedTuple):
-    grammars: Mapping[str, Callable[[str], Fields]]
+    grammars: Mapping[str, Callable[[str], Body]]
     """For each form that it takes, best first, the fields that send a grammar."""
     length_field: str = "max_tokens"
     greedy: Mapping[str, Any] = {"temperature": 0}
@@ -36,7 +36,7 @@ def _ollama_knows_tools(connection: Connection, model: str) -> bool:
     return "tools" in connection.post(connection.beside("/api/show"), {"model": model}, None)["capabilities"]
 
 
-def _response_format(text: str) -> Fields:
+def _response_format(text: str) -> Body:
     schema = json.loads(text)
     described = {"name": _NAME, "schema": schema, "strict": _is_strict(schema)}
     return {"response_format": {"type": "json_schema", "json_schema": described}}
@@ -53,7 +53,7 @@ def _is_strict(part: Any) -> bool:
     return "x-grammarc" not in part and all(map(_is_strict, part.values()))
 
 
-def _custom_tool(lark: str) -> Fields:
+def _custom_tool(lark: str) -> Body:
     form = {"type": "grammar", "grammar": {"syntax": "lark", "definition": lark}}
     tool = {"name": _NAME, "description": "Takes your whole answer.", "format": form}
     return {"tools": [{"type": "custom", "custom": tool}], "tool_choice": {"type": "custom", "custom": {"name": _NAME}}}

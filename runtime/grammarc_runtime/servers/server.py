@@ -6,17 +6,16 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 from grammarc import GrammarcError, InputError
-from grammarc_runtime.options import whole_number
+from grammarc_runtime.options import real_number, whole_number
 from grammarc_runtime.prompting import with_tools
 from grammarc_runtime.questions import AnswersQuestions, Question
 from grammarc_runtime.replies import Answer, ServerError
 from grammarc_runtime.servers.completions import BROKEN_OFF, answer_in
 from grammarc_runtime.servers.connection import Connection
-from grammarc_runtime.servers.dialects import DIALECTS, Fields
+from grammarc_runtime.servers.dialects import DIALECTS, Body
 
 _NAMES_SHOWN = 10
 _OLLAMA = "fp_ollama"  # its `system_fingerprint`, by which it is known under any dialect
@@ -35,18 +34,25 @@ def from_server(
     max_retries: int = 4,
     extra_body: Mapping[str, Any] | None = None,
 ) -> Server:
-    """The model of this name at `url`, such as "http://localhost:8080/v1"; without a name, the server's only one.
+    """Use a model behind a server that speaks OpenAI's chat completions. This imports no torch.
 
-    `dialect` is "llama.cpp", "vllm", "ollama" or "openai". The key is `api_key`, or else GRAMMARC_API_KEY; OpenAI's own
-    API alone gets OPENAI_API_KEY. `timeout` and `max_retries` are the client's, for each request, and the fields of
-    `extra_body` are added to each.
+    Args:
+        url: The server's base URL, such as "http://localhost:8080/v1".
+        model: The model's name there. It may be left out if the server has only one.
+        api_key: By default GRAMMARC_API_KEY; OpenAI's own API, and no other server, gets OPENAI_API_KEY.
+        dialect: "llama.cpp", "vllm", "ollama" or "openai". It decides how a spec is sent to the server.
+        concurrency: The most requests at once.
+        timeout, max_retries: The seconds to wait for each request, and how often to send it again.
+        extra_body: Body to add to each request, such as {"top_k": 20}.
+
+    Returns a back end for `enforce`. Raises `InputError` for a bad argument or if `openai` is not installed, and
+    `ServerError` if the server has to be asked for its model and does not answer.
     """
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise InputError(f"unknown dialect {dialect!r:.60}; choose from {', '.join(DIALECTS)}")
     if model is not None and not (isinstance(model, str) and model):
         raise InputError(f"model must be the name that the server knows it by, not {model!r:.60}")
-    if not (isinstance(timeout, Real) and 0 < float(timeout) < math.inf):
-        raise InputError(f"timeout must be a positive number of seconds, not {timeout!r}")
+    timeout = real_number("timeout", timeout, "a positive number of seconds", lambda it: 0 < it < math.inf)
     if not isinstance(extra_body, Mapping | None):
         raise InputError(f"extra_body must be a dict such as {{'top_k': 20}}, not a {type(extra_body).__name__}")
     concurrency = whole_number("concurrency", concurrency, least=1)
@@ -69,7 +75,7 @@ def _only_model(connection: Connection) -> str:
 class Server(AnswersQuestions):
     samples = True
 
-    def __init__(self, connection: Connection, model: str, dialect: str, concurrency: int, extra_body: Fields) -> None:
+    def __init__(self, connection: Connection, model: str, dialect: str, concurrency: int, extra_body: Body) -> None:
         self.model, self.dialect, self.concurrency = model, dialect, concurrency
         self._connection, self._dialect, self._extra_body = connection, DIALECTS[dialect], extra_body
         self.forms = tuple(self._dialect.grammars)
@@ -103,7 +109,7 @@ class Server(AnswersQuestions):
             self._check_prompt_was_whole(body, _prompt_tokens(completion), question.seconds)
         return answer
 
-    def _complete(self, body: Fields, seconds: float | None) -> Any:
+    def _complete(self, body: Body, seconds: float | None) -> Any:
         """A server that refuses to give scores is not asked for them again."""
         scores = self._scores
         try:
@@ -114,9 +120,12 @@ class Server(AnswersQuestions):
         self._scores = {}
         return self._complete(body, seconds)
 
-    def _check_prompt_was_whole(self, body: Fields, tokens: int, seconds: float | None) -> None:
-        """Ollama drops the start of a prompt that passes its context, and does not say so. It then counts no more
-        tokens for the same prompt with a word before it. Only a prompt that is the longest so far needs that test."""
+    def _check_prompt_was_whole(self, body: Body, tokens: int, seconds: float | None) -> None:
+        """Raise if Ollama has dropped the start of a prompt that is longer than its context, which it does silently.
+
+        The test is to send the prompt again with one more word: if it was cut, Ollama counts no more tokens for it.
+        Only a prompt that is the longest so far needs the test.
+        """
         messages = body["messages"]
         size = sum(len(message["content"].encode()) for message in messages)
         if not tokens or (size <= self._whole_bytes and tokens <= self._whole_tokens):
@@ -129,7 +138,7 @@ class Server(AnswersQuestions):
             raise self._connection.error(what, status=_TOO_LARGE)
         self._whole_bytes, self._whole_tokens = max(size, self._whole_bytes), max(tokens, self._whole_tokens)
 
-    def _body(self, question: Question) -> Fields:
+    def _body(self, question: Question) -> Body:
         """Tools go in the system message: llama.cpp takes no grammar beside `tools`, and many templates drop them."""
         request, grammar, dialect = question.request, question.grammar, self._dialect
         messages = with_tools(request.messages, request.tools, request.many_calls)

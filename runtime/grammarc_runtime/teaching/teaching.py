@@ -33,19 +33,21 @@ MOST_HELD_OUT = 500
 
 @dataclass(frozen=True, kw_only=True)
 class Taught:
+    """What `teach` returns. Inputs are named by their indices."""
+
     model: GivesGradients
     """The taught model, as it was saved."""
     valid_before: float | None
     """The share of the held-out inputs for which plain decoding was valid, from 0 to 1. None if there are none."""
     valid_after: float | None
     held_out: tuple[int, ...]
-    """Like those below, indices of the inputs."""
+    """The inputs that were kept back to measure validity."""
     labelled: tuple[int, ...]
     """The inputs that were taught their own `target`."""
     bad_labels: tuple[int, ...]
     """The inputs that count as unlabelled, as no `target` of theirs is a valid output that the model can write."""
     left_out: Mapping[int, str]
-    """Why each of these could not be taught."""
+    """Why each of these inputs could not be taught."""
     steps: int
     resumed_at: int
     """The steps that an earlier call had taken."""
@@ -73,10 +75,20 @@ def teach(
 ) -> Taught:
     """Train a copy of `model`, so that its plain decoding obeys the spec, and save it in `folder`.
 
-    `inputs` and the options up to `method` are as in `enforce`, which finds what to teach; a record with a valid
-    `target` is taught that. A Hugging Face model gets a LoRA adapter of this `rank`, and any other is trained whole. A
-    share `hold_out` of the inputs is kept to measure validity. The same call again goes on from the last checkpoint.
-    `on_step(done, total, loss)` follows the work; without it, a terminal shows the progress.
+    Args:
+        model: A model that gives gradients. A Hugging Face model gets a LoRA adapter, and any other is trained whole.
+        constraint, inputs: As in `enforce`. A record that has a valid `target` is taught that.
+        folder: Where the model and its checkpoint are saved. The same call again resumes from that checkpoint.
+        prompt, max_length, system, template_options, whitespace, method: For `enforce`, which finds what to teach.
+        epochs, batch_size: The passes over the inputs, and the inputs in each step.
+        rate: Adam's highest learning rate. The default is 0.001 for an adapter, and otherwise 0.0003.
+        rank: The rank of a new adapter.
+        hold_out: The share of the inputs that is kept back, to measure validity before and after.
+        seed: Decides which inputs are kept back, the order of the others, and an adapter's first weights.
+        on_step: Called with (steps done, steps in all, loss). Without it, a terminal shows the progress.
+
+    Returns a `Taught`. Raises `InputError` for a bad argument, if no input can be taught, if `folder` holds another
+    model or job, or if training diverges.
     """
     check_trainable(model)
     rate = (LORA_RATE if is_hugging_face(model) else WHOLE_MODEL_RATE) if rate is None else rate
@@ -119,7 +131,7 @@ def _teach(teacher: Teacher, settings: Settings, folder: Path, job: str, on_step
 
 
 def _split(teacher: Teacher, settings: Settings) -> tuple[list[int], list[int]]:
-    """The indices to train on, and those to hold out. Records that ask the same stay together."""
+    """The indices to train on, and those to hold out. Records that have the same prompt stay on one side."""
     if not teacher.labels:
         cause = next(iter(teacher.left_out.values()), "the list of inputs is empty")
         raise InputError(f"there is no usable record to teach from: {cause}")

@@ -8,7 +8,7 @@ import grammarc_runtime as rt
 from examples.azbz.run import TASK, generate
 from grammarc_runtime.compare import compare
 from grammarc_runtime.compare.metrics import named_metric
-from grammarc_runtime.compare.scoring import Outcome, interval, summarize
+from grammarc_runtime.compare.scoring import Attempt, interval, summarize
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +40,8 @@ def test_the_interval_agrees_with_the_normal_approximation():
 
 def test_a_row_worked_by_hand():
     examples = [{"target": "a"}, {"target": ["x", "b"]}, {"target": "c"}, {}]
-    plain = {0: Outcome("a", True), 1: Outcome("?", False), 2: Outcome("?", False), 3: Outcome("?", False)}
-    redone = {1: Outcome("b", True, 2), 2: Outcome("?", False, error="no"), 3: Outcome("d", True, 7)}
+    plain = {0: Attempt("a", True), 1: Attempt("?", False), 2: Attempt("?", False), 3: Attempt("?", False)}
+    redone = {1: Attempt("b", True, 2), 2: Attempt("?", False, error="no"), 3: Attempt("d", True, 7)}
     row = summarize("m", examples, plain, redone, named_metric("exact", "chars"), 1.0)
     assert (row.valid, row.converted, row.accuracy_invalid, row.accuracy) == (3 / 4, 2 / 3, 1 / 2, 2 / 3)
     assert (row.steps, row.failed, row.interval) == (3, 1, (0, 1))
