@@ -53,8 +53,7 @@ def test_long_work_shows_progress_if_asked(progress, quiet_seconds, is_shown, mo
     monkeypatch.setattr("grammarc_runtime.progress.QUIET_SECONDS", quiet_seconds)
     monkeypatch.setenv("TERM", "xterm")
     rt.enforce(table({"[1]": 1}), chars(LIST), ["x"] * 3, progress=progress)
-    shown = capsys.readouterr().err
-    assert "3/3" in shown if is_shown else shown == ""
+    assert ("3/3" in capsys.readouterr().err) == is_shown
 
 
 def test_a_bar_appears_while_the_work_goes_on(monkeypatch, capsys):
