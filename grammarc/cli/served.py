@@ -26,7 +26,7 @@ def server_options(
     """Returns the arguments for `from_server` that the user gave, or None if `model` is not a URL.
 
     `local_only` has the values of the flags for local models. Raises `InputError` if a flag does not suit the model."""
-    from grammarc_runtime.backends.server_connection import is_url
+    from grammarc_runtime.servers.connection import is_url
 
     if not is_url(model):
         for flag, value in {"--model-name": name, "--dialect": dialect, "--concurrency": concurrency}.items():

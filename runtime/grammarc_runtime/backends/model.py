@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.request import Request
 
 _LEAST_TOLERANCE = 1e-3
@@ -24,7 +24,8 @@ class Model(GivesGradients):
     """Subclass this to adapt any torch model. `module` holds the weights that nudging may move.
 
     Write `encode`, `vocabulary`, and either `logits` or, for cached decoding, `start` and `advance`. A model whose
-    input is not text sets `input_field`, and writes `encode_request` in place of `encode`.
+    input is not text sets `input_field`, and writes `encode_request` in place of `encode`. docs/own-model.md has
+    an example of each, and `check_conformance` tests the result.
     """
 
     def __init__(self, module: nn.Module) -> None:
@@ -63,7 +64,7 @@ class Model(GivesGradients):
         return super().select(state, rows)
 
     def groups(self) -> Mapping[str, Sequence[str]]:
-        """Guesses from the usual names."""
+        """The name patterns of each `weights=` group. This default guesses them from the usual names of layers."""
         return {
             "encoder": ["*encoder*", "enc[._]*"],
             "decoder": ["*decoder*", "dec[._]*"],
@@ -94,7 +95,7 @@ def gradients_in_eval_mode() -> Iterator[None]:
         torch.backends.cudnn.enabled = was_on
 
 
-def pad_rows(rows: Sequence[Sequence[int]], pad: int, device: torch.device) -> Tensor:
+def pad_rows(rows: Sequence[Sequence[int]], pad: int, device: torch.device | str) -> Tensor:
     """`rows` as one right-padded tensor, at least one column wide."""
     width = max([1, *map(len, rows)])
     return torch.tensor([[*row, *[pad] * (width - len(row))] for row in rows], dtype=torch.long, device=device)

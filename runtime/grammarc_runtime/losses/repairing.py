@@ -10,7 +10,7 @@ from torch import Tensor
 
 from grammarc import InputError
 from grammarc.per_record import Constraints
-from grammarc_runtime.backends.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.losses.base import ConstraintLoss, Reduction
 from grammarc_runtime.losses.policy import Policy
@@ -21,8 +21,9 @@ from grammarc_runtime.options import Record, as_inputs, whole_number
 class RepairLoss(ConstraintLoss):
     """−log Ψ(y*), summed over the tokens of y* and its end, where y* is what `enforce` gives with `method`.
 
-    A valid output is its own target, unless `only_invalid=True`, which gives such rows a loss of 0. So it is
-    for a row that has no valid result.
+    A row that has no valid result has a loss of 0. An output that was valid at once is its own target, or with
+    `only_invalid=True` has a loss of 0 too. `reduction` is as in `SemanticLoss`, and the other arguments are as in
+    `enforce`. Raises `InputError` for a method that need not find a valid output.
     """
 
     def __init__(
@@ -50,13 +51,12 @@ class RepairLoss(ConstraintLoss):
         self._chat: dict[str, Any] = {"system": system, "template_options": template_options or {}}
 
     def forward(self, model: GivesGradients, inputs: Iterable[Record]) -> Tensor:
-        """The model decodes in evaluation mode, and then scores the targets in the mode that it was given in."""
+        """Return the loss on `inputs`. `model` decodes in evaluation mode, and scores in the mode that it is in."""
         options: dict[str, Any] = {"prompt": self.prompt, "max_length": self.max_length, **self._chat}
         policy, records = Policy(model, self.constraint, **options), as_inputs(inputs)
         results = enforce(model, self.constraint, records, self.method, progress=False, **options)
-        rows = [
-            row for row, result in enumerate(results) if result.valid and (result.initial_g or not self.only_invalid)
-        ]
+        skipped = [self.only_invalid and result.output == result.initial_output for result in results]
+        rows = [row for row, result in enumerate(results) if result.valid and not skipped[row]]
         scores = policy.log_probs([records[row] for row in rows], [results[row].output for row in rows])
         index = torch.tensor(rows, dtype=torch.long, device=scores.device)
         weights = (weight for weight in model.module.parameters() if weight.is_floating_point())

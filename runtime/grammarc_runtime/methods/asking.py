@@ -11,13 +11,13 @@ from functools import cache
 
 import grammarc
 from grammarc import GrammarcError, Language, LimitError
-from grammarc_runtime.backends.asking import AnswersQuestions, Grammar, Mask, Question
-from grammarc_runtime.backends.capabilities import StepsTokens, can
+from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.meaning.corrections import WAY_OUT, confirmations, takes_way_out, yes_or_no
 from grammarc_runtime.meaning.length import deserves_more_room
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
+from grammarc_runtime.questions import AnswersQuestions, ExportedSpec, Mask, Question
 from grammarc_runtime.replies import ServerError
 from grammarc_runtime.request import Request
 
@@ -122,13 +122,13 @@ def _once(example: Example, question: Question) -> Asking[Output | None]:
     return None
 
 
-def _grammars(backend: AnswersQuestions, request: Request, mask: Mask) -> Iterator[Grammar]:
+def _grammars(backend: AnswersQuestions, request: Request, mask: Mask) -> Iterator[ExportedSpec]:
     """A schema has no room for the way out."""
     schema = mask.language.constraint.json_schema
     for form in backend.forms:
         if form != "schema":
             with suppress(LimitError):
                 text = mask.language.export(form, exact=False, whitespace=request.masked_whitespace)
-                yield Grammar(form, _WITH_WAY_OUT[form](text, mask.way_out) if mask.way_out else text)
+                yield ExportedSpec(form, _WITH_WAY_OUT[form](text, mask.way_out) if mask.way_out else text)
         elif schema is not None:
-            yield Grammar(form, json.dumps(schema))
+            yield ExportedSpec(form, json.dumps(schema))
