@@ -1,5 +1,7 @@
 PYTHON ?= python3
 EXTRAS ?= hf,dev
+# `checked` checks every index in the engine, and `sanitized` adds AddressSanitizer and UndefinedBehaviorSanitizer.
+ENGINE ?= plain
 BIN := .venv/bin
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
@@ -18,7 +20,12 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-setup: $(INSTALLED)
+setup: .venv/engine-$(ENGINE)
+
+.venv/engine-$(ENGINE): $(wildcard grammarc/engine/*.py grammarc/engine/containers.*) | $(INSTALLED)
+	rm -f .venv/engine-*
+	$(BIN)/python -P grammarc/engine/building.py $(ENGINE)
+	touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

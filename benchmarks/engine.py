@@ -21,7 +21,8 @@ import json_repair
 import grammarc
 from benchmarks import engine_inputs as inputs
 from benchmarks import engine_rivals as rivals
-from grammarc.repair import chart, running
+from grammarc.engine import SweepChart
+from grammarc.repair import running
 
 Case = tuple[Any, ...]
 WARM_UP = 20
@@ -72,7 +73,7 @@ def shift_reduce() -> Iterator[str]:
     ours, answers = timed(repairer(grammarc.load("shift_reduce"), afresh=True), cases, warm_up)
     theirs, counts = timed(rivals.cyk_shift_reduce, [(25, output) for _, output in cases[:7]], [(1, "s")])
     assert counts == answers[:7]
-    yield row("shift-reduce, 25 words, 3 edits", ours, "cubic CYK in Numba", theirs)
+    yield row("shift-reduce, 25 words, 3 edits", ours, "cubic CYK in NumPy", theirs)
 
 
 def paper_example() -> Iterator[str]:
@@ -156,7 +157,7 @@ def span() -> Iterator[str]:
 
 def _peak_bytes(case: Case) -> int:
     """What a repair allocates, with the reused scratch space made too small, so that what it needs of that counts."""
-    kept, running._scratch.chart = running._scratch.chart, chart.new_chart(64)
+    kept, running._scratch.chart = running._scratch.chart, SweepChart()
     tracemalloc.start()
     repairer(JSON)(*case)
     peak = tracemalloc.get_traced_memory()[1]

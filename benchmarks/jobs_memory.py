@@ -38,7 +38,7 @@ def main(sizes: list[int]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         data, out = Path(folder, "data.jsonl"), Path(folder, "out.jsonl")
         write_data(data, 64)
-        measure(data, "-o", out)  # Numba's one-off compile must not count against the first size
+        measure(data, "-o", out)  # reading files from disk for the first time must not count against the first size
         for size in sizes:
             write_data(data, size)
             peak, seconds = measure(data, "-o", out, "--force")

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from grammarc.automata.labels import Labels, mask_of
-from grammarc.jit import Ints
+from grammarc.engine import Ints
 from grammarc.units import MAX_CODE_POINT, Ranges, Unit
 
 _PLAINEST = " " + string.digits + string.ascii_letters + string.punctuation + "\n\t\r"

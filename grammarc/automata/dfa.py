@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.automata.labels import ANY, CALL, EPSILON, Labels
+from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import Nfa, from_edges, reachable, tidy, trim
+from grammarc.engine import ANY, CALL, EPSILON
 from grammarc.limits import Limits
 
 _REDUCIBLE_STATES = 2_000

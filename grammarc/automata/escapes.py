@@ -12,10 +12,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from grammarc.automata.alphabet import CharAlphabet
-from grammarc.automata.labels import CALL, EPSILON
 from grammarc.automata.nfa import Nfa, links
 from grammarc.automata.texts import trie
-from grammarc.jit import Ints
+from grammarc.engine import CALL, EPSILON, Ints
 from grammarc.limits import Limits
 from grammarc.units import Ranges
 

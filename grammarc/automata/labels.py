@@ -18,11 +18,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from grammarc.jit import Flags, Ints
-
-CALL = 1 << 30
-EPSILON = -1
-ANY = -2
+from grammarc.engine import ANY, Flags, Ints
 
 
 def mask_of(flags: Flags) -> int:

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from grammarc.automata import kernels
-from grammarc.automata.labels import ANY, CALL, EPSILON, Labels
-from grammarc.jit import Flags, Ints
+from grammarc import engine
+from grammarc.automata.labels import Labels
+from grammarc.engine import ANY, CALL, EPSILON, Flags, Ints
 from grammarc.limits import Limits
 
 Node = TypeVar("Node")
@@ -72,17 +72,17 @@ def reachable(successors: Mapping[Node, Iterable[Node]], roots: Iterable[Node]) 
 
 def trim(nfa: Nfa) -> Nfa:
     """The same language without the states that no accepted string passes through."""
-    return Nfa(*kernels.trim(*nfa)[:2])
+    return Nfa(*engine.trim(*nfa)[:2])
 
 
 def tidy(nfa: Nfa) -> Nfa:
     """The same language, trimmed, with its states in the order that the search needs, and few or no ε-edges."""
-    return trim(Nfa(*kernels.remove_epsilon(*nfa)))
+    return trim(Nfa(*engine.remove_epsilon(*nfa)))
 
 
 def searchable(nfa: Nfa) -> Nfa:
     """As `tidy`, but skipped if the edges are in order already, since useless states do the search no harm."""
-    return nfa if kernels.runs_forward(nfa.edges) else tidy(nfa)
+    return nfa if engine.runs_forward(nfa.edges) else tidy(nfa)
 
 
 def chain(labels: Ints | Sequence[int]) -> Nfa:
@@ -173,7 +173,7 @@ def interleave(filler: Nfa, body: Nfa, limits: Limits) -> Nfa:
 
 
 def product(left: Nfa, right: Nfa, labels: Labels, limits: Limits) -> tuple[Nfa, Ints]:
-    """The intersection, and each state's pair as left * right.states + right. Neither may hold calls."""
+    """The intersection, and the two states that each of its own pairs. Neither may hold calls."""
     what = "the intersection of the regular constraints"
     member = labels.matrix
     sets = [np.unique(column[column <= ANY]) for column in (left.edges[:, 1], right.edges[:, 1])]
@@ -191,10 +191,11 @@ def product(left: Nfa, right: Nfa, labels: Labels, limits: Limits) -> tuple[Nfa,
     meet = np.array([shared(a, b) for a in sets[0].tolist() for b in sets[1].tolist()], np.int32)
     meet = meet.reshape(len(sets[0]), len(sets[1]))
     most = min(limits.states, 1 << 26)
-    edges, pairs = kernels.product(left.edges, left.states, right.edges, right.states, member, meet, place, most)
-    if not len(pairs):
+    found = engine.product(left.edges, left.states, right.edges, right.states, member, meet, place, most)
+    if found is None:
         raise limits.exceeded("states", what)
-    return Nfa(edges, left.final[pairs // right.states] & right.final[pairs % right.states]), pairs
+    edges, pairs = found
+    return Nfa(edges, left.final[pairs[:, 0]] & right.final[pairs[:, 1]]), pairs
 
 
 def intersect(left: Nfa, right: Nfa, labels: Labels, limits: Limits) -> Nfa:

@@ -10,10 +10,8 @@ from functools import lru_cache
 import numpy as np
 
 from grammarc.automata.alphabet import Alphabet, code_points
-from grammarc.automata.labels import EPSILON
-from grammarc.automata.nfa import Nfa, links
-from grammarc.automata.suffixes import indexed_stretches
-from grammarc.jit import Flags, Ints
+from grammarc.automata.nfa import Nfa, links, trim
+from grammarc.engine import EPSILON, Flags, Ints, suffix_automaton
 from grammarc.units import symbols_of
 
 Boundaries = tuple[Flags, Flags]
@@ -90,7 +88,7 @@ BOUNDARIES: dict[str, Callable[[str], Boundaries]] = {"span": _between_words, "s
 
 def index(function: str, text: str, alphabet: Alphabet) -> Nfa:
     """Such a built-in over characters, as a deterministic automaton: slower to build, but quick to enter often."""
-    return indexed_stretches(classes_of(text, alphabet), *BOUNDARIES[function](text))
+    return trim(Nfa(*suffix_automaton(classes_of(text, alphabet), *BOUNDARIES[function](text))))
 
 
 def places(part: str, text: str, boundaries: Boundaries) -> Iterator[int]:

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from grammarc.automata.labels import ANY, Labels
+from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import Nfa, from_edges, links
+from grammarc.engine import ANY
 from grammarc.limits import Limits
 
 _COMPARISONS = {

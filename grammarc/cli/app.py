@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import io
 import sys
@@ -25,7 +24,7 @@ from grammarc.cli.commands.train_seq2seq import train_seq2seq
 from grammarc.cli.commands.train_tagger import train_tagger
 from grammarc.cli.failure import plain_failures
 
-# Python collects after every 700 new objects. Loading Numba makes some hundred thousand, none of them garbage.
+# Python collects after every 700 new objects. Importing and compiling make many thousands, few of them garbage.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -69,18 +68,10 @@ _register(_train, "tagger", train_tagger)
 app.add_typer(_train, name="train")
 
 
-def _skip_last_collection() -> None:
-    """Taking Numba's objects apart at exit would be a fifth of a short command's time. A command that has loaded torch
-    is not short, and Triton, which torch may load, would print a report of leaks."""
-    if "torch" not in sys.modules:
-        gc.freeze()
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command in `arguments`, or else in `sys.argv`. It always raises `SystemExit`, with the exit status."""
     if arguments is None:  # the process is ours alone
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 wherever they are sent to a file or a pipe
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     app(args=arguments, prog_name="grammarc", help_option_names=["-h", "--help"], max_content_width=110)

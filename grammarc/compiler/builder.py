@@ -15,12 +15,13 @@ import numpy as np
 from grammarc.automata import nfa, passages, texts
 from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.dfa import reduce
-from grammarc.automata.labels import ANY, CALL, EPSILON, mask_of
+from grammarc.automata.labels import mask_of
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.expressions import Expressions, Style
 from grammarc.compiler.rules import Group, RuleGraph, regular_operands
 from grammarc.compiler.values import Evaluator, Scope
 from grammarc.compiler.words import WordAlphabet
+from grammarc.engine import ANY, CALL, EPSILON
 from grammarc.limits import Limits
 from grammarc.spec import tree
 from grammarc.spec.builtins import items_of, meaning

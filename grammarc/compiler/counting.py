@@ -13,11 +13,11 @@ import numpy as np
 from grammarc.automata import nfa, texts
 from grammarc.automata.dfa import complement
 from grammarc.automata.escapes import plain_spelling
-from grammarc.automata.labels import CALL, EPSILON
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.builder import NO_CALLS, Builder, Context
 from grammarc.compiler.expressions import lexeme
-from grammarc.machine.counters import NO_BOUND, OPTIONAL, REPEATED, REQUIRED, CountingMachine, Loop, Member
+from grammarc.engine import CALL, EPSILON, NO_BOUND, OPTIONAL, REPEATED, REQUIRED
+from grammarc.machine.counters import CountingMachine, Loop, Member
 from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
 from grammarc.spec.grounded import Grounded

@@ -11,8 +11,8 @@ from grammarc.automata import nfa, texts
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.automata.dfa import complement, reduce
 from grammarc.automata.escapes import NEVER_BARE, SPELLING_CHARS, Escaper
-from grammarc.automata.labels import ANY, EPSILON
 from grammarc.automata.nfa import Nfa
+from grammarc.engine import ANY, EPSILON
 from grammarc.limits import Limits
 from grammarc.spec import tree
 from grammarc.spec.automaton import Automaton

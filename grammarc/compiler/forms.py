@@ -21,8 +21,8 @@ from grammarc.compiler.expressions import EVERY_SPELLING, Style
 from grammarc.compiler.program import Program
 from grammarc.compiler.unrolled import unrolled, upper_bound
 from grammarc.compiler.values import Scope
+from grammarc.engine import NO_BOUND
 from grammarc.limits import Limits
-from grammarc.machine.counters import NO_BOUND
 from grammarc.spec import tree
 from grammarc.spec.sets import NamedMembers
 

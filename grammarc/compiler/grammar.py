@@ -10,11 +10,11 @@ import numpy as np
 
 from grammarc.automata import nfa
 from grammarc.automata.dfa import reduce
-from grammarc.automata.labels import CALL
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler import normalise
 from grammarc.compiler.builder import NO_CALLS, Builder, Calls, Context
 from grammarc.compiler.rules import reads_values, refs, regular_operands
+from grammarc.engine import CALL
 from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
 from grammarc.spec.grounded import Grounded

@@ -14,9 +14,9 @@ import numpy as np
 
 from grammarc.automata import nfa, recursion
 from grammarc.automata.dfa import reduce
-from grammarc.automata.labels import CALL, EPSILON, Labels
+from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import Nfa
-from grammarc.jit import Flags
+from grammarc.engine import CALL, EPSILON, Flags
 from grammarc.limits import Limits
 
 Rules = dict[int, Nfa]

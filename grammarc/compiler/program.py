@@ -17,10 +17,10 @@ from grammarc.compiler.grammar import UnrolledGrammar
 from grammarc.compiler.rules import RuleGraph, reads_values
 from grammarc.compiler.values import Evaluator, Scope, check_types
 from grammarc.compiler.words import WordAlphabet
+from grammarc.engine import DELETE, INSERT, SUBSTITUTE, Ints
 from grammarc.errors import SpecError
-from grammarc.jit import Ints
 from grammarc.limits import Limits
-from grammarc.machine.tables import DELETE, INSERT, SUBSTITUTE, Costs, Machine
+from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
 from grammarc.spec.automaton import Automaton
 from grammarc.spec.builtins import items_of, meaning

@@ -16,9 +16,8 @@ import numpy as np
 from grammarc.automata import nfa
 from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.dfa import atom_mask, determinise, reduce
-from grammarc.automata.labels import ANY
 from grammarc.compiler.expressions import Expressions, char_alphabet
-from grammarc.jit import Ints
+from grammarc.engine import ANY, Ints
 from grammarc.limits import Limits
 from grammarc.spec import tree
 

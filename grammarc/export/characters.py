@@ -12,11 +12,12 @@ from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.automata.dfa import joined_edges, reduce
 from grammarc.automata.nfa import Nfa, from_edges
 from grammarc.compiler.words import WordAlphabet, whitespace
+from grammarc.engine import BETWEEN_WORDS
 from grammarc.export.left_recursion import nonempty_tails
 from grammarc.export.machines import Classes
 from grammarc.export.productions import ROOT, Body, Naming, Productions, generated, nullable, with_terminals
 from grammarc.limits import Limits
-from grammarc.matching.spelling import BETWEEN_WORDS, CLASS, Speller
+from grammarc.matching.spelling import CLASS, Speller
 from grammarc.spec.syntax import charsets
 from grammarc.units import Ranges
 

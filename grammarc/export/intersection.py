@@ -11,12 +11,13 @@ import heapq
 from collections.abc import Iterator
 from functools import cache
 
-from grammarc.automata.labels import EPSILON, Labels, mask_of
+from grammarc.automata.labels import Labels, mask_of
 from grammarc.automata.nfa import reachable
+from grammarc.engine import EPSILON
 from grammarc.export.machines import Classes, classes_read_by, edges_by_state
 from grammarc.export.productions import ROOT, Body, Naming, Productions, check_size, generated, tidied
 from grammarc.limits import Limits
-from grammarc.machine.tables import FINISH, Machine
+from grammarc.machine.tables import Machine
 
 _Rest = tuple[int, int]
 """A body's number, and a place in it. The place -1 stands for all the bodies of the rule with that number."""
@@ -46,7 +47,7 @@ class _Product:
         self._starts = {head: [(next(numbers), 0) for _ in bodies] for head, bodies in rules.items()}
         self._edges, self._classes = edges_by_state(automaton), cache(lambda label: classes_read_by(labels, label))
         self._silent = {state: [to for label, to in it if label == EPSILON] for state, it in enumerate(self._edges)}
-        self.finals = mask_of(automaton.states[:-1, FINISH] == 0)  # those from which the empty string is accepted
+        self.finals = mask_of(automaton.tables.finishes() == 0)  # those from which the empty string is accepted
         self._moves = cache(self._find_moves)
         self._ends = self._fixed_point(limits)
 

@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from grammarc.automata.labels import CALL, EPSILON, Labels
+from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import reachable
+from grammarc.engine import CALL, EPSILON, NO_BOUND, REPEATED, REQUIRED
 from grammarc.export.productions import Body, Naming, Productions, check_size, generated, tidied
 from grammarc.limits import Limits
-from grammarc.machine.counters import NO_BOUND, REPEATED, REQUIRED, CountingMachine, Loop
+from grammarc.machine.counters import CountingMachine, Loop
 from grammarc.machine.tables import Machine
 
 Classes: TypeAlias = frozenset[int]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from grammarc.engine import FIRST_SURROGATE, LAST_SURROGATE
 from grammarc.export.productions import ROOT, Body, Productions
-from grammarc.matching.spelling import FIRST_SURROGATE, LAST_SURROGATE
 from grammarc.spec.syntax import charsets
 from grammarc.units import Ranges
 

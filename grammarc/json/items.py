@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from grammarc.compiler.binding import Binding
-from grammarc.repair.chart import COLUMN, CONTEXT, P, Q
 from grammarc.repair.edits import Steps
 from grammarc.repair.nearest import Found
 from grammarc.repair.result import Script
@@ -51,8 +50,8 @@ def item_by_item(
 def _cuts(loose: Binding, text: str, place: int, accepts: Callable[[str], bool]) -> tuple[int, int, int, int]:
     """The ends of a stretch before `place` and of one after it that the valid `text` can do without."""
     path = read_on(loose.language, loose.alphabet.classify(text), 0, keep_ties=False).path()
-    arrivals = path[np.unique(path[:, COLUMN], return_index=True)[1]]
-    parses = list(map(tuple, arrivals[:, [P, Q, CONTEXT]].tolist()))
+    positions, places = path[:, 0], path[:, 1:]
+    parses = list(map(tuple, places[np.unique(positions, return_index=True)[1]].tolist()))  # on arriving at each
     head, start = _first_long_cycle(parses[: place + 1])
     tail, end = (len(text) - back for back in _first_long_cycle(parses[place + 1 :][::-1]))
     if not accepts(text[:head] + text[start:]):

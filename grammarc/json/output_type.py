@@ -38,7 +38,7 @@ class JsonOutput(OutputType):
         """Each string that some parse reads by an `x-grammarc`. Of an `anyOf`, every branch that fits counts."""
         if not is_grounded(self.forms):
             return
-        text, readers = plainly_spelled(output), defaultdict(list)
+        text, readers = plainly_spelled(output), defaultdict[int, list[tree.Node]](list)
         for position, node in Parse(self.forms.bind(self.forms.first, scope), text).beginnings():
             if isinstance(node, Grounded):
                 readers[position - 1] += _unless_negated(node)  # by where the string's opening quote is

@@ -26,7 +26,6 @@ from grammarc.json import schemas
 from grammarc.json.schemas.document import IGNORE, MATCHING
 from grammarc.json.spans import folded
 from grammarc.limits import Limits
-from grammarc.matching.parsing import parses
 from grammarc.recovery.quotes import stretches_meant
 from grammarc.recovery.recovering import Subject
 from grammarc.spec.syntax.source import Source
@@ -166,7 +165,7 @@ def _string_keyword(keyword: str, scope: Scope, limits: Limits) -> Any:
 
     def check(validator: Any, argument: str, value: Any, schema: Any) -> Iterator[ValidationError]:
         allowed = bound(argument) if isinstance(value, str) else None
-        if allowed and not parses(allowed.language, allowed.alphabet.classify(json.dumps(value, ensure_ascii=False))):
+        if allowed and not allowed.language.parses(allowed.alphabet.classify(json.dumps(value, ensure_ascii=False))):
             yield ValidationError(keyword)
 
     return check

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections import defaultdict
 
 from grammarc.automata.dfa import deterministic
-from grammarc.automata.labels import CALL
 from grammarc.automata.nfa import reachable
 from grammarc.automata.recursion import find_cycle
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.program import Program
 from grammarc.compiler.written import written_grammar
+from grammarc.engine import CALL, DEAD
 from grammarc.errors import SpecError
-from grammarc.machine.tables import DEAD, FINISH, Machine
+from grammarc.machine.tables import Machine
 from grammarc.spec import tree
 
 
@@ -50,7 +50,7 @@ def _cycle(machine: Machine) -> tuple[list[int], bool] | None:
     It is either a rule and an empty rule that it repeats, with True; or rules that derive one another, with False.
     """
     entries, edges = machine.entries, machine.flat.edges.tolist()
-    to_finish = machine.states[:, FINISH].tolist()  # 0 where a rule can end without writing, and DEAD if it never ends
+    to_finish = machine.tables.finishes().tolist()  # 0 where a rule can end without writing, and DEAD if it never ends
     rule_of = [number for number, rule in enumerate(machine.rules) for _ in range(rule.states)]
     successors: dict[int, list[int]] = defaultdict(list)
     calls = []

@@ -12,15 +12,11 @@ from numpy.typing import ArrayLike
 
 from grammarc import memory
 from grammarc.compiler.binding import Binding
+from grammarc.engine import Floats, Forest, Ints, inside_outside, viterbi
 from grammarc.errors import EmptyLanguageError, InputError
-from grammarc.jit import Ints
-from grammarc.lattice import forest, sums
 from grammarc.lattice.derivations import machine_of_derivations
-from grammarc.lattice.forest import Forest
-from grammarc.lattice.sums import Floats
 from grammarc.lattice.unrolling import unroll
-from grammarc.machine.closure import Machines
-from grammarc.machine.tables import Costs, Machine
+from grammarc.machine.tables import Costs, Machine, new_chart
 from grammarc.matching.prefix import empty_prefix
 from grammarc.units import split
 
@@ -29,6 +25,8 @@ _LATTICE_BYTES, _ENTRY_BYTES, _AUTOMATON_COPIES = 50_000, 12, 4
 _FLATTENING_STEPS = 300  # allowed for each symbol of the length, when trying to turn a grammar into an automaton
 _SET_UP_SYMBOLS = 10  # added to that length, for the work that does not depend on it
 _STEP_WORK = 50  # what a step of the subset construction, with its memory, counts for against `Limits.work`
+_EDGE_WORK = 10  # what one stored edge of a forest counts for against the same
+_MOST_EDGES = 1 << 29  # two children each must be numbered in 32 bits
 _SPECIAL = re.compile(r"|<.+>|\[.+\]")
 
 
@@ -58,11 +56,10 @@ class Lattice:
         Under an ambiguous context-free grammar, an output counts once for each derivation. Raises `SpecError` if a
         cycle in the grammar gives an output endlessly many.
         """
-        scores = self._checked(scores)
-        first, children, _ = self._derivations
+        scores, forest = self._checked(scores), self._derivations
         if not scores.max(initial=0) < math.inf:
             return math.nan, np.full_like(scores, math.nan)
-        return sums.inside_outside(first, children, scores, self._group_of, len(self._classes))
+        return inside_outside(forest, scores, self._group_of, len(self._classes))
 
     def best(self, scores: ArrayLike) -> list[int]:
         """Returns the valid output with the highest score, as indices into `vocab`. This is exact for every spec.
@@ -72,7 +69,7 @@ class Lattice:
         scores = self._checked(scores)
         if not scores.max(initial=0) < math.inf:
             raise InputError("the scores hold NaN or +inf, so no output is the best")
-        return list(sums.viterbi(*self._strings, scores, self._group_of, len(self._classes)).tolist())
+        return list(viterbi(self._strings, scores, self._group_of, len(self._classes)).tolist())
 
     def _checked(self, scores: ArrayLike) -> Floats:
         array = np.require(scores, np.float64, ("C", "W"))
@@ -119,11 +116,15 @@ class Lattice:
     def _forest(self, grammar: Machine, automaton: Machine, costs: Costs) -> Forest:
         """Both machines' labels are read in `costs`. So if the grammar has its own table of sets of classes, the
         automaton must use no set but ANY."""
-        machines = Machines.of(grammar, automaton, costs.member)
-        found = forest.build(machines, self._length, self._classes, self._binding.program.limits)
-        if found is None:
+        limits = self._binding.program.limits
+        chart = new_chart(grammar, automaton, costs, max(min(limits.work // _EDGE_WORK, _MOST_EDGES), 1))
+        try:
+            found = Forest(chart, self._length, self._classes)
+        except InterruptedError:
+            raise limits.exceeded("work", f"the lattice of the valid outputs of {self._length:,} symbols") from None
+        if found.is_empty():
             raise self._emptiness()
-        memory.charge(id(self), found.first.nbytes + found.children.nbytes)
+        memory.charge(id(self), found.nbytes())
         return found
 
     def _emptiness(self) -> EmptyLanguageError:

@@ -10,14 +10,11 @@ from __future__ import annotations
 import numpy as np
 
 from grammarc.automata import nfa
-from grammarc.jit import Ints
+from grammarc.engine import NOWHERE, Ints
 from grammarc.limits import Limits
-from grammarc.machine.closure import MET_TWICE, WORK
-from grammarc.machine.interning import rows_in
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import Costs, Machine
 from grammarc.matching.recogniser import Recogniser
-from grammarc.matching.states import NOWHERE, VALID, explore
 
 
 def unroll(
@@ -29,16 +26,16 @@ def unroll(
     if recogniser.start == NOWHERE:
         return Machine([nfa.NOTHING], costs)
     # States are numbered as they are made, so those at each depth are a range.
-    done, made = recogniser.start, recogniser.start + 1
+    dfa, start = recogniser.dfa, recogniser.start
+    done, made = start, start + 1
     for _ in range(length):
-        recogniser.run(explore, done, made, classes.astype(np.int32), allowance)
-        counts = recogniser.dfa.chart.counts
-        if counts[WORK] > allowance or (unambiguous and counts[MET_TWICE]):
+        recogniser.run(dfa.explore, done, made, classes, allowance)
+        if dfa.work() > allowance or (unambiguous and dfa.has_met_twice()):
             return None
-        done, made = made, rows_in(recogniser.dfa.states)
-    if unambiguous and recogniser.dfa.chart.counts[MET_TWICE]:
+        done, made = made, dfa.size()
+    if unambiguous and dfa.has_met_twice():
         return None
-    steps = recogniser.dfa.steps[recogniser.start : done].take(classes, axis=1)
+    steps = dfa.known_steps(start, done).take(classes, axis=1)
     sources, symbols = (steps != NOWHERE).nonzero()
-    edges = nfa.links(sources, classes[symbols], steps[sources, symbols] - recogniser.start)
-    return Machine([nfa.Nfa(edges, recogniser.dfa.states[recogniser.start : made, VALID].astype(np.bool_))], costs)
+    edges = nfa.links(sources, classes[symbols], steps[sources, symbols] - start)
+    return Machine([nfa.Nfa(edges, np.array(list(map(dfa.is_valid, range(start, made))), np.bool_))], costs)

@@ -9,33 +9,16 @@ import numpy as np
 
 from grammarc import memory
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
-from grammarc.automata.labels import ANY, CALL, EPSILON
 from grammarc.compiler.binding import Binding
-from grammarc.jit import Flags, Ints, bytes_of
-from grammarc.machine.closure import P, Q
-from grammarc.machine.counters import MARK
-from grammarc.machine.interning import new_table, rows_in
-from grammarc.machine.tables import DEAD, FINISH, LABEL, Machine
-from grammarc.matching.positions import BEFORE_SPACE, feed, find_columns
+from grammarc.engine import ANY, BEFORE_SPACE, CALL, DEAD, EPSILON, ByteReader, Flags, Ints, Walker
+from grammarc.machine.tables import Machine
 from grammarc.matching.recogniser import Recogniser
 from grammarc.matching.spelling import FIRST_OF_SIZE, Speller
-from grammarc.matching.vocabulary import NO_BYTE, SLICES, TokenTrie
-from grammarc.matching.walk import (
-    DIGIT_BITS,
-    EVERY_TOKEN,
-    MASK,
-    MOST_SLICED_STATES,
-    NEARING_TOKENS,
-    Destinations,
-    Walker,
-    keep_free,
-    walk,
-)
+from grammarc.matching.vocabulary import SLICES, TokenTrie
 
 _KEPT_BYTES = 32 << 20  # past this, all of one language's masks are dropped, as most are quick to find again
 _CHARGED_AHEAD = 1 << 18  # bytes that `memory` is told of in advance, so that it need not be told of each mask
 _POINT_BYTES = 200
-_NO_DESTINATIONS = Destinations(new_table(rows=1), np.empty(0, np.int32))
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -94,7 +77,6 @@ class Masks:
         if only_written:
             lengths = np.where(_written_classes(binding.alphabet, vocabulary), lengths, DEAD)
         self.recogniser = Recogniser(binding.language, lengths, self)
-        self._tables = self._speller.tables, vocabulary.tables
         self._walker = self._new_walker()
         self._spells_by_bytes = only_written and self._has_a_token_for_each_byte()
         self._masks: dict[int, tuple[Ints, float]] = {}
@@ -104,21 +86,20 @@ class Masks:
     @staticmethod
     def of(binding: Binding, vocabulary: TokenTrie, only_written: bool) -> Masks:
         def size(masks: Masks) -> int:
-            return masks.recogniser.nbytes + bytes_of(masks._speller.tables)
+            return masks.recogniser.nbytes + sum(table.nbytes for table in masks._speller.tables)
 
         return memory.kept(binding, (vocabulary, only_written), lambda: Masks(binding, vocabulary, only_written), size)
 
     def mask(self, position: int) -> tuple[Ints, float]:
         known = self._masks.get(position)
         if known is None:
-            mask = np.empty(self.vocabulary.words + 1, np.int32)
-            farthest = self.recogniser.run(walk, *self._tables, self._walker, position, MASK, mask, _NO_DESTINATIONS)
+            mask, farthest = self.recogniser.run(self._walker.mask, position)
             self._make_room(mask.nbytes)
             known = self._masks[position] = mask[:-1], farthest if self._spells_by_bytes else math.inf
         return known
 
     def after(self, position: int, token: int) -> Point:
-        return Point(*self.recogniser.run(feed, self._speller.tables, self.vocabulary.tables, position, token))
+        return Point(*self.recogniser.run(self._walker.after, position, token))
 
     def point(self, position: int) -> Point:
         return self.after(position, self.vocabulary.size)
@@ -138,16 +119,9 @@ class Masks:
     def successors(self, position: int, *, nearing: bool = False) -> Successors:
         known = self._successors.get((position, nearing))
         if known is None:
-            vocabulary, goal = self.vocabulary, NEARING_TOKENS if nearing else EVERY_TOKEN
-            mask = np.empty(vocabulary.words + 1, np.int32)
-            found = Destinations(new_table(rows=2 << vocabulary.size.bit_length()), np.zeros(vocabulary.size, np.int32))
-            self.recogniser.run(walk, *self._tables, self._walker, position, goal, mask, found)
-            digits = found.positions[1 : rows_in(found.positions), :3].tolist()
-            positions = [low | middle << DIGIT_BITS | high << 2 * DIGIT_BITS for low, middle, high in digits]
-            known = Successors(
-                list(map(self.point, positions)), _NO_DESTINATIONS.leads_to if nearing else found.leads_to
-            )
-            self._make_room(bytes_of(known) + _POINT_BYTES * (len(positions) + 2))
+            positions, leads_to = self.recogniser.run(self._walker.successors, position, nearing)
+            known = Successors(list(map(self.point, positions)), leads_to[:0].copy() if nearing else leads_to)
+            self._make_room(known.leads_to.nbytes + _POINT_BYTES * (len(positions) + 2))
             self._successors[position, nearing] = known
         return known
 
@@ -182,25 +156,16 @@ class Masks:
 
     def _new_walker(self) -> Walker:
         language, speller = self.recogniser.language, self._speller
-        columns = np.full(NO_BYTE + 1, language.costs.member.shape[1], np.int32)
-        slices = [np.empty(0, np.int64)]
-        if self.unit == "chars":
-            find_columns(speller.tables, columns)
-            slices = [speller.classes_in(ranges) for ranges in SLICES]
-        starts = np.cumsum([0, *map(len, slices)])
-        path, queue = np.empty((2, self.vocabulary.longest + 2), np.int64), np.empty(MOST_SLICED_STATES, np.int64)
-        return Walker(columns, np.concatenate(slices), starts, *self._free_states(slices[0]), path, queue)
-
-    def _free_states(self, classes: Ints) -> tuple[Flags, int, int]:
-        """`Walker`'s `free`, `side` and `free_distance`. A state that counts characters is never free."""
-        language, roles = self.recogniser.language, self.recogniser.dfa.machines.counters.roles
-        if not (len(classes) and language.is_one_sided):
-            return np.empty(0, np.bool_), P, 0
-        machine, side = (language.automaton, Q) if language.grammar.accepts_everything else (language.grammar, P)
-        lengths = machine.states[:-1, FINISH]
-        free = (lengths < DEAD) & (roles[:, MARK] == 0 if len(roles) else True)
-        keep_free(machine.tables, language.costs.member, classes, free)
-        return free, side, int(lengths.max(where=free, initial=0))
+        slices = [speller.classes_in(ranges) for ranges in SLICES if self.unit == "chars"]
+        classes, starts = np.concatenate([*slices, []]), np.cumsum([0, *map(len, slices)])
+        is_grammar = not language.grammar.accepts_everything
+        tables = (language.grammar if is_grammar else language.automaton).tables
+        free, distance = np.empty(0, np.bool_), 0
+        if slices and language.is_one_sided:
+            free = tables.free_states(language.costs.prices, slices[0])
+            distance = int(tables.finishes().max(where=free, initial=0))
+        reader = ByteReader(self.recogniser.dfa, speller.tables)
+        return Walker(reader, self.vocabulary.tables, classes, starts, free, is_grammar, distance)
 
 
 def _written_classes(alphabet: Alphabet, vocabulary: TokenTrie) -> Flags:
@@ -216,6 +181,6 @@ def _written_classes(alphabet: Alphabet, vocabulary: TokenTrie) -> Flags:
 
 def _labels(machine: Machine, member: Flags) -> Flags:
     """[label, class], for the terminal labels that the machine uses."""
-    labels = np.unique(machine.edges[:, LABEL])
+    labels = np.unique(machine.edges[:, 1])
     named = labels[(labels > EPSILON) & (labels < CALL)]
     return np.concatenate([member[ANY - labels[labels <= ANY]], named[:, None] == np.arange(member.shape[1])])

@@ -6,13 +6,11 @@ import numpy as np
 
 from grammarc import memory
 from grammarc.compiler.binding import Binding
+from grammarc.engine import BETWEEN_WORDS, DEAD, NO_WORD, NOWHERE, Ints
 from grammarc.errors import EmptyLanguageError, InputError
-from grammarc.jit import Ints
-from grammarc.machine.tables import DEAD
 from grammarc.matching.emptiness import emptiness
 from grammarc.matching.recogniser import Recogniser
-from grammarc.matching.spelling import BETWEEN_WORDS, CLASS, NO_WORD, Speller
-from grammarc.matching.states import NOWHERE
+from grammarc.matching.spelling import CLASS, Speller
 from grammarc.units import join
 
 _PREFIX_BYTES = 1_000  # a prefix, and its state

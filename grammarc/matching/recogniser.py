@@ -1,4 +1,4 @@
-"""Reading an output one symbol at a time: the owner of a lazily built automaton (`states.py`)."""
+"""Reading an output one symbol at a time, with an automaton that is built on the way (`engine/states.py`)."""
 
 from __future__ import annotations
 
@@ -8,35 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from grammarc import memory
-from grammarc.automata.labels import ANY, CALL
+from grammarc.engine import ANY, CALL, DEAD, INSERT, MOST_STATES, NOWHERE, Dfa, Endings, Flags, Ints
 from grammarc.errors import LimitError
 from grammarc.forking import new_lock
-from grammarc.jit import Flags, Ints, OutOfSpace, bytes_of, unchecked
-from grammarc.machine.closure import MEASURED, ROOT, Machines, new_chart
-from grammarc.machine.interning import GROWTH, extended, new_table, rows_in, with_room
 from grammarc.machine.intersection import Intersection
-from grammarc.machine.tables import DEAD, FINISH, INSERT, LABEL, Costs
-from grammarc.matching.endings import NO_ENDINGS, find_endings
-from grammarc.matching.states import (
-    DISTANCE,
-    JOINTLY,
-    MOST_STATES,
-    NOWHERE,
-    ON_REQUEST,
-    PARENT,
-    READ,
-    SEPARATELY,
-    UNKNOWN,
-    VALID,
-    Dfa,
-    Undecided,
-    explore,
-)
+from grammarc.machine.tables import Costs, new_chart
 from grammarc.repair import search
 
 T = TypeVar("T")
 
 _FIRST_TRY, _LAST_TRY = 2, 2048  # the numbers of requests for a distance between which a table of endings is tried
+_TRY_GROWTH = 4
 _REQUEST_WORK = 20_000  # about what one request costs, in the steps that find endings
 
 
@@ -48,64 +30,50 @@ class Recogniser:
         growth is charged to `owner`, which is a value that `memory` keeps."""
         self.language = language = _measured(language, lengths)
         self._lock, self._owner = new_lock(), id(owner)
-        self._checked: dict[object, Callable[..., Any]] = {}
         self._requests, self._next_try = 0, _FIRST_TRY
-        classes = language.costs.member.shape[1]
-        states = new_table(READ + 1)
-        states[NOWHERE, DISTANCE] = DEAD
-        self.dfa = Dfa(
-            Machines.of(language.grammar, language.automaton, language.costs.member),
-            new_chart(),
-            NO_ENDINGS,
-            states,
-            np.full((1, classes + 1), UNKNOWN, np.int32),
-            np.empty(classes, np.bool_),
-            SEPARATELY if _is_separable(language) else ON_REQUEST,
-        )
-        self._grow()
+        self._is_separable, self._is_sound = _is_separable(language), True
+        self.dfa = Dfa(new_chart(language.grammar, language.automaton, language.costs), self._is_separable)
+        self.nbytes = self.dfa.nbytes()
         self.start = self.step(NOWHERE, 0)
 
-    def run(self, kernel: Callable[..., T], *arguments: Any) -> T:
-        """Calls `kernel(dfa, *arguments)`. If the kernel stops for more space or for a distance, this supplies it and
-        calls the kernel again. The arguments of one kernel must always have the same types."""
+    def run(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls a function of the engine that takes steps in `dfa`; and again, after telling it what it stops for."""
         with self._lock:
-            while True:
+            while self._is_sound:
                 try:
-                    if kernel in self._checked:
-                        return self._checked[kernel](self.dfa, *arguments)  # type: ignore[no-any-return]
-                    result = kernel(self.dfa, *arguments)
-                    self._checked[kernel] = unchecked(kernel)
-                    return result
-                except OutOfSpace:
-                    self._grow()
-                except Undecided:
-                    self._decide()
-
-    @property
-    def nbytes(self) -> int:
-        return bytes_of(self.dfa)
+                    return function(*arguments)
+                except InterruptedError:
+                    self._decide(self.dfa.undecided)
+                except MemoryError:
+                    self._is_sound = False  # its tables may be half written
+                finally:
+                    if (size := self.dfa.nbytes()) != self.nbytes:
+                        memory.charge(self._owner, size - self.nbytes)
+                        self.nbytes = size
+        raise MemoryError("the prefixes of this language have run out of memory")
 
     def step(self, state: int, symbol: int) -> int:
         """The state after a symbol of this class; NOWHERE if no valid output goes on so."""
-        if self.dfa.steps[state, symbol] == UNKNOWN:
-            self.run(explore, state, state + 1, np.array([symbol], np.int32), 0)
-        return int(self.dfa.steps[state, symbol])
+        return self.run(self.dfa.step, state, symbol)
 
     def expected(self, state: int) -> Flags:
         """The classes that are not known to lead NOWHERE."""
-        flags: Flags = self.dfa.steps[state, :-1] != NOWHERE
+        with self._lock:
+            flags: Flags = self.dfa.known_steps(state, state + 1)[0] != NOWHERE
         return flags
 
     def is_valid(self, state: int) -> bool:
-        return bool(self.dfa.states[state, VALID])
+        with self._lock:
+            return self.dfa.is_valid(state)
 
     def distance(self, state: int) -> int:
-        return int(self.dfa.states[state, DISTANCE])
+        with self._lock:
+            return self.dfa.distance(state)
 
     def ending(self, state: int) -> list[int]:
         """The classes of a shortest way to finish."""
-        if self.dfa.distances != SEPARATELY:
-            return self._search_ending(state) or []
+        if not self._is_separable:
+            return self._search_ending(self.run(self.dfa.text_to, state)) or []
         lengths, classes = self.language.costs.table[INSERT], list[int]()
         self.language.limits.check("output_length", self.distance(state), "the shortest valid output")
         while not self.is_valid(state):
@@ -114,38 +82,23 @@ class Recogniser:
             classes.append(symbol)
         return classes
 
-    def _grow(self) -> None:
-        old = self.dfa
-        if rows_in(old.states) == MOST_STATES:
+    def _decide(self, state: int) -> None:
+        """Asks the sweep for the state's distance, which reads the whole text again. Whenever such requests have cost
+        as much again as the last try at a table of endings, there is another try."""
+        if state == NOWHERE:
             raise LimitError(f"the prefixes of one language may have at most {MOST_STATES:,} states")
-        chart, states, endings = old.chart.grown(), with_room(old.states), old.endings
-        if old.distances == JOINTLY:
-            endings = endings._replace(after=extended(endings.after, len(chart.contexts)))
-        self.dfa = old._replace(chart=chart, endings=endings, states=states, steps=extended(old.steps, len(states)))
-        memory.charge(self._owner, self.nbytes - bytes_of(old))
-
-    def _decide(self) -> None:
-        """Finds the unknown distances by a repair search, which reads the whole text again. A table of endings would
-        make that needless, so one is tried from time to time, with as much work as these searches have cost so far."""
-        states, lengths = self.dfa.states, self.language.costs.table[INSERT]
-        for state in (states[: rows_in(states), DISTANCE] == UNKNOWN).nonzero()[0].tolist():
-            ending = self._search_ending(state)
-            states[state, DISTANCE] = DEAD if ending is None else lengths[ending].sum()
+        language, ending = self.language, self._search_ending(self.dfa.text_to(state))
+        self.dfa.decide(state, DEAD if ending is None else int(language.costs.table[INSERT][ending].sum()))
         self._requests += 1
         if self._requests == self._next_try <= _LAST_TRY:
-            self._next_try *= GROWTH
-            if endings := find_endings(self.language, _REQUEST_WORK * self._requests):
-                self.dfa.chart.counts[MEASURED] = ROOT
-                self.dfa = self.dfa._replace(endings=endings, distances=JOINTLY)
-                memory.charge(self._owner, bytes_of(endings))
-                self._grow()
+            self._next_try *= _TRY_GROWTH
+            machines, endings = (language.grammar.tables, language.automaton.tables, language.costs.prices), Endings()
+            if endings.find(*machines, language.grammar.rules[0].states, _REQUEST_WORK * self._requests):
+                self.dfa.use(endings)
+                memory.charge(self._owner, endings.nbytes())
 
-    def _search_ending(self, state: int) -> list[int] | None:
-        states, text = self.dfa.states, []
-        while states[state, PARENT] != NOWHERE:
-            text.append(states[state, READ])
-            state = states[state, PARENT]
-        edits = search.complete(self.language, np.array(text[::-1], np.int32))
+    def _search_ending(self, text: list[int]) -> list[int] | None:
+        edits = search.complete(self.language, np.array(text, np.int32))
         if edits is None:
             return None
         return [self.language.costs.writable(a, b, inserted=True)[0] for _, _, a, b in edits.tolist()]
@@ -168,6 +121,6 @@ def _is_separable(language: Intersection) -> bool:
     automaton, costs = language.automaton, language.costs
     if language.is_one_sided:
         return True
-    labels = language.grammar.edges[:, LABEL]
-    only_limits = np.isin(automaton.states[:, FINISH], (0, DEAD)).all() and (automaton.edges[:, LABEL] == ANY).all()
-    return bool(only_limits and costs.prices[labels[labels < CALL] + costs.shift].max(initial=0) <= 1)
+    labels = language.grammar.edges[:, 1]
+    only_limits = np.isin(automaton.tables.finishes(), (0, DEAD)).all() and (automaton.edges[:, 1] == ANY).all()
+    return bool(only_limits and costs.prices.of_labels(labels[labels < CALL]).max(initial=0) <= 1)

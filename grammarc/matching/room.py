@@ -17,7 +17,7 @@ import math
 
 import numpy as np
 
-from grammarc.jit import Ints
+from grammarc.engine import Ints
 from grammarc.matching.masks import MaskSource, Point
 
 _SMALL_TRIE = 2_000  # nodes

@@ -13,23 +13,18 @@ import numpy as np
 
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
 from grammarc.compiler.words import WordAlphabet
+from grammarc.engine import BETWEEN_WORDS, DEAD, FIRST_SURROGATE, LAST_SURROGATE, MOST_WORD_STATES, NO_WORD, Ints
 from grammarc.errors import LimitError
-from grammarc.jit import Ints
 from grammarc.limits import Limits
-from grammarc.machine.tables import DEAD
 from grammarc.units import Ranges
 
-BETWEEN_WORDS, NO_WORD = 0, -1
 # Columns of `words`: the class of the word that ends in this state, or NO_WORD; its first row of `ahead`.
 CLASS, FIRST_AHEAD = 0, 1
-# Columns of `ahead`: a CLASS that the word can still come to have, and the fewest bytes that this takes.
-BYTES = 1
+# A row of `ahead` has a class that the word can still come to have, and the fewest bytes that this takes.
 
 FIRST_OF_SIZE = (0, 0x80, 0x800, 0x10000)
 """The least code point that takes 1, 2, 3 and 4 bytes of UTF-8."""
-FIRST_SURROGATE, LAST_SURROGATE = 0xD800, 0xDFFF
 _ASCII = bytes(range(FIRST_OF_SIZE[1])).decode()
-MOST_WORD_STATES = 1 << 20
 _MOVES_PER_STATE = 64  # of `Limits.states`, which bounds the table of moves at 256 MB by default
 
 

@@ -17,40 +17,36 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grammarc.engine import LONGEST_SLICED, Ints, flat_trie
 from grammarc.errors import InputError
 from grammarc.forking import new_lock
-from grammarc.jit import Ints, lean_kernel
 from grammarc.spec.syntax import charsets
 from grammarc.units import MAX_CODE_POINT, Ranges
-
-# Columns of a trie: the byte that leads to the node; how many bytes come before it; the first node after its subtree;
-# and the token that ends here, or else one more than the last token.
-BYTE, DEPTH, SKIP, TOKEN = range(4)
-NO_BYTE = 256
-"""Leads to a further token with the same bytes as the node above."""
 
 _PLAIN: Ranges = ((0x20, 0x21), (0x23, 0x5B), (0x5D, 0x2027), (0x202A, 0xD7FF), (0xE000, MAX_CODE_POINT))
 _ALPHANUMERIC: Ranges = ((0x30, 0x39), (0x41, 0x5A), (0x61, 0x7A))
 SLICES = _PLAIN, _ALPHANUMERIC
 """The larger slice comes first. It serves JSON strings and a pattern's `.`; the smaller serves names and the like."""
-LONGEST_SLICED = 20
-"""The most characters in a slice's token. Longer tokens are few, and each further length slows bounded strings."""
 _NOT_SURELY_PLAIN = re.compile(rb"\xe2\x80?|\xed[\xa0-\xbf]")  # the starts of U+2028, U+2029 and surrogates
 
 _KEPT_VOCABULARIES = 8
 
 
 class Tokens(NamedTuple):
-    """Token t writes `text[offsets[t]:offsets[t + 1]]`; one more token writes nothing. `sliced[s, k]` is the bitmask of
-    slice s's tokens of at most k characters, and `tries[starts[s]:starts[s + 1]]` the trie of all those in no such
-    mask. After the `SLICES` comes an empty one, which thus has the whole trie."""
+    """Token t writes `text[offsets[t]:offsets[t + 1]]`; one more token writes nothing.
 
-    text: Ints
+    `sliced[s * (LONGEST_SLICED + 1) + k]` is the bitmask of slice s's tokens of at most k characters, and
+    `tries[starts[s]:starts[s + 1]]` the trie of all those in no such mask. After the `SLICES` comes an empty one, which
+    thus has the whole trie.
+    """
+
+    text: bytes
     offsets: Ints
     stops: Ints
     sliced: Ints
     tries: Ints
     starts: Ints
+    longest: int
 
 
 class TokenTrie:
@@ -63,14 +59,14 @@ class TokenTrie:
         self.pieces = [b"" if token in stops else _checked(token, piece) for token, piece in enumerate(given)]
         self.longest = max(map(len, self.pieces), default=0)
         self.single_bytes = b"".join(piece for piece in self.pieces if len(piece) == 1)
-        text = np.frombuffer(bytearray(b"".join(self.pieces)), np.uint8)
-        offsets = np.cumsum([0, *map(len, self.pieces), 0])
+        text, offsets = b"".join(self.pieces), np.cumsum([0, *map(len, self.pieces), 0], dtype=np.int32)
         ordered = np.array(sorted(filter(self.pieces.__getitem__, range(self.size)), key=self.pieces.__getitem__), int)
         lengths = [_lengths_in(self.pieces, ranges) for ranges in (*SLICES, ())]
-        sliced = np.array([[self.bitmask(each <= most) for most in range(LONGEST_SLICED + 1)] for each in lengths])
-        tries = [self._trie(text, offsets, ordered[each[ordered] > LONGEST_SLICED]) for each in lengths]
-        self.nodes, starts = len(tries[-1]), np.cumsum([0, *map(len, tries)])
-        self.tables = Tokens(text, offsets, np.array(sorted(stops), np.int64), sliced, np.concatenate(tries), starts)
+        sliced = np.array([self.bitmask(each <= most) for each in lengths for most in range(LONGEST_SLICED + 1)])
+        tries = [flat_trie(text, offsets, ordered[it[ordered] > LONGEST_SLICED], 32 * self.words) for it in lengths]
+        self.nodes, starts = len(tries[-1]), np.cumsum([0, *map(len, tries)], dtype=np.int32)
+        ends = np.array(sorted(stops), np.int32)
+        self.tables = Tokens(text, offsets, ends, sliced, np.concatenate(tries), starts, self.longest)
         self.only_stops = self.bitmask(np.isin(np.arange(self.size), list(stops)))[:-1]
 
     @cached_property
@@ -101,11 +97,6 @@ class TokenTrie:
         """Packs one flag for each token. A spare last word takes the kernels' writes for nodes where no token ends."""
         packed = np.packbits(flags, bitorder="little")
         return np.pad(packed, (0, 4 * (self.words + 1) - len(packed))).view("<i4").astype(np.int32)
-
-    def _trie(self, text: Ints, offsets: Ints, tokens: Ints) -> Ints:
-        nodes = np.empty((len(text), 4), np.int32)
-        count = _flatten(text, offsets, tokens, nodes, np.empty(self.longest + 1, np.int64), 32 * self.words)
-        return nodes[:count].copy()
 
 
 _recent: deque[TokenTrie] = deque(maxlen=_KEPT_VOCABULARIES)
@@ -158,24 +149,3 @@ def _lengths_in(pieces: list[bytes], ranges: Ranges) -> Ints:
         return len(text) + (used < len(piece)) if piece and ends_inside and inside(text) else LONGEST_SLICED + 1
 
     return np.array(list(map(length, pieces)), int)
-
-
-@lean_kernel
-def _flatten(text: Ints, offsets: Ints, tokens: Ints, nodes: Ints, path: Ints, no_token: int) -> int:
-    """Writes the trie of `tokens`, which are sorted by their bytes, and returns its size. `path` has the open nodes."""
-    count = height = 0
-    for token in tokens:
-        start, length, shared = offsets[token], offsets[token + 1] - offsets[token], 0
-        while shared < min(height, length) and nodes[path[shared], BYTE] == text[start + shared]:
-            shared += 1
-        for depth in range(shared, height):
-            nodes[path[depth], SKIP] = count
-        height = max(length, shared + 1)
-        for depth in range(shared, height):
-            nodes[count, BYTE] = text[start + depth] if depth < length else NO_BYTE
-            nodes[count, DEPTH], nodes[count, TOKEN], path[depth] = depth, no_token, count
-            count += 1
-        nodes[count - 1, TOKEN] = token
-    for depth in range(height):
-        nodes[path[depth], SKIP] = count
-    return count

@@ -11,19 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.automata.labels import EPSILON
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.counting import CountingGrammar
 from grammarc.compiler.written import written_grammar
-from grammarc.jit import Ints, OutOfSpace, lean_kernel
-from grammarc.machine import closure
-from grammarc.machine.closure import DERIVATIONS, DONE, FIRST_NODE, ONE, ROOT, Chart, Machines, P
-from grammarc.machine.interning import empty, size
-from grammarc.machine.tables import LABEL, SOURCE, TARGET, Machine
+from grammarc.engine import DONE, EPSILON, ONE, Ints, parse
+from grammarc.limits import Limits
+from grammarc.machine.tables import Machine, new_chart
 from grammarc.spec import tree
 from grammarc.spec.syntax.build import ANYTHING
 
-_ITEMS_PER_SYMBOL = 16  # a first guess, which is raised where a text has more
+_ITEMS_PER_SYMBOL = 16  # so many may be stored whatever the limit on work
 _ITEM_WORK = 10  # what one stored item counts for against `Limits.work`
 
 
@@ -39,18 +36,17 @@ class Parse:
     """All the parses of `symbols`, which must be valid, by an `operand` of the spec. A schema has only the one."""
 
     def __init__(self, binding: Binding, symbols: Sequence[str], operand: tree.Expr = ANYTHING) -> None:
-        grammar, language = binding.program.grammar, binding.language
-        if isinstance(grammar, CountingGrammar):  # its rules are as they were written
-            machine, member, self._nodes = language.grammar, language.costs.member, grammar.nodes
+        if isinstance(grammar := binding.program.grammar, CountingGrammar):  # its rules are as they were written
+            machine, self._nodes = binding.language.grammar, grammar.nodes
         else:
             written = written_grammar(binding.program, operand)
-            machine = written.machine(binding)
-            member, self._nodes = machine.costs.member, [tree.Ref(name) for name in written.names]
-        machines = Machines.of(machine, binding.program.anything, member)
-        items, derivations, self._goal = _chart_of(machines, binding.alphabet.classify(symbols), binding)
+            machine, self._nodes = written.machine(binding), [tree.Ref(name) for name in written.names]
+        self._goal, items, derivations = _parsed(machine, binding, symbols)
         self._states, self._positions = items.T.tolist()
-        self._rule_of = np.repeat(np.arange(len(machine.rules)), [rule.states for rule in machine.rules]).tolist()
-        self._silent_edges = _silent_edges(machine)
+        self._rule_of: list[int] = np.repeat(
+            np.arange(len(machine.rules)), [rule.states for rule in machine.rules]
+        ).tolist()
+        self._silent_edges = {(at, to) for at, _, to in machine.edges[machine.edges[:, 1] == EPSILON].tolist()}
         by_item = derivations[derivations[:, 0].argsort(kind="stable")]
         self._firsts = by_item[:, 0].searchsorted(np.arange(len(items) + 1)).tolist()
         self._ways: list[list[int]] = by_item[:, 1:].tolist()
@@ -93,40 +89,14 @@ class Parse:
         return not has_read and (self._states[before], self._states[item]) not in self._silent_edges
 
 
-def _silent_edges(machine: Machine) -> set[tuple[int, int]]:
-    return set(map(tuple, machine.edges[machine.edges[:, LABEL] == EPSILON][:, [SOURCE, TARGET]].tolist()))
-
-
-def _chart_of(machines: Machines, classes: Ints, binding: Binding) -> tuple[Ints, Ints, int]:
-    """The state and the position of each item, the derivations, and the item that ends the parse."""
-    rows = _ITEMS_PER_SYMBOL * (len(classes) + 1)
-    chart = closure.new_chart(derivations=rows)
-    while True:
-        items = np.zeros((len(chart.derivations) + 1, 2), np.int32)  # each item has a derivation
-        try:
-            goal = _parse(machines, chart, classes, items)
-        except OutOfSpace:
-            chart = chart.grown()
-            work = _ITEM_WORK * (len(chart.derivations) - rows)
-            binding.program.limits.check("work", work, f"the parse of {len(classes):,} symbols")
-        else:
-            return items[: chart.counts[FIRST_NODE] + 1], chart.derivations[: chart.counts[DERIVATIONS]], goal
-
-
-@lean_kernel
-def _parse(machines: Machines, chart: Chart, classes: Ints, items: Ints) -> int:
-    closure.restart(chart)
-    empty(chart.registers)
-    chart.counts[FIRST_NODE] = goal = 0
-    closure.seed(chart, 0, 0, ROOT, 0, ONE, ONE)
-    for position in range(len(classes) + 1):
-        closure.close(machines, chart)
-        for item in range(1, size(chart.items)):
-            node = chart.counts[FIRST_NODE] + item
-            items[node, 0], items[node, 1] = chart.items[item, P], position
-            if position == len(classes):
-                goal = node if closure.is_goal(machines, chart, item) else goal
-            elif closure.can_read(machines, chart, item):
-                closure.scan(machines, chart, chart.items, item, classes[position])
-        chart.counts[FIRST_NODE] += size(chart.items) - 1
-    return goal
+def _parsed(grammar: Machine, binding: Binding, symbols: Sequence[str]) -> tuple[int, Ints, Ints]:
+    """What `engine.parse` gives."""
+    limits, classes = binding.program.limits, binding.alphabet.classify(symbols)
+    most = _ITEMS_PER_SYMBOL * len(classes) + max(limits.work, Limits.work) // _ITEM_WORK
+    costs = binding.language.costs if grammar is binding.language.grammar else grammar.costs
+    try:
+        found = parse(new_chart(grammar, binding.program.anything, costs, most), classes)
+    except InterruptedError:
+        raise limits.exceeded("work", f"the parse of {len(classes):,} symbols") from None
+    assert found is not None
+    return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import re
 from bisect import bisect_left
@@ -12,18 +11,26 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc.compiler.binding import Binding
-from grammarc.jit import Flags, Ints, kernel
+from grammarc.engine import (
+    DEAD,
+    INSERT,
+    Ints,
+    SweepChart,
+    cheapest_last_item,
+    edits_to,
+    last_goals,
+    position_of,
+    tied_edits,
+)
 from grammarc.machine.intersection import Intersection
-from grammarc.machine.tables import DEAD, FINAL, FINISH, HUGE, INSERT, LONGEST, Costs, Machine, Tables
+from grammarc.machine.tables import Costs, Machine
 from grammarc.recovery.productions import FIRST_MARKER, LAST_MARKER, OPENING, Marker
 from grammarc.recovery.result import Fix
-from grammarc.repair.chart import COLUMN, CONTEXT, COST, HOW, PREDICT, PREVIOUS, RETURN, P, Q, X, trace
-from grammarc.repair.running import UNBOUNDED, Outcome
+from grammarc.repair.running import UNBOUNDED
 from grammarc.repair.search import read_on
 
 _MARKER = re.compile(f"[{chr(FIRST_MARKER)}-{chr(LAST_MARKER)}]")
 _AROUND_A_WORD = "`\"'*.,!"
-_MOST_TIES = 32  # each is traced through the whole answer
 
 
 class Attempt(NamedTuple):
@@ -68,13 +75,11 @@ class Scan:
         symbols = self._classes[first : self._index(limit)]
         mending = mending and bool(reader.markers)
         outcome = read_on(reader.language, symbols, UNBOUNDED if mending else 0, keep_ties=mending)
-        items, last = outcome.items, outcome.last_position
-        goals = _goals(items, reader.language.grammar.states, reader.language.automaton.states)
-        end = self._after(first + items[goals[0], COLUMN]) if len(goals) else None
-        if prefix:
-            column = (items[:, COLUMN] == last).nonzero()[0]
-            goals = column[items[column, COST].argmin()][None]
-        paths = _tied_paths(outcome, goals) if mending and len(goals) else [np.empty((0, 4), np.int32)]
+        chart, last = outcome.chart, outcome.last_position
+        goals = last_goals(chart, reader.language.grammar.tables, reader.language.automaton.tables)
+        end = self._after(first + position_of(chart, goals[0])) if goals else None
+        goals = [cheapest_last_item(chart)] if prefix else goals
+        paths = _tied_paths(chart, goals) if mending and goals else [np.empty((0, 4), np.int32)]
         stop = self._after(first + last) if last else start
         readings = [self._fixes(way, start, stop) for path in paths for way in self._marked(path)]
         return Attempt(end, stop, readings, outcome.work)
@@ -149,76 +154,12 @@ class Scan:
 
 def _unguided(machine: Machine) -> Machine:
     """The same, less its bounds on what is to come, since an answer may end before the text does, or after."""
-    plain = copy.copy(machine)
-    plain.states = machine.states.copy()
-    plain.states[plain.states[:, FINISH] < DEAD, FINISH] = 0
-    plain.states[:, LONGEST] = HUGE
-    plain.tables = Tables(plain.states, plain.edges)
+    plain = machine.repriced(machine.costs)
+    plain.tables.forget_bounds()
     return plain
 
 
-@kernel
-def _goals(items: Ints, grammar: Ints, automaton: Ints) -> Ints:
-    """The cheapest items that end a whole answer, in the last column that has any."""
-    goals, count = np.empty(_MOST_TIES, np.int64), 0
-    for item in range(len(items) - 1, -1, -1):
-        if items[item, COLUMN] == 0 or (count and items[item, COLUMN] < items[goals[0], COLUMN]):
-            break
-        if items[item, CONTEXT] == 0 and grammar[items[item, P], FINAL] and automaton[items[item, Q], FINAL]:
-            if count and items[item, COST] < items[goals[0], COST]:
-                count = 0
-            if not count or (count < _MOST_TIES and items[item, COST] == items[goals[0], COST]):
-                goals[count] = item
-                count += 1
-    return goals[:count]
-
-
-@kernel
-def _other_ways(items: Ints, ties: Ints, goal: int) -> Flags:
-    """Which of `ties` are further ways, as cheap as the first, into an item on the path to `goal`."""
-    on_path = np.zeros(len(items), np.bool_)
-    pending = [np.int64(goal)]
-    while pending:
-        item = pending.pop()
-        while items[item, HOW] != PREDICT and not on_path[item]:
-            on_path[item] = True
-            if items[item, HOW] == RETURN:
-                pending.append(np.int64(items[item, X]))
-            item = np.int64(items[item, PREVIOUS])
-    others = np.zeros(len(ties), np.bool_)
-    for tie in range(len(ties)):
-        item = np.int64(ties[tie, P])
-        if item >= 0 and on_path[item] and ties[tie, COST] == items[item, COST]:
-            others[tie] = ties[tie, PREVIOUS] != items[item, PREVIOUS] or ties[tie, X] != items[item, X]
-    return others
-
-
-def _tied_paths(outcome: Outcome, goals: Ints) -> list[Ints]:
-    """The edits on the way to each goal, and on each way that leaves the first of these once at no cost."""
-    items, ties = outcome.items, outcome.ties
-    paths = [_edits(items, goal) for goal in goals.tolist()]
-    if items[goals[0], COST]:
-        for tie in ties[_other_ways(items, ties, int(goals[0]))][:_MOST_TIES]:
-            if not _leads_to(items, tie):
-                way = items[tie[P], PREVIOUS:COLUMN]
-                first, way[:] = way.copy(), tie[PREVIOUS:COLUMN]
-                paths.append(_edits(items, int(goals[0])))
-                way[:] = first
+def _tied_paths(chart: SweepChart, goals: list[int]) -> list[Ints]:
+    """The distinct edits on the way to each goal, and on each way that leaves the first of these once at no cost."""
+    paths = [*(edits_to(chart, goal) for goal in goals), *tied_edits(chart, goals[0])]
     return list({path.tobytes(): path for path in paths}.values())
-
-
-def _leads_to(items: Ints, tie: Ints) -> bool:
-    """Whether this way into an item comes from that item itself."""
-    item = tie[PREVIOUS]
-    while item != tie[P] and items[item, COLUMN] == items[tie[P], COLUMN] and items[item, HOW] != PREDICT:
-        item = items[item, PREVIOUS]
-    return bool(item == tie[P])
-
-
-def _edits(items: Ints, item: int) -> Ints:
-    """As `trace`, but also from an Earley item inside a rule, through its cheapest callers."""
-    parts = [trace(items, item)]
-    while items[0, CONTEXT] < 0 and (prediction := item if items[item, CONTEXT] < 0 else items[item, CONTEXT]):
-        item = int(items[prediction, PREVIOUS])
-        parts.append(trace(items, item))
-    return np.concatenate(parts[::-1])

@@ -11,9 +11,8 @@ from grammarc import memory
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
+from grammarc.engine import NO_BOUND
 from grammarc.errors import RecoveryError
-from grammarc.jit import bytes_of
-from grammarc.machine.counters import NO_BOUND
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.recovery import setting
 from grammarc.recovery.answers import TOKENS, Answer, Finder
@@ -137,7 +136,7 @@ class Recoverer:
         source, markers = marked or (forms, {})
         binding = source.bind(source.unrolled(min(len(self.text), NO_BOUND)), scope)
         reader = memory.kept(
-            binding, Reader, lambda: Reader(binding, markers), lambda it: bytes_of(it.language.grammar.tables)
+            binding, Reader, lambda: Reader(binding, markers), lambda it: it.language.grammar.tables.nbytes()
         )
         return Scan(reader, self.text)
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from grammarc.automata import nfa
 from grammarc.automata.alphabet import Alphabet
+from grammarc.engine import DELETE
 from grammarc.limits import Limits
 from grammarc.machine.intersection import Intersection
-from grammarc.machine.tables import DELETE, Costs, Machine
+from grammarc.machine.tables import Costs, Machine
 from grammarc.repair.result import Change
 from grammarc.repair.search import LEAST_WORK, solve
 

@@ -1,4 +1,4 @@
-"""Edits as `chart.trace` gives them, laid along the output, so that those of one stretch can be exchanged."""
+"""Edits as `engine/paths.py` gives them, laid along the output, so that those of one stretch can be exchanged."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.jit import Ints
-from grammarc.machine.tables import DELETE, INSERT, Costs
+from grammarc.engine import DELETE, INSERT, Ints
+from grammarc.machine.tables import Costs
 
 EDIT, POSITION, RULE_LABEL, LABEL = range(4)
 _KEEP = -1

@@ -15,14 +15,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from grammarc.automata import kernels
-from grammarc.automata.labels import CALL, EPSILON, Labels
+from grammarc import engine
+from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import Nfa, links, product, shifted
+from grammarc.engine import CALL, EPSILON, HUGE, NO_CAP, Columns, Ints
 from grammarc.errors import LimitError
-from grammarc.jit import Ints
 from grammarc.machine.intersection import Intersection
-from grammarc.machine.tables import HUGE, Costs, Machine
-from grammarc.repair.backward import NO_CAP, Columns
+from grammarc.machine.tables import Costs, Machine
 
 _KEPT_CELLS = 1 << 17  # of the columns of an approximation that only one example uses
 _JOINT_DEPTHS = (128, 64, 32, 16, 8, 4, 0)
@@ -70,7 +69,7 @@ class Approximation:
         self.nfa, self.index = nfa, index
         self.shared = False  # whether every example uses it, so that its columns are worth their memory
         self.size = len(nfa.edges) + nfa.states
-        self._arguments = nfa.edges, closing, nfa.final, costs, caps
+        self._arguments = nfa.edges, closing, nfa.final, costs.prices, caps
         self._idle: deque[Columns] = deque(maxlen=16)
 
     def borrow(self) -> Columns:
@@ -84,7 +83,7 @@ class Approximation:
         return Columns(edges, closing, final | ends_anywhere, costs, caps, roomy=False)
 
     def keep(self, columns: Columns) -> None:
-        if self.shared or columns.rows.size <= _KEPT_CELLS:
+        if self.shared or columns.rows().size <= _KEPT_CELLS:
             self._idle.append(columns)
 
 
@@ -139,11 +138,10 @@ def approximate(machine: Machine, detail: Detail, most_size: int) -> Approximati
             links(body.finals + start, EPSILON, start + body.states),
         ]
     final = np.arange(starts[-1]) == exits[0]
-    ordered, _, old = kernels.trim(np.concatenate(edges), final)
+    ordered, _, old = engine.trim(np.concatenate(edges), final)
 
-    base = np.column_stack([starts[:-1] - [machine.entries[rule] for rule, _, _ in contexts], push_base]).astype(
-        np.int32
-    )
+    entries = [machine.entries[rule] for rule, _, _ in contexts]
+    base = np.column_stack([starts[:-1] - entries, push_base]).astype(np.int32)
     nfa = Nfa(links(old[ordered[:, 0]], ordered[:, 1], old[ordered[:, 2]]), final)
     costs = machine.costs
     caps = detail.cap * costs.dearest, (detail.cap + detail.depth + 2) * costs.dearest
@@ -165,9 +163,10 @@ def joint(language: Intersection, most_size: int) -> Approximation | None:
         both, pairs = product(coarse.nfa, automaton.flat, labels, limits)
     except LimitError:
         return None
-    ordered, _, old = kernels.trim(*both)
+    ordered, _, old = engine.trim(*both)
+    numbers = pairs[old, 0] * stride + pairs[old, 1]
     final = np.outer(coarse.nfa.final, automaton.flat.final).ravel()
-    nfa = Nfa(links(pairs[old][ordered[:, 0]], ordered[:, 1], pairs[old][ordered[:, 2]]), final)
+    nfa = Nfa(links(numbers[ordered[:, 0]], ordered[:, 1], numbers[ordered[:, 2]]), final)
     costs = Costs(costs.table, labels.matrix, costs.dearest)
     return Approximation(nfa, _closing(ordered), costs, index=coarse.index._replace(stride=stride))
 

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from grammarc.compiler.binding import Binding
-from grammarc.jit import Ints
-from grammarc.machine.tables import DELETE, INSERT
+from grammarc.engine import DELETE, INSERT, Ints
 from grammarc.repair.align import align
 from grammarc.repair.quoting import solve_quoting
 from grammarc.repair.result import Script

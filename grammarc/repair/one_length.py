@@ -15,11 +15,11 @@ import math
 import numpy as np
 
 from grammarc.automata.dfa import reduce
-from grammarc.automata.labels import ANY, EPSILON, Labels
+from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.binding import Binding
-from grammarc.jit import Ints, kernel
-from grammarc.machine.tables import DEAD, DELETE, INSERT, SUBSTITUTE, Costs
+from grammarc.engine import ANY, DELETE, EPSILON, INSERT, OUT_OF_BAND, SUBSTITUTE, Ints, fill_band
+from grammarc.machine.tables import Costs
 from grammarc.repair.search import Solution
 
 Edit = tuple[int, int, int, int]
@@ -27,7 +27,6 @@ Edit = tuple[int, int, int, int]
 
 _CELLS_PER_STEP = 64  # of `Limits.work`; the inner loop runs on vectors
 _MOST_CELLS = 1 << 26  # that are kept at one time, of 4 bytes each
-_FAR = DEAD >> 2  # the sum of a few still fits
 
 
 def of_one_length(binding: Binding, output: Ints, bound: int) -> Solution | None:
@@ -55,28 +54,6 @@ def _only_length(automaton: Nfa) -> int | None:
     return length if is_chain and len(np.unique(sources[sources < length])) == length else None
 
 
-@kernel
-def _fill(rows: Ints, first: int, edges: Ints, prices: Ints, reading: Ints, deleting: Ints) -> None:
-    """Fills `rows[1:]` from `rows[0]`. `rows[j, s, k]` is for the position `first + j + k` in the padded output.
-    `edges` are source, label's number, target; `reading` is [label's number, position]."""
-    width = rows.shape[2]
-    for row in range(1, len(rows)):
-        old, new, start = rows[row - 1], rows[row], first + row
-        new[:] = _FAR
-        for source, label, target in edges:
-            before, after, price = old[source], new[target], prices[label]
-            read, inserted = reading[label, start : start + width], old[source, 1:]
-            for cell in range(width):
-                after[cell] = min(after[cell], np.int32(before[cell] + read[cell]))
-            for cell in range(width - 1):
-                after[cell] = min(after[cell], np.int32(inserted[cell] + price))
-        deleted = deleting[start + 1 : start + width]
-        for after in new:
-            best = after[0]
-            for cell in range(width - 1):
-                after[cell + 1] = best = min(after[cell + 1], best + deleted[cell])
-
-
 class _Band:
     """Cell k of row j is for i = j + k - `inserted`, where `inserted` bounds the insertions so far."""
 
@@ -89,7 +66,7 @@ class _Band:
         self.labels, numbers = np.unique(automaton.edges[:, 1], return_inverse=True)
         self.edges = automaton.edges.copy()
         self.edges[:, 1] = numbers
-        self.prices = np.minimum(costs.prices[self.labels + costs.shift], _FAR).astype(np.int32)
+        self.prices = np.minimum(costs.prices.of_labels(self.labels), OUT_OF_BAND).astype(np.int32)
 
     def fits(self, work: int) -> bool:
         kept = 2 * self.stride * self.automaton.states * self.width + len(self.labels) * (self.length + self.width)
@@ -102,10 +79,10 @@ class _Band:
         def rows_from(row: Ints, written: int) -> Ints:
             rows = np.empty((min(self.stride, self.length - written) + 1, *row.shape), np.int32)
             rows[0] = row
-            _fill(rows, written, self.edges, self.prices, reading, deleting)
+            fill_band(rows, written, self.edges, self.prices, reading, deleting)
             return rows
 
-        row = np.full((self.automaton.states, self.width), _FAR, np.int32)
+        row = np.full((self.automaton.states, self.width), OUT_OF_BAND, np.int32)
         row[0, self.inserted :] = np.cumsum([0, *deleting[self.inserted + 1 : self.width]])
         kept = {}
         for written in range(0, self.length, self.stride):
@@ -126,8 +103,8 @@ class _Band:
     def _padded_costs(self) -> tuple[Ints, Ints]:
         """The costs of reading under each label, and of deleting, the symbol that ends at each padded position."""
         table, output = self.costs.table, self.output
-        reading = np.full((len(self.labels), self.length + self.width), _FAR, np.int32)
-        deleting = np.full(self.length + self.width, _FAR, np.int32)
+        reading = np.full((len(self.labels), self.length + self.width), OUT_OF_BAND, np.int32)
+        deleting = np.full(self.length + self.width, OUT_OF_BAND, np.int32)
         inside = slice(self.inserted + 1, self.inserted + 1 + len(output))
         deleting[inside] = table[DELETE, output]
         for number, label in enumerate(self.labels.tolist()):

@@ -19,10 +19,9 @@ import numpy as np
 
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.grammar import UnrolledGrammar
-from grammarc.jit import Ints
+from grammarc.engine import Ints
 from grammarc.machine.intersection import Intersection
 from grammarc.machine.tables import Machine
-from grammarc.repair.chart import COLUMN, P
 from grammarc.repair.edits import Alignment, Stretch, moved
 from grammarc.repair.search import Solution, accepts, read_on, solve
 
@@ -121,11 +120,11 @@ class _Mender:
 
     def _values(self, text: Ints) -> Iterator[_Value]:
         """Those of a text whose shape is right, in order."""
-        path = read_on(self.shapes, text, 0, keep_ties=False).path()
-        rules = np.searchsorted(self.shapes.grammar.entries, path[:, P], side="right") - 1
+        positions, states, *_ = read_on(self.shapes, text, 0, keep_ties=False).path().T
+        rules = np.searchsorted(self.shapes.grammar.entries, states, side="right") - 1
         for first, after in itertools.pairwise([0, *(np.diff(rules).nonzero()[0] + 1).tolist(), len(rules)]):
             if rules[first] in self.strings:
-                yield _Value(int(rules[first]), int(path[first, COLUMN]), int(path[after - 1, COLUMN]))
+                yield _Value(int(rules[first]), int(positions[first]), int(positions[after - 1]))
 
     def _allowed(self, value: _Value) -> Intersection:
         """Its rule within its bound. A bound that it is far from is left out, as a high one has many states."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from grammarc.diff import marked_html
-from grammarc.machine.tables import INSERT
+from grammarc.engine import INSERT
 from grammarc.units import Unit, symbols_of
 
 Output = TypeVar("Output", str, list[str])

@@ -1,42 +1,21 @@
-"""Runs one sweep from Python, in a chart that grows as it needs."""
+"""Runs one sweep of `engine/sweep.py` from Python."""
 
 from __future__ import annotations
 
 import threading
 from typing import NamedTuple
 
-import numpy as np
-
-from grammarc.jit import Ints, OutOfSpace, unchecked
+from grammarc.engine import FOUND, HUGE, MOST_ITEMS, OUT_OF_WORK, Ints, SweepChart, edits_to, path_to, sweep
 from grammarc.machine.intersection import Intersection
-from grammarc.machine.tables import HUGE
-from grammarc.repair import sweep
-from grammarc.repair.chart import (
-    COLUMN,
-    FIRST_GOAL,
-    HOW,
-    ITEMS,
-    MOST_ITEMS,
-    PREDICT,
-    PREVIOUS,
-    RETURN,
-    TIES,
-    WORK,
-    Chart,
-    X,
-    new_chart,
-    trace,
-)
 from grammarc.repair.guides import NO_GUIDE, Guide
 
 UNBOUNDED = HUGE - 1
 _KEPT_ITEMS = 1 << 20  # a thread holds on to a chart of this size
 _WORK_PER_ITEM = 10  # a larger one may have an item for this many steps of the allowance, which bounds the memory
-_GROWTH = 16  # a sweep starts again in a larger chart, so it should seldom need to
 
 
 class Mode(NamedTuple):
-    """How to sweep: see `sweep.Task`."""
+    """How to sweep: see `Task` in `engine/sweep_chart.py`."""
 
     earley: bool
     rule_guide: Guide = NO_GUIDE
@@ -46,57 +25,42 @@ class Mode(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`value` is g, or a lower bound on it. Its arrays hold only until this thread's next sweep, unless `kept`."""
+    """`value` is g, or a lower bound on it. The `chart` is this sweep's only until the thread's next, unless `kept`."""
 
     status: int
     value: int
     work: int
-    items: Ints
-    goal: int
-    ties: Ints
+    chart: SweepChart
 
     @property
     def found(self) -> bool:
-        return self.status == sweep.FOUND
+        return self.status == FOUND
 
     @property
     def finished(self) -> bool:
-        return self.status != sweep.OUT_OF_WORK
+        return self.status != OUT_OF_WORK
 
     @property
     def last_position(self) -> int:
-        """The column of the last item."""
-        return int(self.items[-1, COLUMN]) if len(self.items) else 0
+        """How far into the output it came."""
+        return self.chart.last_position()
 
     def kept(self) -> Outcome:
-        """A copy that outlasts further sweeps."""
-        return self._replace(items=self.items.copy(), ties=self.ties.copy())
+        """The same, with a chart that no further sweep uses."""
+        _scratch.chart = SweepChart()
+        return self
 
     def path(self) -> Ints:
-        """The rows of `items` that lead to the goal, in order."""
-        how, previous, returned = (self.items[:, column].tolist() for column in (HOW, PREVIOUS, X))
-        path, pending = [], [self.goal]
-        while pending:
-            path.append(item := pending.pop())
-            if how[item] != PREDICT:
-                pending += (previous[item], returned[item]) if how[item] == RETURN else (previous[item],)
-        return self.items.take(path[::-1], axis=0)
+        """The items that lead to the goal, as `engine.path_to` gives them."""
+        return path_to(self.chart, self.chart.goal)
 
     def edits(self) -> Ints:
-        return trace(self.items, self.goal)
+        return edits_to(self.chart, self.chart.goal)
 
 
 class _Scratch(threading.local):
     def __init__(self) -> None:
-        self.chart = new_chart(_KEPT_ITEMS)
-        self.ties = np.empty_like(self.chart.items)
-        self.sweep = self._first_sweep
-
-    def _first_sweep(self, task: sweep.Task, chart: Chart) -> tuple[int, int]:
-        """Every task has the same types, so Numba need check only one."""
-        result = sweep.sweep(task, chart)
-        self.sweep = unchecked(sweep.sweep)
-        return result
+        self.chart = SweepChart()
 
 
 _scratch = _Scratch()
@@ -106,21 +70,8 @@ def run(
     language: Intersection, output: Ints, mode: Mode, bound: int, allowance: int, *, keep_ties: bool = False
 ) -> Outcome:
     """One sweep, of at most `allowance` steps."""
-    grammar, automaton, prices = language.grammar.tables, language.automaton.tables, language.costs.tables
-    task = sweep.Task(grammar, automaton, prices, output, *mode, min(bound, UNBOUNDED), allowance)
-    chart, room = _scratch.chart, min(allowance // _WORK_PER_ITEM, MOST_ITEMS)
-    while True:
-        if keep_ties:
-            chart = chart._replace(
-                ties=_scratch.ties if len(chart.items) == _KEPT_ITEMS else np.empty_like(chart.items)
-            )
-        try:
-            status, value = _scratch.sweep(task, chart)
-        except OutOfSpace:
-            if len(chart.items) < room:
-                chart = new_chart(min(_GROWTH * len(chart.items), room))
-                continue
-            status, value = sweep.OUT_OF_WORK, 0
-        counts = chart.counts.tolist()
-        items, ties = chart.items[: counts[ITEMS]], chart.ties[: counts[TIES]]
-        return Outcome(status, value, counts[WORK], items, counts[FIRST_GOAL], ties)
+    machines, chart = (language.grammar.tables, language.automaton.tables, language.costs.prices), _scratch.chart
+    most_items = min(max(allowance // _WORK_PER_ITEM, _KEPT_ITEMS), MOST_ITEMS)
+    status, value = sweep(chart, *machines, output, mode, min(bound, UNBOUNDED), allowance, most_items, keep_ties)
+    outcome = Outcome(status, value, chart.work, chart)
+    return outcome.kept() if chart.size() > _KEPT_ITEMS else outcome

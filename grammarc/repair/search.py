@@ -22,11 +22,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarc.jit import Ints
+from grammarc.engine import DEAD, Columns, Ints
 from grammarc.limits import Limits
 from grammarc.machine.intersection import Intersection
-from grammarc.machine.tables import DEAD
-from grammarc.repair.backward import Columns
 from grammarc.repair.edits import POSITION
 from grammarc.repair.guides import LEVELS, NO_GUIDE, Approximation, Guide, approximation_at, joint
 from grammarc.repair.running import UNBOUNDED, Mode, Outcome, run
@@ -64,7 +62,7 @@ _BEAM_RESERVE, _BEAM_ENDING = 500, 256  # a beam may take this many steps an ite
 
 
 class Solution(NamedTuple):
-    """`edits` are as `chart.trace` gives them, and the output's last `cut` symbols are deleted besides. `ties` is a
+    """`edits` are as `engine/paths.py` gives them, and the output's last `cut` symbols are deleted besides. `ties` is a
     sweep that recorded every path of this cost. `faults` are positions, besides those of the edits, whose symbols
     have to be read to see why the edits are needed."""
 
@@ -289,7 +287,7 @@ class _Search:
         self.budget -= steps * approximation.size // _CELLS_PER_STEP
         if path is None:
             return None
-        guide = approximation.index._replace(columns=columns.rows, path=path)
+        guide = approximation.index._replace(columns=columns.rows(), path=path)
         self.lower = max(self.lower, guide.at_start)
         return guide
 

@@ -10,8 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from grammarc.machine.tables import DELETE
-from grammarc.repair import chart
+from grammarc.engine import DELETE, FREE, GOAL, RETURN, position_of, tied_ways
 from grammarc.repair.result import Change
 from grammarc.repair.running import Outcome
 
@@ -46,17 +45,14 @@ def _thinned(variants: dict[tuple[str, ...], _Variant], limit: int) -> dict[tupl
 
 
 def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, limit: int) -> list[tuple[Change, ...]]:
-    items, ties, output = outcome.items, outcome.ties, tuple(symbols)
-    stale = (ties[:, chart.P] != chart.GOAL) & (ties[:, chart.COST] != items[ties[:, chart.P], chart.COST])
-    stale |= ties[:, chart.HOW] == chart.PREDICT
-    ways = defaultdict(list)
-    for item, *way in ties[~stale][:, [chart.P, chart.PREVIOUS, chart.HOW, chart.X, chart.Y]].tolist():
+    output, ways = tuple(symbols), defaultdict(list)
+    for item, *way in tied_ways(outcome.chart).tolist():
         ways[item].append(way)
     texts: dict[int, _Texts] = {}
     on_cycles: list[int] = []  # gathered while an item that leads to them, at no cost, was still open
 
     def column_of(item: int) -> int:
-        return len(output) if item == chart.GOAL else int(items[item, chart.COLUMN])
+        return len(output) if item == GOAL else position_of(outcome.chart, item)
 
     def written(item: int, up_to: int) -> list[tuple[tuple[str, ...], _Variant]]:
         known = texts[item]
@@ -66,18 +62,18 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
         column = column_of(item)
         if item not in ways:
             return _Texts({(): _Variant(0, ())}, column)
-        usable = [way for way in ways[item] if way[0] in texts and (way[1] != chart.RETURN or way[2] in texts)]
+        usable = [way for way in ways[item] if way[0] in texts and (way[1] != RETURN or way[2] in texts)]
         if len(usable) < len(ways[item]):
             on_cycles.append(item)
-        if len(usable) == 1 and usable[0][1] == chart.FREE:
+        if len(usable) == 1 and usable[0][1] == FREE:
             return texts[usable[0][0]]
         variants: dict[tuple[str, ...], _Variant] = {}
         for previous, how, x, y in usable:
-            position = column if how == chart.FREE else column_of(previous)
+            position = column if how == FREE else column_of(previous)
             endings: list[tuple[tuple[str, ...], _Variant]]
-            if how == chart.FREE:
+            if how == FREE:
                 endings = [((), _Variant(0, ()))]
-            elif how == chart.RETURN:
+            elif how == RETURN:
                 endings = written(x, column)
             elif how == DELETE:
                 endings = [((), _Variant(0, ((how, position, None),)))]
@@ -91,7 +87,7 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
                         variants[text] = _Variant(rank, head.changes + tail.changes)
         return _Texts(_thinned(variants, limit), column)
 
-    opened, stack = set(), [chart.GOAL]
+    opened, stack = set(), [GOAL]
     while stack:
         item = stack[-1]
         if item in opened:
@@ -100,11 +96,11 @@ def tied_repairs(outcome: Outcome, symbols: Sequence[str], choices: Choices, lim
             continue
         opened.add(item)
         for previous, how, x, _ in ways.get(item, ()):
-            stack += [other for other in ((previous, x) if how == chart.RETURN else (previous,)) if other not in opened]
+            stack += [other for other in ((previous, x) if how == RETURN else (previous,)) if other not in opened]
     for _ in range(_CYCLE_PASSES if on_cycles else 0):
         before = [len(known.variants) for known in texts.values()]
         for item in texts:
             texts[item] = gather(item)
         if before == [len(known.variants) for known in texts.values()]:
             break
-    return [variant.changes for variant in sorted(texts[chart.GOAL].variants.values(), key=lambda it: it.rank)]
+    return [variant.changes for variant in sorted(texts[GOAL].variants.values(), key=lambda it: it.rank)]

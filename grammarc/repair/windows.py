@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from grammarc.jit import Ints
+from grammarc.engine import Ints
 from grammarc.machine.tables import Machine
 from grammarc.repair.guides import Approximation, Detail, Guide, approximate
 
@@ -47,5 +47,5 @@ def windowed(approximation: Approximation, output: Ints, windows: Sequence[range
         path[window.start : window.stop + 1, 0] = sum(map(len, rows)) + inside[:, 0]
         path[window.start : window.stop + 1, 1] += inside[:, 1]
         path[: window.start, 1] += inside[0, 1]
-        rows.append(columns.rows[: inside[:, 0].max() + 1])
+        rows.append(columns.rows()[: inside[:, 0].max() + 1])
     return approximation.index._replace(columns=np.concatenate(rows), path=path)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from grammarc.engine import Ints
 from grammarc.explanation.problem import Fault
-from grammarc.jit import Ints
 from grammarc.recovery.result import quoted
 from grammarc.requirements.protocol import BuiltIn, built_in
 

@@ -10,13 +10,12 @@ from grammarc.compiler.binding import Binding
 from grammarc.compiler.expressions import Style
 from grammarc.compiler.forms import Form, Forms
 from grammarc.compiler.values import Scope
+from grammarc.engine import Ints
 from grammarc.explanation.lines import BrokenLines
 from grammarc.explanation.problem import Fault
 from grammarc.export import exporting
 from grammarc.export.productions import Productions
-from grammarc.jit import Ints
 from grammarc.matching.emptiness import emptiness
-from grammarc.matching.parsing import parses
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.repair import search
 from grammarc.repair.nearest import Found, Wish, nearest
@@ -55,7 +54,7 @@ class CompiledGrammar(Requirement[Prefix]):
         if forms.spec.counts:
             binding = self.bound(forms.first)  # which has each string of a schema in its plain spelling only
             symbols = plainly_spelled(text) if forms.spec.is_json else symbols_of(text, forms.spec.output_unit)
-            return parses(binding.language, binding.alphabet.classify(symbols))
+            return binding.language.parses(binding.alphabet.classify(symbols))
         symbols = symbols_of(text, forms.spec.output_unit)
         binding = self.bound(forms.unrolled(len(symbols)))
         return search.accepts(binding.language, binding.alphabet.classify(symbols))

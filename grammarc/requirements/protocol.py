@@ -23,8 +23,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
+from grammarc.engine import Ints
 from grammarc.explanation.problem import Fault
-from grammarc.jit import Ints
 from grammarc.recovery.result import quoted
 from grammarc.spec import tree
 from grammarc.spec.builtins import BUILT_INS, FromLanguages, FromValueAlone
@@ -139,7 +139,7 @@ def built_in(name: str, *, takes: Literal["language", "value", "nothing"], examp
     `example` is a spec for the conformance tests, which try it on every short text of the characters `a`, `b` and `,`.
     """
 
-    def call(*argument: tree.Node, at: Any) -> tree.Expr:
+    def call(*argument: Any, at: Any) -> tree.Expr:
         return tree.Beside(name, *argument, at=at)
 
     def register(kind: Kind) -> Kind:

@@ -154,7 +154,7 @@ def test_a_stream_of_schemas_stays_within_the_cache(memory_of):
     matchers = [language.matcher(BYTES, [0]) for language in languages]
     for matcher in [*matchers, *(language.matcher(BYTES, [0]) for language in languages)]:
         assert ord('"') in allowed(matcher, 256)
-        assert 0 < len(kept) < len(languages)
+    assert 0 < len(kept) < len(languages)
     del languages, matchers, matcher
     gc.collect()
     grammarc.from_regex("a").bind().matcher(BYTES)

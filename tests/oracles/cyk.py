@@ -4,28 +4,19 @@ cost[i, j, A, q, r] is the fewest edits that turn output[i:j] into a string of A
 It shares nothing with the engine. Time O(|G| n³ Q³).
 """
 
-import numba
 import numpy as np
 
 FAR = 10**6
 
 
-@numba.njit(cache=True)
-def _combine(into, left, right, pairs):
-    changed = False
+def _combined(left, right, pairs, names):
+    """The cheapest way to each head from its two parts, over all the splits that the first axis lists."""
+    into = np.full((names, *left.shape[2:]), FAR)
     for head, first, second in pairs:
-        for q in range(into.shape[1]):
-            for middle in range(into.shape[1]):
-                start = left[first, q, middle]
-                if start < FAR:
-                    for r in range(into.shape[1]):
-                        if start + right[second, middle, r] < into[head, q, r]:
-                            into[head, q, r] = start + right[second, middle, r]
-                            changed = True
-    return changed
+        into[head] = np.minimum(into[head], (left[:, first, :, :, None] + right[:, second, None]).min(axis=(0, 2)))
+    return into
 
 
-@numba.njit(cache=True)
 def _chart(names, pairs, leaves, moves, output):
     n, states = len(output), len(moves)
     cost = np.full((n + 1, n + 1, names, states, states), FAR, np.int32)
@@ -34,18 +25,15 @@ def _chart(names, pairs, leaves, moves, output):
             j = i + width
             cell = cost[i, j]
             for head, symbol in leaves:
-                present = False
-                for k in range(i, j):
-                    present |= output[k] == symbol
-                price = width if symbol < 0 else max(width, 1) - present
+                price = width if symbol < 0 else max(width, 1) - (symbol in output[i:j])
                 for q in range(states):
                     r = q if symbol < 0 else moves[q, symbol]
                     if r >= 0:
                         cell[head, q, r] = min(cell[head, q, r], price)
-            for k in range(i + 1, j):
-                _combine(cell, cost[i, k], cost[k, j], pairs)
-            while _combine(cell, cost[i, i], cell, pairs) | _combine(cell, cell, cost[j, j], pairs):
-                pass
+            splits = list(range(i, j + 1))
+            while ((better := _combined(cost[i, splits], cost[splits, j], pairs, names)) < cell).any():
+                np.minimum(cell, better, out=cell)
+                splits = [i, j]  # only an empty part can make use of the cell itself
     return cost[0, n, 0, 0]
 
 

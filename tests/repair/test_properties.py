@@ -139,7 +139,7 @@ def every_mode(problem, classes):
     def guide(approximation):
         columns = approximation.borrow()
         path, _ = columns.follow(classes, 10**6)
-        return approximation.index._replace(columns=columns.rows, path=path)
+        return approximation.index._replace(columns=columns.rows(), path=path)
 
     details = [Detail(False), Detail(True), Detail(True, 3), Detail(True, 4, 2)]
     details += [Detail(True, cap=1), Detail(True, 4, outer=True, cap=1)]

@@ -1,10 +1,6 @@
 """Large and hostile sizes end in an answer or a LimitError. How soon is for benchmarks/ to say."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -121,14 +117,3 @@ def test_a_cut_is_listed_among_the_edits():
     repair = language.repair("[1]" + "x" * 400_000)
     assert (repair.output, repair.cost, len(repair.edits)) == ("[1]", 400_000, 400_000)
     assert repair.edits[-1] == grammarc.Edit("delete", 400_002, "x", None)
-
-
-@pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this is the run with bounds checks")
-def test_the_kernels_stay_in_bounds_and_announce_their_compile(tmp_path):
-    environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    here = Path(__file__).parent
-    tests = [str(here / "test_properties.py"), __file__, "-k", "cyk or small_budget or large or cut_off"]
-    command = [sys.executable, "-m", "pytest", "-qs", "-p", "no:cacheprovider", *tests]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
-    assert done.stderr.count("compiling the engine") == 1

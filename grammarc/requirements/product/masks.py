@@ -9,11 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from grammarc.jit import Ints
-from grammarc.machine.tables import DEAD
+from grammarc.engine import DEAD, NO_BYTE, Ints
 from grammarc.matching.masks import Point, Successors
 from grammarc.matching.prefix import Prefix
-from grammarc.matching.vocabulary import NO_BYTE, TokenTrie
+from grammarc.matching.vocabulary import TokenTrie
 from grammarc.requirements.product.prefix import ProductPrefix
 from grammarc.units import MAX_CODE_POINT
 

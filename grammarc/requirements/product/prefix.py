@@ -17,10 +17,10 @@ import numpy as np
 
 from grammarc.automata.alphabet import plainness
 from grammarc.compiler.forms import Forms
+from grammarc.engine import FIRST_SURROGATE, LAST_SURROGATE
 from grammarc.errors import EmptyLanguageError
 from grammarc.limits import Limits
 from grammarc.matching.prefix import Prefix
-from grammarc.matching.spelling import FIRST_SURROGATE, LAST_SURROGATE
 from grammarc.requirements.protocol import Requirement
 from grammarc.spec.syntax import charsets
 from grammarc.units import MAX_CODE_POINT, Ranges
