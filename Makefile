@@ -20,9 +20,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-setup: .venv/engine-$(ENGINE)
+# Installing builds the engine too, so only a second `make` can tell whether that is out of date.
+setup: $(INSTALLED)
+	@$(MAKE) --silent .venv/engine-$(ENGINE)
 
-.venv/engine-$(ENGINE): $(wildcard grammarc/engine/*.py grammarc/engine/containers.*) | $(INSTALLED)
+.venv/engine-$(ENGINE): $(wildcard grammarc/engine/*.py grammarc/engine/containers.*)
 	rm -f .venv/engine-*
 	$(BIN)/python -P grammarc/engine/building.py $(ENGINE)
 	touch $@
@@ -30,4 +32,5 @@ setup: .venv/engine-$(ENGINE)
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
-	touch $@
+	rm -f .venv/engine-*
+	touch .venv/engine-plain $@

@@ -1,4 +1,4 @@
-"""The engine against other tools, side by side: `python -m benchmarks.engine [ROW ...]`. Needs the `bench` extra.
+"""The engine against other tools, side by side: `python -m benchmarks.engine`. Needs the `bench` extra.
 
 Each time is the median over seeded inputs, each of which is timed once, after a warm-up on other inputs. grammarc's
 time covers `bind` and `repair`.
@@ -6,13 +6,10 @@ time covers `bind` and `repair`.
 
 from __future__ import annotations
 
-import argparse
 import json
 import random
-import signal
 import statistics
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -21,12 +18,11 @@ import json_repair
 import grammarc
 from benchmarks import engine_inputs as inputs
 from benchmarks import engine_rivals as rivals
-from grammarc.engine import SweepChart
-from grammarc.repair import running
+from benchmarks import tables
 
 Case = tuple[Any, ...]
+Row = list[str]
 WARM_UP = 20
-PATIENCE = 300  # CPU seconds for a rival
 JSON = grammarc.load("json")
 
 
@@ -61,41 +57,29 @@ def repairer(constraint: grammarc.Constraint, *, afresh: bool = False) -> Callab
     return repair
 
 
-def row(work: str, ours: float, rival: str, theirs: float) -> str:
+def row(work: str, ours: float, rival: str, theirs: float) -> Row:
     ratio = f"{theirs / ours:,.{0 if theirs > 100 * ours else 1}f}×"
-    return f"| {work} | {1000 * ours:.3f} | {rival} | {1000 * theirs:,.2f} | {ratio} |"
+    return [work, f"{1000 * ours:.2f}", rival, f"{1000 * theirs:,.2f}", ratio]
 
 
-def shift_reduce() -> Iterator[str]:
+def shift_reduce() -> Iterator[Row]:
     cases, warm_up = made(
         lambda rng: (inputs.words(rng, 25), "".join(inputs.damaged(rng, inputs.program(rng, 25), "sr!", 3))), 101
     )
     ours, answers = timed(repairer(grammarc.load("shift_reduce"), afresh=True), cases, warm_up)
-    theirs, counts = timed(rivals.cyk_shift_reduce, [(25, output) for _, output in cases[:7]], [(1, "s")])
-    assert counts == answers[:7]
+    theirs, counts = timed(rivals.cyk_shift_reduce, [(25, output) for _, output in cases[:3]], [(1, "s")])
+    assert counts == answers[:3]
     yield row("shift-reduce, 25 words, 3 edits", ours, "cubic CYK in NumPy", theirs)
 
 
-def paper_example() -> Iterator[str]:
-    case = "“ So it ’s a very mixed bag . ”", "ssr!sr!ssssrrr!rr!ssrrrrrr!"
-    warm_up = made(lambda rng: (inputs.words(rng, 10), inputs.program(rng, 9)), 0)[1]
+def paper_example() -> Iterator[Row]:
+    """The paper's example, cut to six words, since genlm-grammar does not finish all ten in five minutes."""
+    case = "“ So it ’s a very", "ssr!sr!ssrrr!r!"
+    warm_up = made(lambda rng: (inputs.words(rng, 6), inputs.program(rng, 5)), 0)[1]
     ours, answers = timed(repairer(grammarc.load("shift_reduce"), afresh=True), [case] * 21, warm_up)
-    assert rivals.genlm_shift_reduce(2, "ssr!") == grammarc.load("shift_reduce").bind("a b").distance("ssr!")
-    signal.signal(signal.SIGPROF, _give_up)
-    signal.setitimer(signal.ITIMER_PROF, PATIENCE)
-    try:
-        theirs, counts = timed(rivals.genlm_shift_reduce, [(10, case[1])], [])
-        assert counts == answers[:1]
-        rival = "genlm-grammar"
-    except TimeoutError:
-        theirs, rival = PATIENCE, "genlm-grammar, stopped unfinished"
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-    yield row("the paper's 27-symbol example", ours, rival, theirs)
-
-
-def _give_up(*_: object) -> None:
-    raise TimeoutError
+    theirs, counts = timed(rivals.genlm_shift_reduce, [(6, case[1])], [])
+    assert counts == answers[:1]
+    yield row("shift-reduce, 6 words", ours, "genlm-grammar, with an edit transducer", theirs)
 
 
 def _damaged_json(length: int, count: int) -> tuple[list[Case], list[Case]]:
@@ -108,7 +92,7 @@ def _json_repair(_: str, text: str) -> str:
     return str(json_repair.repair_json(text))
 
 
-def json_edits() -> Iterator[str]:
+def json_edits() -> Iterator[Row]:
     cases = _damaged_json(2_000, 101)
     ours, answers = timed(repairer(JSON), *cases)
     assert max(answers) <= 3
@@ -117,13 +101,13 @@ def json_edits() -> Iterator[str]:
     yield row("JSON, 2,000 characters, 3 edits", ours, "json-repair", timed(_json_repair, *cases)[0])
 
 
-def json_valid() -> Iterator[str]:
+def json_valid() -> Iterator[Row]:
     cases = made(lambda rng: ("", inputs.document(rng, 2_000)), 101)
     theirs = timed(lambda _, text: rivals.JSON_PARSER.parse(text), *cases)[0]
     yield row("valid JSON, 2,000 characters", timed(repairer(JSON), *cases)[0], "Lark LALR", theirs)
 
 
-def json_cut() -> Iterator[str]:
+def json_cut() -> Iterator[Row]:
     cases = made(lambda rng: ("", inputs.document(rng, 20_000)[:14_000]), 41)
     ours, theirs = timed(repairer(JSON), *cases)[0], timed(_json_repair, *cases)[0]
     yield row("JSON, 20,000 characters cut at 70%", ours, "json-repair", theirs)
@@ -131,7 +115,7 @@ def json_cut() -> Iterator[str]:
 
 def _regular(
     work: str, spec: str, cases: Any, theirs: Any, exact: Callable[..., int], fuzzy: Callable[..., int]
-) -> Iterator[str]:
+) -> Iterator[Row]:
     ours, answers = timed(repairer(grammarc.load(spec)), *cases)
     by_pynini, counts = timed(exact, *theirs)
     assert counts == answers
@@ -139,7 +123,7 @@ def _regular(
     yield row(work, ours, "regex", timed(fuzzy, *theirs)[0])
 
 
-def bio() -> Iterator[str]:
+def bio() -> Iterator[Row]:
     def make(rng: random.Random, count: int = 0) -> Case:
         count = count or rng.randint(15, 35)
         return inputs.words(rng, count), inputs.damaged(rng, inputs.tags(rng, count), inputs.TAGS, 3)
@@ -150,31 +134,18 @@ def bio() -> Iterator[str]:
     return _regular("BIO tags, 15 to 35 words, 3 edits", "bio", cases, theirs, rivals.pynini_bio, rivals.regex_bio)
 
 
-def span() -> Iterator[str]:
+def span() -> Iterator[Row]:
     cases = made(lambda rng: inputs.passage_and_quote(rng, 700), 101)
     return _regular("a span of 700 characters, 3 edits", "span", cases, cases, rivals.pynini_span, rivals.regex_span)
 
 
-def _peak_bytes(case: Case) -> int:
-    """What a repair allocates, with the reused scratch space made too small, so that what it needs of that counts."""
-    kept, running._scratch.chart = running._scratch.chart, SweepChart()
-    tracemalloc.start()
-    repairer(JSON)(*case)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    running._scratch.chart = kept
-    return peak
-
-
-def json_scaling() -> Iterator[str]:
+def json_scaling() -> Iterator[Row]:
     sizes = [_damaged_json(length, 41) for length in (2_000, 20_000)]
     small, large = (timed(repairer(JSON), *cases)[0] for cases in sizes)
     yield row("JSON with 3 edits, 2,000 characters", small, "itself at 20,000", large)
-    less, more = (statistics.median(map(_peak_bytes, cases)) / 1e9 for cases, _ in sizes)
-    yield row("the same, in MB", less, "itself at 20,000", more)
 
 
-def batch() -> Iterator[str]:
+def batch() -> Iterator[Row]:
     outputs = [text for _, text in _damaged_json(20_000, 64)[0]]
     cases = [([""] * len(outputs), outputs)]
     ours = timed(JSON.distances, cases * 3, cases)[0]
@@ -182,7 +153,7 @@ def batch() -> Iterator[str]:
     yield row("`distances`, 64 of those at 20,000", ours, "a loop on one core", theirs)
 
 
-def sizes() -> Iterator[str]:
+def sizes() -> Iterator[Row]:
     """The large cases of the tests, each compiled, bound and repaired once."""
     from tests.repair.test_sizes import CASES, chars
 
@@ -190,18 +161,10 @@ def sizes() -> Iterator[str]:
     for name, (spec, example, output, _) in CASES.items():
         start = time.perf_counter()
         chars(spec).bind(**example).repair(output)
-        yield f"| {name} | {1000 * (time.perf_counter() - start):,.0f} | | | |"
+        yield [name, f"{1000 * (time.perf_counter() - start):,.0f}"]
 
-
-ROWS = {
-    it.__name__: it
-    for it in (shift_reduce, paper_example, json_edits, bio, span, json_valid, json_scaling, json_cut, batch, sizes)
-}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; all by default")
-    print("| Work | grammarc, ms | Against | Its ms | Ratio |\n| --- | --- | --- | --- | --- |")
-    for name in parser.parse_args().rows or ROWS:
-        for line in ROWS[name]():
-            print(line, flush=True)
+    works = shift_reduce, paper_example, json_edits, json_cut, json_valid, bio, span, json_scaling, batch
+    tables.save("engine", ["Work", "grammarc, ms", "Against", "Its ms", "Ratio"], (it for w in works for it in w()))
+    tables.save("engine-sizes", ["Spec and output", "ms"], sizes())

@@ -8,6 +8,7 @@ are CPU time.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import functools
 import json
 import multiprocessing
@@ -25,6 +26,7 @@ import transformers
 
 import grammarc
 import grammarc_runtime as rt
+from benchmarks import tables
 from benchmarks.engine_inputs import words
 from benchmarks.masks_engines import ENGINES, Engine, Grammarc, Llguidance, Reader, Refused
 from grammarc_runtime.backends.subwords import read_pieces
@@ -32,6 +34,7 @@ from grammarc_runtime.backends.subwords import read_pieces
 SMOL, XLM = "HuggingFaceTB/SmolLM2-135M-Instruct", "FacebookAI/xlm-roberta-base"
 PATIENCE = 20  # seconds for one schema, after which it counts as refused
 WARM_UP = {"type": "object", "properties": {"a": {"type": "string", "maxLength": 9}}}, '{"a": "b"}'
+FIRST_ACCEPTS = "grammarc, to its first `accepts`"
 
 
 class Case(NamedTuple):
@@ -95,7 +98,19 @@ def read(engine: Engine, case: Case) -> Times | None:
     return Times(first_mask, seconds)
 
 
+def first_accepts(model: str, case: Case | None) -> Times | None:
+    """A new schema, and its verdict on the instance, as the time to a first mask."""
+    case = case or Case(WARM_UP[0], encode(model, WARM_UP[1]))
+    text, start = b"".join(map(vocabulary(model)[1].__getitem__, case.tokens)).decode(), time.process_time()
+    with contextlib.suppress(grammarc.GrammarcError):
+        if grammarc.from_json_schema(case.schema).bind().accepts(text):
+            return Times(time.process_time() - start, [])
+    return None
+
+
 def _read_in_worker(name: str, model: str, case: Case | None) -> Times | None:
+    if name == FIRST_ACCEPTS:
+        return first_accepts(model, case)
     return read(engine(name, model), case) if engine(name, model) and case else None
 
 
@@ -116,24 +131,25 @@ class Worker:
             return None
 
 
-def schemas(path: Path, names: list[str]) -> None:
-    for model in (SMOL, XLM):
+def schemas(path: Path) -> None:
+    """XGrammar takes over 20 minutes with the larger vocabulary, and is left out there."""
+    lines = []
+    for model, names in ((SMOL, [*ENGINES, FIRST_ACCEPTS]), (XLM, ["grammarc", "llguidance"])):
         workers = [Worker(name, model) for name in names]
         rows = [[worker.read(case) for worker in workers] for case in cases(path, model)]
         common = [row for row in rows if all(row)]
-        count = sum(len(row[0].tokens) for row in common)
-        print(f"\n{model}: {len(common)} of {len(rows)} schemas that every engine reads, {count:,} tokens\n")
-        print("| Engine | Mean, µs | Median | 99th percentile | Median to the first mask, ms | 90th percentile |")
-        print("| --- | ---: | ---: | ---: | ---: | ---: |")
+        label = f"{len(vocabulary(model)[1]):,} tokens; {len(common)} of {len(rows)} schemas"
         for worker, column in zip(workers, zip(*common, strict=True), strict=True):
             worker.pool.terminate()
             micro = 1e6 * np.concatenate([times.tokens for times in column])
+            masks = [f"{it:,.1f}" for it in (micro.mean(), *np.percentile(micro, (50, 99)))] if len(micro) else [""] * 3
             first = np.percentile([1e3 * times.first_mask for times in column], (50, 90))
-            figures = (micro.mean(), *np.percentile(micro, (50, 99)), *first)
-            print(f"| {worker.name} | {' | '.join(f'{figure:,.1f}' for figure in figures)} |", flush=True)
+            lines.append([label * (worker is workers[0]), worker.name, *masks, *(f"{it:,.1f}" for it in first)])
+    header = ["Mean, µs", "Median", "99th percentile", "Median to the first mask, ms", "90th percentile"]
+    tables.save("masks", ["Vocabulary", "Engine", *header], lines)
 
 
-def span(*_: object) -> None:
+def span(_: Path) -> None:
     """Bind to first mask, for passages of 20,000 characters. llguidance has no spans; its substrings are nearest."""
     ours, theirs, constraint = engine("grammarc", SMOL), engine("llguidance", SMOL), grammarc.load("span")
     assert isinstance(ours, Grammarc) and isinstance(theirs, Llguidance)
@@ -153,9 +169,8 @@ def span(*_: object) -> None:
             start = time.process_time()
             make(passage).fill()
             seconds[name].append(time.process_time() - start)
-    print("\n| A passage of 20,000 characters | Median to the first mask, ms |\n| --- | ---: |")
-    for name, times in seconds.items():
-        print(f"| {name} | {1e3 * statistics.median(times):.1f} |")
+    rows = ([name, f"{1e3 * statistics.median(times):.1f}"] for name, times in seconds.items())
+    tables.save("masks-span", ["Constraint", "Median from `bind` to the first mask, ms"], rows)
 
 
 def _english(seed: int) -> list[str]:
@@ -164,7 +179,7 @@ def _english(seed: int) -> list[str]:
     return random.Random(seed).choices(known, [1 / rank for rank in range(1, len(known) + 1)], k=6_000)
 
 
-def generate(path: Path, _: object) -> None:
+def generate(path: Path) -> None:
     """Each schema gets two runs of the same number of tokens, in turn first; the masked one includes compiling."""
     torch.set_num_threads(1)
     net, tokenizer = transformers.AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float32), vocabulary(SMOL)[0]
@@ -186,10 +201,11 @@ def generate(path: Path, _: object) -> None:
         except grammarc.GrammarcError:
             continue
     plain, masked = (1e3 * seconds[masked] / tokens for masked in (False, True))
-    print(f"\n`generate`, ms a token: {plain:.2f} plain, {masked:.2f} with MaskProcessor, {masked / plain:.3f}×")
+    rows = [["alone", f"{plain:.1f}"], ["with `MaskProcessor`", f"{masked:.1f}"]]
+    tables.save("masks-generate", ["`generate`", "ms for each token"], rows)
 
 
-def differences(path: Path, _: object) -> None:
+def differences(path: Path) -> None:
     """Counts the tokens that just one of grammarc and llguidance allows, by kind, with a case of each."""
     ours, theirs, pieces = engine("grammarc", SMOL), engine("llguidance", SMOL), vocabulary(SMOL)[1]
     masks, examples, total = Counter[str](), dict[str, str](), 0
@@ -251,7 +267,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sample", type=Path, help="lines with a `schema` and its `tests`, as in MaskBench")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
-    parser.add_argument("--engines", nargs="+", default=list(ENGINES), choices=list(ENGINES))
     arguments = parser.parse_args()
     for part in arguments.parts or PARTS:
-        PARTS[part](arguments.sample, arguments.engines)
+        PARTS[part](arguments.sample)

@@ -1,7 +1,10 @@
-"""How long a short `grammarc check` takes, beside another checkout: python benchmarks/startup.py OTHER [RUNS]
+"""A new process, to its first recovery under a schema, beside json-repair's: `python -m benchmarks.startup`.
 
-Each run is a new process, with Python's bytecode and Numba's kernels cached, as after an installation. The checkouts
-take turns, and times are medians of CPU time."""
+Each process has Python's bytecode, as after an installation, and no other cache. The tools take turns, and a time is
+the median of the CPU seconds.
+"""
+
+from __future__ import annotations
 
 import os
 import subprocess
@@ -10,32 +13,36 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-CHECK = ["check", "shift_reduce", "--input", "the ball is red", "--output", "ssrr!sr!rr!rr!"]
+from benchmarks import tables
+
+RUNS = 15
+SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}, "age": {"type": "integer"}}}
+TEXT, MEANT = "Sure! {'name': 'Ada', age: 36,}", {"name": "Ada", "age": 36}
+PROGRAMS = {
+    "json-repair": f"import json_repair; print(json_repair.loads({TEXT!r}, schema={SCHEMA}))",
+    "grammarc": f"import grammarc; print(grammarc.from_json_schema({SCHEMA}).bind().recover({TEXT!r}).value)",
+}
 
 
-def cpu_seconds(checkout: Path, bytecode: str) -> float:
-    settings = {"PYTHONPATH": str(checkout), "PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
-    before = os.times()
-    done = subprocess.run(
-        [sys.executable, "-m", "grammarc.cli", *CHECK],
-        cwd=checkout,
-        env=os.environ | settings | {"OMP_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-    )
-    after = os.times()
-    if not done.stdout.startswith("invalid, g = 1"):
-        sys.exit(f"{checkout} gave a wrong answer: {done.stdout}{done.stderr}")
-    return after.children_user + after.children_system - before.children_user - before.children_system
+def cpu_seconds(program: str, bytecode: Path) -> float:
+    for parser_tables in bytecode.rglob("*.lalr"):
+        parser_tables.unlink()
+    settings = {"PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
+    with subprocess.Popen(
+        [sys.executable, "-c", program], env=os.environ | settings, stdout=subprocess.PIPE
+    ) as process:
+        printed, usage = process.stdout.read().decode(), os.wait4(process.pid, 0)[2]
+    assert printed.strip() == str(MEANT), printed
+    return usage.ru_utime + usage.ru_stime
 
 
-def main(other: Path, runs: int) -> None:
-    checkouts = Path(__file__).resolve().parents[1], other.resolve()
+def main() -> None:
     with tempfile.TemporaryDirectory() as bytecode:
-        _warm_up, *rounds = [[cpu_seconds(checkout, bytecode) for checkout in checkouts] for _ in range(runs + 1)]
-    here, there = map(median, zip(*rounds, strict=True))
-    print(f"this checkout {here:.2f} s, {other} {there:.2f} s: ratio {here / there:.2f}")
+        _, *rounds = [[cpu_seconds(it, Path(bytecode)) for it in PROGRAMS.values()] for _ in range(RUNS + 1)]
+    times = [median(column) for column in zip(*rounds, strict=True)]
+    rows = ([name, f"{time:.2f}", f"{time / times[0]:.1f}×"] for name, time in zip(PROGRAMS, times, strict=True))
+    tables.save("startup", ["Tool", "CPU seconds", "Ratio"], rows)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 9)
+    main()

@@ -25,11 +25,9 @@ def new_lock() -> threading.RLock:
 
 
 def _all_locks() -> Iterator[Any]:
-    """Ours; Numba's for compiling; and before Python 3.12, that of each cached property."""
+    """Ours; and before Python 3.12, that of each cached property."""
     yield from list(_locks)
     modules = dict(sys.modules)
-    if numba := modules.get("numba.core.compiler_lock"):
-        yield numba.global_compiler_lock._lock
     own = (it for name, module in modules.items() if name.startswith("grammarc") for it in list(vars(module).values()))
     for kind in {it for it in own if isinstance(it, type) and it.__module__.startswith("grammarc")}:
         yield from (

@@ -45,12 +45,19 @@ class OutputType:
     recoverer: type[Recoverer] = Recoverer
     explainer: type[Explainer] = Explainer
     strategies: Sequence[Strategy] = repairing()
-    first_arrangement = Arrangement()
-    keeps_quotes = False
-    """Whether a repair must leave the number of quotes as it is."""
 
     def __init__(self, forms: Forms) -> None:
         self.forms = forms
+
+    @property
+    def keeps_quotes(self) -> bool:
+        """Whether a repair must leave the number of quotes as it is."""
+        return False
+
+    @property
+    def first_arrangement(self) -> Arrangement:
+        """That of a repair's first search."""
+        return Arrangement()
 
     def value(self, output: str) -> Any:
         """A valid output as a Python value. Raises `RecoveryError` if it cannot be one."""

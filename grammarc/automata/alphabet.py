@@ -9,11 +9,12 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
-from grammarc.automata.labels import Labels, mask_of
+from grammarc.automata.labels import Labels
 from grammarc.engine import Ints
 from grammarc.units import MAX_CODE_POINT, Ranges, Unit
 
@@ -21,6 +22,7 @@ _PLAINEST = " " + string.digits + string.ascii_letters + string.punctuation + "\
 _PLAINNESS = {ord(char): rank for rank, char in enumerate(_PLAINEST)}
 # Where a repair has a free choice it writes from the earliest of these; controls and surrogates come last.
 _TIERS = ((0xA1, 0xD7FF), (0xE000, MAX_CODE_POINT), (0, 8), (0xB, 0xC), (0xE, 0x1F), (0x7F, 0xA0), (0xD800, 0xDFFF))
+_KEPT_CLASSES = 1024  # most classes are one character, and come in spec after spec
 
 
 class Alphabet(ABC):
@@ -95,6 +97,11 @@ def plainness(char: str) -> int:
     return next(tier for tier, (low, high) in enumerate(_TIERS, 1) if low <= code <= high) << 21 | code
 
 
+@lru_cache(_KEPT_CLASSES)
+def _least_plainness(ranges: Ranges) -> int:
+    return plainness(chr(next(_plainest_first(ranges))))
+
+
 class CharAlphabet(Alphabet):
     """Code points, grouped by the `sets` that hold them. Each of `chars` is a class of its own."""
 
@@ -114,11 +121,12 @@ class CharAlphabet(Alphabet):
         for first, after in itertools.pairwise([*self._starts, MAX_CODE_POINT + 1]):
             inside ^= toggles.get(first, 0)
             groups[~first if first in singles else inside].append((first, after - 1))
-        self._ranges = sorted(map(tuple, groups.values()), key=lambda it: plainness(chr(next(_plainest_first(it)))))
+        self._ranges = sorted(map(tuple, groups.values()), key=_least_plainness)
         class_at = {first: number for number, ranges in enumerate(self._ranges) for first, _ in ranges}
         self._classes = [class_at[first] for first in self._starts]
         self._table = np.array([self._starts, self._classes], np.int32)
         self._ascii = self._lookup(np.arange(128))
+        self._masks: dict[Ranges, int] = {}
         super().__init__([sum(last - first + 1 for first, last in ranges) for ranges in self._ranges])
 
     def shared_class(self, symbol: str) -> int:
@@ -156,10 +164,13 @@ class CharAlphabet(Alphabet):
 
     def mask(self, ranges: Ranges) -> int:
         """The classes, before any example's are split off, that meet `ranges`."""
-        flags = np.zeros(len(self.sizes), np.bool_)
-        for first, last in ranges:
-            flags[self._classes[bisect_right(self._starts, first) - 1 : bisect_right(self._starts, last)]] = True
-        return mask_of(flags)
+        if ranges not in self._masks:
+            classes = set[int]()
+            for first, last in ranges:
+                start, end = bisect_right(self._starts, first) - 1, bisect_right(self._starts, last)
+                classes.update(self._classes[start:end])
+            self._masks[ranges] = sum(1 << of_class for of_class in classes)
+        return self._masks[ranges]
 
     def ranges(self, mask: int) -> Ranges:
         """The code points of a set of classes."""

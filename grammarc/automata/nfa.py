@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -37,8 +38,8 @@ class Nfa(NamedTuple):
 
 def from_edges(edges: Sequence[tuple[int, int, int]], states: int, finals: Iterable[int]) -> Nfa:
     final = np.zeros(states, np.bool_)
-    final[list(finals)] = True
-    return Nfa(np.array(edges, np.int32).reshape(-1, 3), final)
+    final.put(list(finals), True)
+    return Nfa(np.fromiter(itertools.chain.from_iterable(edges), np.int32, 3 * len(edges)).reshape(-1, 3), final)
 
 
 NOTHING = from_edges([], 1, [])
@@ -59,7 +60,7 @@ def shifted(edges: Ints, by: Ints | int) -> Ints:
 
 
 def reachable(successors: Mapping[Node, Iterable[Node]], roots: Iterable[Node]) -> set[Node]:
-    """`roots`, and every state or rule that they lead to. This is the inner loop of the subset construction."""
+    """`roots`, and every state or rule that they lead to."""
     reached = set(roots)
     waiting = list(reached)
     while waiting:
@@ -99,6 +100,14 @@ def side_by_side(parts: Sequence[Nfa], first: int = 0) -> tuple[list[Ints], list
         starts.append(first)
         first += part.states
     return edges, starts
+
+
+def in_one_numbering(parts: Sequence[Nfa]) -> tuple[Nfa, list[int]]:
+    """The parts as one automaton with no edge between them, and where each starts."""
+    starts = [0, *itertools.accumulate(len(part.final) for part in parts[:-1])]
+    edges = np.concatenate([part.edges for part in parts])
+    edges[:, ::2] += np.repeat(np.array(starts, np.int32), [len(part.edges) for part in parts])[:, None]
+    return Nfa(edges, np.concatenate([part.final for part in parts])), starts
 
 
 def concatenate(parts: Sequence[Nfa]) -> Nfa:

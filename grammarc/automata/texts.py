@@ -42,8 +42,8 @@ def trie(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa:
     return from_edges(edges, len(inner) + 2, finals)
 
 
-def all_but(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa:
-    """Every string of classes except the given ones: their trie, and state 1 for whatever leaves it."""
+def all_but(strings: Iterable[list[int]], classes: int, labels: Labels, limits: Limits) -> Nfa:
+    """Every string of the mask `classes` except the given ones: their trie, and state 1 for whatever leaves it."""
     children: dict[tuple[int, int], int] = {}
     listed = set()
     for string in strings:
@@ -52,7 +52,7 @@ def all_but(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa
             state = children.setdefault((state, label), len(children) + 2)
         limits.check("states", len(children), "a list")
         listed.add(state)
-    others = [labels.mask(ANY)] * (len(children) + 2)
+    others = [classes] * (len(children) + 2)
     for state, label in children:
         others[state] &= ~labels.mask(label)
     edges = [(state, label, child) for (state, label), child in children.items()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 
 from grammarc.compiler.rules import RuleGraph, regular_operands
 from grammarc.compiler.symbols import check_one_symbol
@@ -12,6 +13,7 @@ from grammarc.spec import tree
 
 MOST_COST = 1000
 _OPERATORS = {tree.And: "`&`", tree.Not: "`~`", tree.Ignoring: "ignoring", tree.Escaped: "escaped", tree.Each: "all"}
+_CHECKED = (tree.Escaped, tree.Cost, tree.Tally)
 
 
 def operands(node: tree.Expr) -> list[tree.Expr]:
@@ -22,14 +24,13 @@ def operands(node: tree.Expr) -> list[tree.Expr]:
 def check(rules: RuleGraph, limits: Limits) -> None:
     spec = rules.spec
     parts = [part for require in spec.requires for part in operands(require.body)]
-    for root in (*rules.bodies.values(), *parts):
-        for node in tree.walk(root):
-            if regular_operands(node) and (found := rules.irregularity(node)):
-                ref, why = found
-                if isinstance(node, tree.And):
-                    why += "; only `require A & B` may have a context-free operand"
-                raise SpecError(f"{_OPERATORS[type(node)]} needs regular operands here, but {why}", ref.at or node.at)
-    for node in rules.nodes:
+    for node in chain(*rules.below.values(), tree.walk(*parts)):
+        if type(node) in _OPERATORS and regular_operands(node) and (found := rules.irregularity(node)):
+            ref, why = found
+            if isinstance(node, tree.And):
+                why += "; only `require A & B` may have a context-free operand"
+            raise SpecError(f"{_OPERATORS[type(node)]} needs regular operands here, but {why}", ref.at or node.at)
+    for node in (it for it in rules.nodes if isinstance(it, _CHECKED)):
         match node:
             case tree.Escaped() if spec.output_unit == "words":
                 raise SpecError("escaped spells characters, so it needs `%output chars`", node.at)

@@ -11,12 +11,13 @@ from functools import cache, partial
 import numpy as np
 
 from grammarc.automata import nfa, texts
+from grammarc.automata.alphabet import CharAlphabet
 from grammarc.automata.dfa import complement
-from grammarc.automata.escapes import plain_spelling
+from grammarc.automata.escapes import NEVER_BARE, plain_spelling
 from grammarc.automata.nfa import Nfa
 from grammarc.compiler.builder import NO_CALLS, Builder, Context
 from grammarc.compiler.expressions import lexeme
-from grammarc.engine import CALL, EPSILON, NO_BOUND, OPTIONAL, REPEATED, REQUIRED
+from grammarc.engine import ANY, CALL, EPSILON, NO_BOUND, OPTIONAL, REPEATED, REQUIRED
 from grammarc.machine.counters import CountingMachine, Loop, Member
 from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
@@ -24,6 +25,7 @@ from grammarc.spec.grounded import Grounded
 from grammarc.spec.syntax.build import EMPTY
 
 _LONGEST_SPACE_IN_PLACE = 4  # a higher bound on whitespace is one rule, or its copies would be most of the grammar
+_NEEDED_ESCAPE = tree.Lexeme(tree.Escaped(tree.Chars(NEVER_BARE)))
 
 
 class _Rule:
@@ -38,6 +40,13 @@ class _Rule:
         self.edges.append((source, label, self.states))
         self.states += 1
         return self.states - 1
+
+    def chain(self, source: int, labels: list[int]) -> int:
+        """Edges for `labels` in a row, through new states. Returns the last state."""
+        for label in labels:
+            self.edges.append((source, label, self.states))
+            source, self.states = self.states, self.states + 1
+        return source
 
     def join(self, sources: list[int]) -> int:
         """A new state that each of `sources` leads to."""
@@ -66,6 +75,7 @@ class CountingGrammar:
         self._loops: list[Loop] = []
         self._holes: dict[int, tree.Expr] = {}
         self._rules: list[Nfa] = []
+        self._spellings: dict[tree.Expr | str, list[int] | None] = {}
         self._states = 0
         self._call(tree.Seq((root,)))
         for node in self.nodes:
@@ -104,6 +114,12 @@ class CountingGrammar:
             self.nodes.append(node)
         return CALL + self._numbers[key]
 
+    def _spelling(self, node: tree.Literal | tree.Chars) -> list[int] | None:
+        key = node.text if isinstance(node, tree.Literal) else node
+        if key not in self._spellings:
+            self._spellings[key] = self._builder.spelling(node)
+        return self._spellings[key]
+
     def _rule(self, node: tree.Expr) -> Nfa:
         builder, rule = self._builder, _Rule()
         match node:
@@ -122,13 +138,24 @@ class CountingGrammar:
             case Grounded(longest=int()):
                 pass
             case tree.Escaped(tree.Not(body)) if (names := _texts(body)) is not None:
-                strings = (builder.alphabet.classify(name).tolist() for name in names)
-                return _by_source(builder.escape(texts.all_but(strings, builder.labels, builder.limits), node))
+                return _by_source(self._other_keys(names, node))
         if not builder.rules.is_dynamic(node):
             return nfa.tidy(builder.whole(node))
         self._holes[len(self._rules)] = node
         builder.prepare(node)
         return nfa.NOTHING
+
+    def _other_keys(self, names: list[str], node: tree.Escaped) -> Nfa:
+        """Any string but `names`. Where no name needs an escape, each escape leaves their trie, and is one call."""
+        builder, labels = self._builder, self._builder.labels
+        strings = (list(map(builder.alphabet.class_of, name)) for name in names)
+        if not (node.plain and builder.style.plain and plain_spelling("".join(names)) == "".join(names)):
+            return builder.escape(texts.all_but(strings, labels.mask(ANY), labels, builder.limits), node)
+        assert isinstance(builder.alphabet, CharAlphabet)
+        keys = texts.all_but(strings, labels.mask(ANY) & ~builder.alphabet.mask(NEVER_BARE), labels, builder.limits)
+        escapes = [(state, EPSILON, keys.states) for state in range(keys.states)]
+        escapes.append((keys.states, self._call(_NEEDED_ESCAPE), 1))
+        return Nfa(np.concatenate([keys.edges, np.array(escapes, np.int32)]), np.append(keys.final, False))
 
     def _loop(self, node: tree.Members) -> Nfa:
         """The start and state 1 are final. A member is marked on the way in from either; from 1, before a separator."""
@@ -153,10 +180,8 @@ class CountingGrammar:
                     state = self._write(item, rule, state)
                 return state
             case tree.Literal() | tree.Chars():
-                labels = builder.spelling(node)
-                for label in labels or ():
-                    state = rule.add(state, label)
-                return rule.join([]) if labels is None else state
+                labels = self._spelling(node)
+                return rule.join([]) if labels is None else rule.chain(state, labels)
             case tree.Alt(items):
                 ends = [self._write(item, rule, state) for item in items]
                 return ends[0] if len(ends) == 1 else rule.join(ends)
@@ -172,12 +197,16 @@ class CountingGrammar:
         return rule.add(state, self._call(node))
 
     def _repeat(self, body: tree.Expr, low: int, high: int | None, rule: _Rule, state: int) -> int:
-        self._builder.limits.check("states", max(low, high or 0), "a count")
+        if low or high:
+            self._builder.limits.check("states", max(low, high or 0), "a count")
         for _ in range(low):
             state = self._write(body, rule, state)
         if high is None:
-            loop = rule.join([state])
-            rule.edges.append((self._write(body, rule, loop), EPSILON, loop))
+            loop = rule.add(state, EPSILON)
+            if isinstance(body, tree.Chars):
+                rule.edges += [(loop, label, loop) for label in self._spelling(body) or ()]
+            else:
+                rule.edges.append((self._write(body, rule, loop), EPSILON, loop))
             return loop
         ends = [state]
         for _ in range(high - low):

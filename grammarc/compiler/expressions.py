@@ -66,16 +66,15 @@ def char_alphabet(nodes: Iterable[tree.Node], limits: Limits, extra: Sequence[tr
     """The alphabet that tells apart all that `nodes` do."""
     sets, chars = set(extra), set[str]()
     for node in nodes:
-        match node:
-            case tree.Literal(text):
-                chars.update(text)
-            case tree.Chars(ranges):
-                sets.add(ranges)
-            case tree.Lexeme():
-                sets.update(lexeme(node, limits).sets.values())
-            case tree.Escaped():
-                sets.add(NEVER_BARE)
-                chars.update(SPELLING_CHARS)
+        if isinstance(node, tree.Literal):
+            chars.update(node.text)
+        elif isinstance(node, tree.Chars):
+            sets.add(node.ranges)
+        elif isinstance(node, tree.Lexeme):
+            sets.update(lexeme(node, limits).sets.values())
+        elif isinstance(node, tree.Escaped):
+            sets.add(NEVER_BARE)
+            chars.update(SPELLING_CHARS)
     return CharAlphabet(sets, chars)
 
 

@@ -11,8 +11,9 @@ Most specs have one. A schema has several:
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from grammarc.compiler.arrangements import Arrangement, is_large
@@ -24,7 +25,7 @@ from grammarc.compiler.values import Scope
 from grammarc.engine import NO_BOUND
 from grammarc.limits import Limits
 from grammarc.spec import tree
-from grammarc.spec.sets import NamedMembers
+from grammarc.spec.sets import Name, NamedMembers
 
 _ALWAYS_UNROLLED = 256  # a count this small costs less to write out than a second machine would
 _IN_SCHEMA_ORDER = Arrangement()
@@ -51,15 +52,26 @@ class Forms:
         self.spec, self.limits, self._check = spec, limits, check
         self._compiled: dict[Form, _Compiled] = {}
         self._others: dict[object, Forms] = {}
-        nodes = tree.walk(*spec.rules, *spec.requires)
-        special = [node for node in nodes if isinstance(node, tree.Members | tree.Lexeme | tree.Space)]
-        self._has_one_form = not special
-        large = [node for node in special if is_large(node)]
-        self.has_large_sets = bool(large)
-        self.large_set_names = {name for node in large if isinstance(node, NamedMembers) for name in node.names}
-        self._bounds = sorted({min(upper_bound(node) or 0, NO_BOUND) for node in special} | {0, NO_BOUND})
+        self._has_one_form = next(self._counted(), None) is None
         self.first = self.offered(None) if spec.counts else self.unrolled(0)
         self.program = self._get(self.first).program
+
+    def _counted(self) -> Iterator[tree.Members | tree.Lexeme | tree.Space]:
+        """The nodes in which the forms differ."""
+        nodes = tree.walk(*self.spec.rules, *self.spec.requires)
+        return (node for node in nodes if isinstance(node, tree.Members | tree.Lexeme | tree.Space))
+
+    @cached_property
+    def has_large_sets(self) -> bool:
+        return any(map(is_large, self._counted()))
+
+    @cached_property
+    def large_set_names(self) -> set[Name | None]:
+        return {name for it in self._counted() if isinstance(it, NamedMembers) and is_large(it) for name in it.names}
+
+    @cached_property
+    def _bounds(self) -> list[int]:
+        return sorted({min(upper_bound(node) or 0, NO_BOUND) for node in self._counted()} | {0, NO_BOUND})
 
     def exact(self) -> Form:
         """The whole language."""

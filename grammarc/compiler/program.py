@@ -42,17 +42,19 @@ class Program:
         """Unless it is `counting`, the spec must have been `unrolled`."""
         self.spec, self.limits = spec, limits
         self.rules = rules = RuleGraph(spec)
-        check_types(rules, limits)
+        if rules.has_values:
+            check_types(rules, limits)
         checks.check(rules, limits)
         self.values = Evaluator(rules, limits)
         used = rules.reachable(rules.statements)
-        roots = [*(body for name, body in rules.bodies.items() if name in used), *rules.statements]
-        nodes = list(tree.walk(*roots))
-        self.reads_input = any(isinstance(node, tree.Variable) and node.name == "input" for node in nodes)
+        nodes = rules.nodes_of(name for name in rules.bodies if name in used)
         self.alphabet = char_alphabet(nodes, limits) if spec.output_unit == "chars" else WordAlphabet(nodes, limits)
         self.builder = Builder(rules, self.values, self.alphabet, limits, style)
+        nodes = nodes if rules.has_values else []  # what follows looks only for values
+        self.reads_input = any(isinstance(node, tree.Variable) and node.name == "input" for node in nodes)
         self._readers = {node: _readers_below(node) for node in nodes if reads_values(node)}
-        self._outermost = _readers_below(tree.Seq(tuple(roots)))  # type: ignore[arg-type]
+        roots = (*(body for name, body in rules.bodies.items() if name in used), *rules.statements)
+        self._outermost = _readers_below(tree.Seq(roots)) if self._readers else []  # type: ignore[arg-type]
         self._deciding = self._deciding_values()
 
         operands: dict[Hashable, Operand] = {}

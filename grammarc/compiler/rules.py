@@ -5,6 +5,7 @@ from __future__ import annotations
 import typing
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from grammarc.automata import nfa, recursion
@@ -14,6 +15,7 @@ from grammarc.spec.builtins import BUILT_INS
 from grammarc.spec.syntax.diagnosis import if_undefined
 
 Side = typing.Literal["left", "right"]
+_REGULAR_OPERATORS = (tree.And, tree.Not, tree.Ignoring, tree.Escaped)
 
 
 class Group(NamedTuple):
@@ -32,7 +34,7 @@ def regular_operands(node: tree.Node) -> bool:
     """Whether the languages directly below `node` must be regular."""
     if isinstance(node, tree.Each):
         return node.function == "all"
-    return isinstance(node, tree.And | tree.Not | tree.Ignoring | tree.Escaped)
+    return isinstance(node, _REGULAR_OPERATORS)
 
 
 def reads_values(node: tree.Node) -> bool:
@@ -56,10 +58,15 @@ class RuleGraph:
             head: bodies[0] if len(bodies) == 1 else tree.Alt(tuple(bodies)) for head, bodies in alternatives.items()
         }
         self.statements: list[tree.Node] = [*spec.requires, *spec.lets, *spec.costs]
-        self.nodes = list(tree.walk(*self.bodies.values(), *self.statements))
+        self.below = {head: list(tree.walk(body)) for head, body in self.bodies.items()}
+        self.nodes = self.nodes_of(self.bodies)
+        self.has_values = any(issubclass(kind, tree.Value) for kind in set(map(type, self.nodes)))
         self._check_names()
 
-        self.graph = {head: dict.fromkeys(ref.name for ref in refs(body)) for head, body in self.bodies.items()}
+        self.graph = {
+            head: {node.name: None for node in nodes if isinstance(node, tree.Ref)}
+            for head, nodes in self.below.items()
+        }
         self.groups = [self._group(names) for names in recursion.components(self.graph)]
         self.rank = {name: rank for rank, group in enumerate(self.groups) for name in group.names}
         self._culprit: dict[str, Group] = {}
@@ -70,12 +77,18 @@ class RuleGraph:
             culprits = [group] if group.side is None else [self._culprit[it] for it in used if it in self._culprit]
             if culprits:
                 self._culprit.update(dict.fromkeys(group.names, culprits[0]))
-            below = (node for name in group.names for node in tree.walk(self.bodies[name]))
-            if not self.dynamic_rules.isdisjoint(used) or any(map(reads_values, below)):
+            below = (node for name in group.names for node in self.below[name])
+            if self.has_values and (not self.dynamic_rules.isdisjoint(used) or any(map(reads_values, below))):
                 self.dynamic_rules.update(group.names)
+
+    def nodes_of(self, names: Iterable[str]) -> list[tree.Node]:
+        """Each node of these rules and of the spec's other lines, once."""
+        return list(dict.fromkeys(chain(*map(self.below.__getitem__, names), tree.walk(*self.statements))))
 
     def is_dynamic(self, node: tree.Node) -> bool:
         """Whether the language of `node` depends on the example."""
+        if not self.has_values:
+            return False
         if node not in self._dynamic:
             here = node.name in self.dynamic_rules if isinstance(node, tree.Ref) else reads_values(node)
             self._dynamic[node] = here or any(map(self.is_dynamic, tree.children(node)))
@@ -88,7 +101,7 @@ class RuleGraph:
                 cycle = recursion.find_cycle({name: self.graph[name] for name in group.names})
                 assert cycle
                 path = " -> ".join([*cycle, cycle[0]])
-                below = (node for name in group.names for node in tree.walk(self.bodies[name]))
+                below = (node for name in group.names for node in self.below[name])
                 if any(it.name in group.names for node in below if regular_operands(node) for it in refs(node)):
                     return ref, f"the recursion {path} passes through an operator that needs regular operands"
                 return ref, f"the recursion {path} is neither wholly left-linear nor wholly right-linear"
@@ -114,7 +127,7 @@ class RuleGraph:
         inside = set(names)
 
         def free(node: tree.Node) -> bool:
-            return all(ref.name not in inside for ref in refs(node))
+            return not any(isinstance(it, tree.Ref) and it.name in inside for it in tree.walk(node))
 
         def linear(node: tree.Expr, side: Side) -> bool:
             match node:

@@ -15,7 +15,7 @@ import numpy as np
 
 from grammarc.automata import nfa
 from grammarc.automata.alphabet import Alphabet
-from grammarc.automata.dfa import atom_mask, determinise, reduce
+from grammarc.automata.dfa import determinise, reduce
 from grammarc.compiler.expressions import Expressions, char_alphabet
 from grammarc.engine import ANY, Ints
 from grammarc.limits import Limits
@@ -39,17 +39,18 @@ class WordPatterns:
         labels = self.chars.labels
         parts = [reduce(builder.build(pattern, None), labels) for pattern in patterns]
         joint = nfa.union([*parts, nfa.EVERYTHING, nfa.NOTHING])
-        dfa = determinise(joint, labels, limits.states)
-        if dfa is None:
+        found = determinise(joint, labels, limits.states)
+        if found is None:
             raise limits.exceeded("states", "the automaton that sorts words by their patterns")
+        dfa, members = found
         owner = [-1] + [number for number, part in enumerate(parts) for _ in range(part.states)] + [-1, -1]
-        self.signatures = [frozenset(owner[s] for s in states if joint.final[s]) - {-1} for states in dfa.members]
-        self.moves = [[0] * labels.classes for _ in dfa.moves]
-        for row, move in zip(self.moves, dfa.moves, strict=True):
-            for atom, target in move.items():
-                for number in range(labels.classes):
-                    if atom_mask(atom) >> number & 1:
-                        row[number] = target
+        self.signatures = [Signature()] * dfa.states
+        for state, member in members[joint.final[members[:, 1]]].tolist():
+            self.signatures[state] |= {owner[member]} - {-1}
+        moves = np.zeros((dfa.states, labels.classes), np.int32)
+        for source, label, target in dfa.edges.tolist():
+            moves[source, labels.flags(label)] = target
+        self.moves: list[list[int]] = moves.tolist()
         solid = labels.mask(ANY) & ~self.chars.mask(whitespace())
         self.solid = [number for number in range(labels.classes) if solid >> number & 1]
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from grammarc.engine.paths import *
     from grammarc.engine.positions import *
     from grammarc.engine.states import *
+    from grammarc.engine.subsets import *
     from grammarc.engine.suffixes import *
     from grammarc.engine.sums import *
     from grammarc.engine.sweep import *

@@ -12,6 +12,7 @@ import graphlib
 import re
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -157,7 +158,12 @@ def joined_source() -> str:
         name: [it.module.rpartition(".")[2] for it in module.body if isinstance(it, ast.ImportFrom) and it.module]
         for name, module in modules.items()
     }
-    functions = (it for module in modules.values() for it in module.body if isinstance(it, ast.FunctionDef))
+    defined = [
+        it for module in modules.values() for it in module.body if isinstance(it, ast.FunctionDef | ast.ClassDef)
+    ]
+    twice = [name for name, count in Counter(it.name for it in defined).items() if count > 1]
+    assert not twice, f"two files of the engine define {twice}"
+    functions = (it for it in defined if isinstance(it, ast.FunctionDef))
     translator = _Translator({it.name: ast.unparse(it.returns) for it in functions if it.returns and _is(it, "step")})
     in_order = (name for name in graphlib.TopologicalSorter(imports).static_order() if name in modules)
     return _PREAMBLE + "".join(translator.translate(modules[name]) for name in in_order)

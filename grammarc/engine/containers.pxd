@@ -27,6 +27,7 @@ cdef extern from "containers.h" nogil:
         long long nbytes()
 
     cppclass Numbering[T](Rows[T]):
+        Numbering()
         long long find(T)
         long long number(T)
         int clear()

@@ -3,6 +3,7 @@
 - `int` is 64 bits, and `//` and `%` are only for numbers that are not negative. A variable that is read from an `int32`
   field has 32 bits, so a sum that may not fit in those goes through a variable that is annotated `int`.
 - A record is a C struct. A variable holds a *copy* of one: to change a row, assign to `rows[index].field`.
+- An argument is a copy too, so rows that a step makes longer are an attribute of a compiled class.
 - A name in capitals is a constant, and is written into the code that uses it.
 - All the files become one module, so no two may have a top-level name in common.
 """

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from grammarc.automata.alphabet import Alphabet, CharAlphabet
-from grammarc.automata.dfa import joined_edges, reduce
-from grammarc.automata.nfa import Nfa, from_edges
+from grammarc.automata.dfa import reduce
+from grammarc.automata.nfa import Nfa, links
 from grammarc.compiler.words import WordAlphabet, whitespace
 from grammarc.engine import BETWEEN_WORDS
 from grammarc.export.left_recursion import nonempty_tails
@@ -103,8 +103,6 @@ class _Words:
     @cached_property
     def _all_words(self) -> Nfa:
         """The speller's automaton of words, with no final states yet."""
-        rows, edges = self._speller.tables.moves.tolist(), []
-        for source, row in enumerate(rows):
-            moves = [(read, target) for read, target in enumerate(row) if target > BETWEEN_WORDS]
-            edges += joined_edges(source, moves, self._speller.chars.labels)
-        return from_edges(edges, len(rows), [])
+        moves = self._speller.tables.moves
+        sources, read = np.nonzero(moves > BETWEEN_WORDS)
+        return Nfa(links(sources, read, moves[sources, read]), np.zeros(len(moves), np.bool_))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from grammarc.automata.escapes import plainly_spelled
+from grammarc.compiler.arrangements import Arrangement
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
 from grammarc.json import repairing
@@ -27,9 +28,17 @@ class JsonOutput(OutputType):
     def __init__(self, forms: Forms, model: Any) -> None:
         """`model` is the Pydantic model or adapter that the schema was made from, or None."""
         super().__init__(forms)
-        self._model, self.keeps_quotes = model, is_grounded(forms)
+        self._model = model
         if forms.spec.counts:
-            self.strategies, self.first_arrangement = repairing.STRATEGIES, repairing.first_arrangement(forms)
+            self.strategies = repairing.STRATEGIES
+
+    @property
+    def keeps_quotes(self) -> bool:
+        return is_grounded(self.forms)
+
+    @property
+    def first_arrangement(self) -> Arrangement:
+        return repairing.first_arrangement(self.forms)
 
     def value(self, output: str) -> Any:
         return value_of(output, self._model)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from grammarc.automata.nfa import Nfa
-from grammarc.engine import NO_BOUND, REQUIRED, add_counters
+from grammarc.engine import NO_BOUND, REQUIRED, Ints, add_counters
 from grammarc.machine.tables import Costs, Machine
 
 
@@ -33,21 +34,26 @@ class CountingMachine(Machine):
     """Only the closure can read it: to the sweep, it would be a machine whose loops have no terms."""
 
     def __init__(self, rules: Sequence[Nfa], costs: Costs, loops: Sequence[Loop]) -> None:
-        super().__init__(rules, costs)
         self.loops = loops
+        super().__init__(rules, costs)
+
+    def _price(self, costs: Costs) -> None:
+        super()._price(costs)
+        add_counters(self.tables, *self._counters, costs.prices)
+
+    @cached_property
+    def _counters(self) -> tuple[Ints, Ints, Ints]:
+        """Rows of the engine's `LoopTerms` and `LoopMember`; and for each state, its loop and its member."""
         roles = np.zeros((self.flat.states, 2), np.int32)
-        loop_of, mark_of = roles.T
-        loop_rows, member_rows = [(0,) * 8], [(0, 0)]  # as the engine's `LoopTerms` and `LoopMember`
-        for loop in loops:
+        loop_rows, member_rows, marks = [(0,) * 8], [(0, 0)], dict[int, int]()
+        for loop in self.loops:
             start, first = self.entries[loop.rule], len(member_rows)
-            loop_of[start : start + rules[loop.rule].states] = len(loop_rows)
+            roles[start : start + self.rules[loop.rule].states, 0] = len(loop_rows)
             for kind, states in loop.members:
-                mark_of[start:][list(states)] = len(member_rows)
+                marks |= {start + state: len(member_rows) for state in states}
                 member_rows.append((kind, start + states[0]))
             needed = sum(member.kind == REQUIRED for member in loop.members)
             bounds = min(loop.low, NO_BOUND), min(loop.high, NO_BOUND)
             loop_rows.append((*bounds, start, self.entries[loop.separator], first, len(member_rows), needed, 0))
-        add_counters(self.tables, np.array(loop_rows), np.array(member_rows), roles, costs.prices)
-
-    def repriced(self, costs: Costs) -> Machine:
-        return CountingMachine(self.rules, costs, self.loops)
+        roles[list(marks), 1] = list(marks.values())
+        return np.array(loop_rows), np.array(member_rows), roles

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
-
-from grammarc.automata.nfa import Nfa, side_by_side
+from grammarc.automata.nfa import Nfa, in_one_numbering
 from grammarc.automata.recursion import recursive_groups
 from grammarc.engine import ANY, INSERT, Chart, Flags, Ints, MachineTables, PriceList
 
@@ -35,15 +34,13 @@ class Machine:
         self, rules: Sequence[Nfa], costs: Costs, *, left_recursive: bool = False, shared: bool = False
     ) -> None:
         """`shared` says that every example uses it, so that what searches learn about it is worth its memory."""
-        self.rules, self.costs = rules, costs
-        self.left_recursive, self.shared = left_recursive, shared
-        if len(rules) == 1:
-            self.flat, self.entries = rules[0], [0]
-        else:
-            edges, self.entries = side_by_side(rules)
-            self.flat = Nfa(np.concatenate(edges), np.concatenate([rule.final for rule in rules]))
+        self.rules, self.left_recursive, self.shared = rules, left_recursive, shared
+        self.flat, self.entries = (rules[0], [0]) if len(rules) == 1 else in_one_numbering(rules)
         self.edges = self.flat.edges
-        self.tables = MachineTables(*self.flat, self.entries, costs.prices)
+        self._price(costs)
+
+    def _price(self, costs: Costs) -> None:
+        self.costs, self.tables = costs, MachineTables(*self.flat, self.entries, costs.prices)
 
     @cached_property
     def sites(self) -> list[tuple[int, int]]:
@@ -51,7 +48,10 @@ class Machine:
         return list(map(tuple, self.tables.sites().tolist())) if len(self.rules) > 1 else []
 
     def repriced(self, costs: Costs) -> Machine:
-        return Machine(self.rules, costs, left_recursive=self.left_recursive)
+        other = copy.copy(self)
+        other.shared = False
+        other._price(costs)
+        return other
 
     @cached_property
     def accepts_everything(self) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import typing
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -334,16 +334,20 @@ class Spec:
 
 NodeT = typing.TypeVar("NodeT", bound=Node)
 _LEAVES = (Literal, Ref, Chars, Lexeme)
+_LISTS = (Seq, Alt, And)
 
 
-def children(node: Node) -> list[Node]:
+def children(node: Node) -> Sequence[Node]:
+    if isinstance(node, _LEAVES):
+        return ()
+    if isinstance(node, _LISTS):
+        return node.items
     found: list[Node] = []
-    if not isinstance(node, _LEAVES):
-        for value in vars(node).values():
-            if isinstance(value, Node):
-                found.append(value)
-            elif isinstance(value, tuple) and value and isinstance(value[0], Node):
-                found += value
+    for value in vars(node).values():
+        if isinstance(value, Node):
+            found.append(value)
+        elif isinstance(value, tuple) and value and isinstance(value[0], Node):
+            found += value
     return found
 
 
@@ -355,7 +359,8 @@ def walk(*roots: Node) -> Iterator[Node]:
         if node not in seen:
             seen.add(node)
             yield node
-            stack += children(node)[::-1]
+            if not isinstance(node, _LEAVES):
+                stack += children(node)[::-1]
 
 
 def map_children(node: NodeT, change: Callable[[Expr], Expr]) -> NodeT:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from grammarc.json.schemas import strings
 from grammarc.json.schemas.document import Schema, Witness
 from grammarc.json.schemas.regular import are_apart
-from grammarc.json.schemas.rules import COMMA, RULE_PARTS, SPACE
+from grammarc.json.schemas.rules import COLON, COMMA, QUOTE, RULE_PARTS, SPACE
 from grammarc.json.schemas.shape import Shape
 from grammarc.spec.sets import NamedMembers
 from grammarc.spec.syntax.build import NOTHING, alt, both, seq
@@ -146,4 +146,4 @@ class Object:
     def _pair(self, key: Expr, schemas: list[Schema]) -> Expr:
         if key is NOTHING or (self.witnesses and not self.shapes.may_exist(schemas)):
             return NOTHING
-        return seq('"', self.writer.groundings.spelled(key), '"', SPACE, ":", SPACE, self.writer.value(schemas), SPACE)
+        return seq(QUOTE, self.writer.groundings.spelled(key), QUOTE, COLON, self.writer.value(schemas), SPACE)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from grammarc.json.schemas.document import Document
 from grammarc.spec.syntax import charsets
 from grammarc.spec.syntax.build import NOTHING, seq
-from grammarc.spec.tree import Chars, Expr, Ref, Rule, Space
+from grammarc.spec.tree import Chars, Expr, Literal, Ref, Rule, Space
 
 SPACE = Space(Chars(charsets.of(" \t\n\r")))
 COMMA = seq(",", SPACE)  # whitespace follows each comma, colon, opening bracket and inner value
+COLON = seq(SPACE, ":", SPACE)
+QUOTE = Literal('"')
 RULE_PARTS = 5
 """About the size of one rule, for `Document.spend`."""
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from grammarc.json.schemas.document import TYPES, Scalar, Schema
 
@@ -12,8 +11,7 @@ SIZE_KEYWORDS = {"string": "Length", "array": "Items", "object": "Properties"}
 """For each JSON type that has a size, what follows "min" and "max" in the keywords that bound it."""
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     schemas: tuple[Schema, ...]
 
     def __and__(self, other: Shape) -> Shape:
@@ -23,7 +21,7 @@ class Shape:
         return [schema for schema in self.schemas if keyword in schema.keywords]
 
     def values(self, keyword: str) -> list[Any]:
-        return [schema.keywords[keyword] for schema in self.having(keyword)]
+        return [schema.keywords[keyword] for schema in self.schemas if keyword in schema.keywords]
 
     def broken(self, keyword: str) -> list[Schema]:
         """The schemas whose `keyword` the value must break."""
@@ -40,11 +38,11 @@ class Shape:
     def types(self) -> set[str]:
         """The JSON types that a value can have. Where "number" is among them, so is "integer"."""
         types = set(TYPES)
-        listings = [[listed] if isinstance(listed, str) else listed for listed in self.values("type")]
+        for schema in self.schemas:
+            if (listed := schema.keywords.get("type")) is not None:
+                types &= _with_integers([listed] if isinstance(listed, str) else listed)
         if (scalars := self.scalars()) is not None:
-            listings.append([kind for kind, _ in scalars])
-        for listed in listings:
-            types &= {*listed, "integer"} if "number" in listed else {*listed}
+            types &= _with_integers([kind for kind, _ in scalars])
         return types
 
     def scalars(self) -> list[Scalar] | None:
@@ -57,13 +55,19 @@ class Shape:
 
     def constants(self) -> list[Scalar]:
         """Those of `null`, `true` and `false` that are allowed."""
-        types, listed, barred = self.types(), self.scalars(), self.barred()
+        if (types := self.types()).isdisjoint(("null", "boolean")):
+            return []
+        listed, barred = self.scalars(), self.barred()
         typed = (value for value in CONSTANTS if value[0] in types and value not in barred)
         return [value for value in typed if listed is None or value in listed]
 
     def barred(self) -> list[Scalar]:
         """The values that are ruled out one by one."""
         return [value for schema in self.broken("enum") for value in schema.scalars or ()]
+
+
+def _with_integers(types: list[str]) -> set[str]:
+    return {*types, "integer"} if "number" in types else {*types}
 
 
 def item_layout(schema: Schema) -> tuple[list[Any], Any]:

@@ -66,6 +66,8 @@ class Shapes:
     def _all_of(self, schemas: Iterable[Schema]) -> list[Shape]:
         """The shapes, with their exclusions. A schema beside its own negation is seen before either multiplies out."""
         schemas = list(schemas)
+        if len(schemas) == 1:
+            return self._expand(schemas[0])
         if negated := [schema.keywords["not"] for schema in schemas if isinstance(schema.keywords.get("not"), Schema)]:
             distinct = {schema.content: schema for schema in schemas}
             if any(schema.content in distinct for schema in negated):
@@ -136,12 +138,12 @@ class Shapes:
         return all(self.may_exist(schemas, deeper) for deeper in (0, depth - 1) for schemas in members)
 
     def _meet(self, unions: Iterable[list[Shape]]) -> list[Shape]:
-        shapes = [Shape(())]
+        shapes = None
         for union in unions:
-            self.document.spend(len(shapes) * len(union))
-            met = (one & other for one, other in product(shapes, union))
+            met = union if shapes is None else (one & other for one, other in product(shapes, union))
+            self.document.spend(len(union) * (1 if shapes is None else len(shapes)))
             shapes = [shape for shape in dict.fromkeys(met) if shape.types()]
-        return shapes
+        return [Shape(())] if shapes is None else shapes
 
     def _expand(self, schema: Schema) -> list[Shape]:
         if schema in self.open:

@@ -10,7 +10,7 @@ from grammarc.json.schemas.document import NUMERAL, Document, Schema
 from grammarc.json.schemas.grounding import Groundings
 from grammarc.json.schemas.numbers import numbers
 from grammarc.json.schemas.objects import Object
-from grammarc.json.schemas.rules import SPACE, RuleList
+from grammarc.json.schemas.rules import QUOTE, SPACE, RuleList
 from grammarc.json.schemas.shape import CONSTANTS, Shape
 from grammarc.json.schemas.shapes import Shapes
 from grammarc.spec.syntax.build import NOTHING, alt, both, seq
@@ -53,7 +53,7 @@ class RuleWriter:
         if "integer" in types:
             ways.append(numbers(shape, self.rules))
         if "string" in types:
-            ways.append(seq('"', self.string(shape), '"'))
+            ways.append(seq(QUOTE, self.string(shape), QUOTE))
         if "array" in types:
             ways.append(seq("[", SPACE, Array(shape, self).items(), "]"))
         if "object" in types:

@@ -19,7 +19,7 @@ def _expr(item: Expr | str) -> Expr:
 
 def seq(*items: Expr | str, at: Position | None = None) -> Expr:
     """A text among the items is a literal, here and below."""
-    parts = tuple(_expr(item) for item in items if item is not EMPTY)
+    parts = tuple([_expr(item) for item in items if item is not EMPTY])
     if NOTHING in parts:
         return NOTHING
     if not parts:
