@@ -79,7 +79,7 @@ class Masks:
         self.recogniser = Recogniser(binding.language, lengths, self)
         self._walker = self._new_walker()
         self._spells_by_bytes = only_written and self._has_a_token_for_each_byte()
-        self._masks: dict[int, tuple[Ints, float]] = {}
+        self._masks: dict[int, tuple[Ints, float] | None] = {}
         self._successors: dict[tuple[int, bool], Successors] = {}
         self._kept_bytes = self._charged_bytes = 0
 
@@ -91,11 +91,14 @@ class Masks:
         return memory.kept(binding, (vocabulary, only_written), lambda: Masks(binding, vocabulary, only_written), size)
 
     def mask(self, position: int) -> tuple[Ints, float]:
+        """A mask is kept from its second use on. Most are used once, and fresh memory costs as much as their walk."""
         known = self._masks.get(position)
         if known is None:
             mask, farthest = self.recogniser.run(self._walker.mask, position)
-            self._make_room(mask.nbytes)
-            known = self._masks[position] = mask[:-1], farthest if self._spells_by_bytes else math.inf
+            known = mask[:-1], farthest if self._spells_by_bytes else math.inf
+            if position in self._masks:
+                self._make_room(mask.nbytes)
+            self._masks[position] = known if position in self._masks else None
         return known
 
     def after(self, position: int, token: int) -> Point:

@@ -80,10 +80,10 @@ class Matcher:
 
         After a stop, only stops may come. Raises `InputError` if `token` is not an id of the vocabulary.
         """
-        token = token_id(token, self._trie.size)
+        token, before = token_id(token, self._trie.size), self._progress
         point = self._after(token)
         if point:
-            self._progress = _Progress(point, self._progress.tokens + 1, token in self._trie.stops, self._progress)
+            self._progress = _Progress(point, before.tokens + 1, token in self._trie.stops, before)
         return point is not None
 
     def distances(self, tokens: Iterable[int]) -> NDArray[np.float64]:
