@@ -12,7 +12,7 @@ from pathlib import Path
 
 SCORES = Path(__file__).with_name("scores")
 ROOT = SCORES.parents[1]
-_PLACE = re.compile(r"^(<!-- ([\w-]+)\.csv -->\n)\n?(?:\|.*\n)*", re.MULTILINE)
+_PLACE = re.compile(r"^(<!-- ([\w-]+)\.csv -->\n)(?:\n(?:\|.*\n)+)?", re.MULTILINE)
 _FIGURE = re.compile(r"[-+−]?\d[^a-z]*$|$")
 
 

@@ -9,6 +9,7 @@ from grammarc.errors import (
     InexactWarning,
     InputError,
     LimitError,
+    NoRepairError,
     RecoveryError,
     SpecError,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "Limits",
     "Matcher",
     "Matching",
+    "NoRepairError",
     "Prefix",
     "Problem",
     "Quote",

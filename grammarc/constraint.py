@@ -20,10 +20,12 @@ from grammarc import readers
 from grammarc.chat import input_of
 from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding
+from grammarc.compiler.forms import Forms
 from grammarc.compiler.summary import hint, summary
 from grammarc.errors import InputError
 from grammarc.forking import new_lock
 from grammarc.json import schemas
+from grammarc.json.checks import has_validators, json_checks
 from grammarc.json.output_type import JsonOutput
 from grammarc.json.tools import definitions, schema_of
 from grammarc.language import Language
@@ -32,6 +34,7 @@ from grammarc.matching.emptiness import emptiness
 from grammarc.output_type import OutputType
 from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
+from grammarc.requirements.checks import Check, Verdicts
 from grammarc.requirements.plan import Plan
 from grammarc.spec import library, tree
 from grammarc.thinking import Thinking
@@ -45,7 +48,19 @@ _is_reusing = ContextVar("is_reusing", default=False)
 
 
 class Constraint:
-    """Made by `load`, `compile` and the `from_` functions. It pickles, and threads may share it."""
+    """A compiled spec, from `load`, `compile` or a `from_` function. It pickles, and threads may share it.
+
+    It holds all that no example changes. `bind` gives the `Language` of one example, and `where` adds a check.
+
+    Attributes:
+        name, source: Where the spec was read from, and its text.
+        params: The values that an example may supply, by name.
+        input_unit, output_unit: "chars" or "words".
+        reads_input: Whether the valid outputs depend on the example's `input`.
+        is_json, is_quote: Whether the outputs are JSON, or are each a stretch of a passage.
+        model, tools, many_calls: The Pydantic model, or the tools in OpenAI's form, that it was made from.
+        checks: Those of its schema's keywords, of its model's validators, and of `where`.
+    """
 
     def __init__(
         self,
@@ -57,9 +72,9 @@ class Constraint:
         thinking: Thinking | None = None,
     ) -> None:
         """`model` and `tools` are the Pydantic model and the tools that the spec was made from, if any."""
-        self._plan = Plan(spec, limits, _refuse_if_empty)
-        self._forms = forms = self._plan.forms
-        self._type, spec = JsonOutput(forms, model) if spec.is_json else OutputType(forms), forms.spec
+        self.plan = Plan(spec, limits, _refuse_if_empty)
+        self._forms, spec = self.plan.forms, self.plan.forms.spec
+        self.checks = self._own_checks = json_checks(spec, model)
         if spec.lenient or spec.data:
             checks.check_recovery(spec)
         self.model, self.tools, self.many_calls = model, tuple(tools), many_calls
@@ -74,8 +89,10 @@ class Constraint:
         self.reads_input = self._program.reads_input
 
     def __reduce__(self) -> tuple[Any, ...]:
-        made_from = _if_it_pickles(self.model), self.tools, self.many_calls, self.thinking
-        return _restore, (self._program.spec.origin, self._program.limits, *made_from)
+        model = self.model if has_validators(self.model) else _if_it_pickles(self.model)
+        made_from = model, self.tools, self.many_calls, self.thinking
+        added = self.checks[len(self._own_checks) :]
+        return _restore, (self._program.spec.origin, self._program.limits, added, *made_from)
 
     def __repr__(self) -> str:
         return f"<Constraint {self.name}>"
@@ -94,6 +111,34 @@ class Constraint:
     def json_schema(self) -> Any:
         """The JSON Schema that it was made from, or that its tools amount to; else None."""
         return json.loads(self.source) if self._program.spec.origin.syntax == "json-schema" else None
+
+    def where(self, check: Callable[[str, Mapping[str, Any]], bool | str], *, rule: str | None = None) -> Constraint:
+        """The same, but an output is valid only if it also passes `check`.
+
+        Args:
+            check: A function of (text, record). It returns True; or False, or a sentence that says why not. `record`
+                has the example's fields. If it raises, that example gets an `InputError`.
+            rule: The rule of which each text must pass, as soon as it ends, so that a search can leave it at once.
+                By default the check is given the whole output, and only one that the spec accepts.
+
+        Raises `InputError` if there is no such rule, and `SpecError` if it stands inside `&`, `~` or the like.
+
+        >>> even = from_regex("[0-9]+").where(lambda text, record: int(text) % 2 == 0 or f"{text} is odd")
+        >>> even.bind().explain("13")[0].message
+        '13 is odd'
+        """
+        if not callable(check) or not isinstance(rule, str | None):
+            raise InputError(
+                f"where takes a function of (text, record), and a rule's name; not {check!r:.60}, {rule!r}"
+            )
+        if rule is not None:
+            self.plan.check_rule(rule)
+        other = copy.copy(self)
+        other.checks = (*self.checks, Check(check, rule))
+        return other
+
+    def output_type(self, forms: Forms) -> OutputType:
+        return JsonOutput(forms, self.model) if self.is_json else OutputType(forms)
 
     def with_thinking(self, opening: str, closing: str) -> Constraint:
         """The same, for a model that writes its thinking between these tags, where no answer is looked for."""
@@ -115,10 +160,14 @@ class Constraint:
         Raises `InputError` for a param that is unknown, missing or of the wrong kind; and `EmptyLanguageError` where a
         quick test shows that no output is valid.
         """
-        return Language(self, self._plan, self._type, self._program.values.scope(input, params))
+        return self._bound(input, params, {"input": input, **params})
+
+    def _bound(self, text: str, params: Mapping[str, object], record: Mapping[str, Any]) -> Language:
+        plan, scope = self.plan.for_example(self._program.values.scope(text, params))
+        return Language(self, plan, scope, Verdicts(self.checks, record if self.checks else {}))
 
     def bind_example(self, example: Example) -> Language:
-        """`bind` for an input text, or for a record, whose other fields are ignored. With `messages` in place of
+        """`bind` for an input text, or for a record, whose other fields only checks see. With `messages` in place of
         `input`, the input is the user's last message."""
         if isinstance(example, str):
             return self.bind(example)
@@ -129,10 +178,12 @@ class Constraint:
             raise InputError(
                 f"the spec reads `input`, but this example has only {', '.join(map(str, example)) or 'nothing'}"
             )
-        return self.bind("" if text is None else text, **{name: example.get(name) for name in self.params})
+        text = "" if text is None else text
+        return self._bound(text, {name: example.get(name) for name in self.params}, {"input": text, **example})
 
     def distances(self, inputs: Iterable[Example], outputs: Iterable[str | Sequence[str]]) -> list[int]:
-        """g for each output, under the example at the same place in `inputs`. It uses all cores.
+        """g for each output, under the example at the same place in `inputs`. It uses all cores, unless
+        there are checks, which may not be safe to call from other threads.
 
         Raises `InputError` if the two differ in length, and whatever `bind_example` and `Language.distance` raise.
         """
@@ -146,13 +197,15 @@ class Constraint:
         def score(chunk: Sequence[tuple[Example, str | Sequence[str]]]) -> list[int]:
             return [self.bind_example(example).distance(output) for example, output in chunk]
 
+        if not all(check.is_implied for check in self.checks):
+            return score(pairs)
         size = -(-len(pairs) // (8 * _cores())) or 1
         chunks = [pairs[start : start + size] for start in range(0, len(pairs), size)]
         return [g for scores in _pool(os.getpid()).map(score, chunks) for g in scores]
 
     def summary(self) -> str:
         """What the spec compiles to, in plain text."""
-        return summary(self._forms.program_of(self._forms.unrolled(0)), self._plan.notes())
+        return summary(self._forms.program_of(self._forms.unrolled(0)), self.plan.notes())
 
     def hint(self, output: str) -> str | None:
         """Advice, if `output` looks like characters and the spec reads words, or the reverse."""
@@ -174,8 +227,10 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_cores(), thread_name_prefix="grammarc")
 
 
-def _restore(origin: tree.Origin, limits: Limits, *made_from: Any) -> Constraint:
-    return Constraint(readers.read_origin(origin, limits), limits, *made_from)
+def _restore(origin: tree.Origin, limits: Limits, added: Sequence[Check], *made_from: Any) -> Constraint:
+    constraint = Constraint(readers.read_origin(origin, limits), limits, *made_from)
+    constraint.checks += tuple(added)
+    return constraint
 
 
 @contextmanager
@@ -205,7 +260,8 @@ def _from_spec(spec: tree.Spec, limits: Limits) -> Constraint:
 
 
 def _if_it_pickles(model: Any) -> Any:
-    """A class that is defined inside a function does not. Its constraint still must, and then gives plain values."""
+    """A class that is defined inside a function does not. Unless it has validators, its constraint can do without it,
+    and then gives plain values."""
     try:
         pickle.dumps(model)
     except (pickle.PicklingError, AttributeError, TypeError):

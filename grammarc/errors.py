@@ -69,7 +69,11 @@ class RecoveryError(GrammarcError):
     declined = False
     """Whether the text says that there is no answer, in the words that the question offered for saying so."""
     recovery: Any = None
-    """The answer's `Recovery`, with no value, if only a Pydantic model's validators refuse it; otherwise None."""
+    """The answer's `Recovery`, with no value, if only a check refuses it; otherwise None."""
+
+
+class NoRepairError(GrammarcError):
+    """No output was found that passes the checks. Unlike a grammar, a check does not say what would."""
 
 
 class InexactWarning(UserWarning):

@@ -34,7 +34,7 @@ class Reward:
         if not isinstance(completions, list | tuple):
             raise InputError("a reward is called with a list of completions, as in reward(completions=[...])")
         constraint, count = self._constraint, len(completions)
-        if isinstance(constraint, Constraint):
+        if isinstance(constraint, Constraint) and all(check.is_implied for check in constraint.checks):
             known = {name: columns[name] for name in constraint.params if columns.get(name) is not None}
             if constraint.reads_input:
                 known["input"] = _inputs(prompts, columns, count)
@@ -113,7 +113,7 @@ def reward(constraint: Constraints | str, *, recover: bool = False) -> Reward:
     In a chat, the prompt is the user's last message, and the completion the assistant's, or its tool calls.
 
     `constraint` may be a function from a row's columns to one, or "field:NAME" for the schema or tools in a column.
-    A row for which that fails gets None, with a warning.
+    A row for which that fails, or on which a check raises, gets None, with a warning. A check sees every column.
 
     With `recover=True`, all that recovery mends, such as a code fence, costs less together than one wrong symbol.
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
+from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.labels import Labels
-from grammarc.automata.nfa import Nfa, from_edges, links
+from grammarc.automata.nfa import Nfa, from_edges, links, trim
 from grammarc.engine import ANY
 from grammarc.limits import Limits
+from grammarc.units import Unit, symbols_of
 
 _COMPARISONS = {
     "==": operator.eq,
@@ -40,6 +44,31 @@ def trie(strings: Iterable[list[int]], labels: Labels, limits: Limits) -> Nfa:
     edges = [(source, label, target) for (source, label), target in inner.items()]
     edges += [(source, labels.union(ending), end) for source, ending in last.items()]
     return from_edges(edges, len(inner) + 2, finals)
+
+
+class SharedTrie:
+    """The trie of a long list, over its own symbols, so that an example has only to give those their classes."""
+
+    def __init__(self, texts: Iterable[str], unit: Unit) -> None:
+        end, numbers = 1, defaultdict[str, int](itertools.count().__next__)
+        inner: dict[tuple[int, int], int] = {}
+        last, finals = set[tuple[int, int, int]](), {end}
+        for symbols in (symbols_of(text, unit) for text in texts):
+            state = 0
+            for symbol in symbols[:-1]:
+                state = inner.setdefault((state, numbers[symbol]), len(inner) + 2)
+            if symbols:
+                last.add((state, numbers[symbols[-1]], end))
+            else:
+                finals.add(0)
+        edges = [(source, number, target) for (source, number), target in inner.items()]
+        self._trie, self._symbols = trim(from_edges([*edges, *sorted(last)], len(inner) + 2, finals)), list(numbers)
+
+    def automaton(self, alphabet: Alphabet, limits: Limits) -> Nfa:
+        limits.check("states", self._trie.states, "a list")
+        edges = self._trie.edges.copy()
+        edges[:, 1] = alphabet.classify(self._symbols).take(edges[:, 1])
+        return Nfa(edges, self._trie.final)
 
 
 def all_but(strings: Iterable[list[int]], classes: int, labels: Labels, limits: Limits) -> Nfa:

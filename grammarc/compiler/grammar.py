@@ -6,6 +6,8 @@ normalised once.
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
+
 import numpy as np
 
 from grammarc.automata import nfa
@@ -23,11 +25,14 @@ _CHARACTER = tree.Escaped(tree.AnySymbol())
 
 
 class UnrolledGrammar:
-    def __init__(self, root: tree.Expr, builder: Builder, *, as_written: bool = False) -> None:
-        """`as_written` skips the passes that change derivations, and keeps a rule for each of `names`."""
+    def __init__(
+        self, root: tree.Expr, builder: Builder, *, as_written: bool = False, built_in: Collection[str] = ()
+    ) -> None:
+        """`as_written` skips the passes that change derivations, and keeps a rule for each of `names`. The rules that
+        are `built_in` are written into their callers, and must be regular and the same for every example."""
         graph = builder.rules
-        used = graph.reachable([root])
-        self.names = ["(root)", *(name for name in graph.bodies if name in used)]
+        used = graph.reachable([root]).difference(built_in)
+        self.names: list[str] = ["(root)", *(name for name in graph.bodies if name in used)]
         numbers = {name: number for number, name in enumerate(self.names)}
         self._calls = Calls(numbers)
         self._holes: dict[int, tree.Expr] = {}
@@ -46,6 +51,9 @@ class UnrolledGrammar:
                     cut[node] = tree.map_children(node, without_holes)
             return cut[node]
 
+        def called_from(holes: Iterable[tree.Expr]) -> list[int]:
+            return [numbers[name] for hole in holes for name in _called(hole) if name in numbers]
+
         rules: normalise.Rules = {}
         waiting = [0]
         while waiting:
@@ -55,10 +63,10 @@ class UnrolledGrammar:
                 body = without_holes(graph.bodies[self.names[number]] if number else root)
                 rules[number] = reduce(builder.whole(body, self._calls), builder.labels)
                 waiting += rules[number].calls()
-                waiting += [numbers[name] for hole in list(self._holes.values())[holes:] for name in _called(hole)]
+                waiting += called_from(list(self._holes.values())[holes:])
         for hole in self._holes.values():
             builder.prepare(hole, self._calls)
-        roots = [0, *(numbers[name] for hole in self._holes.values() for name in _called(hole))]
+        roots = [0, *called_from(self._holes.values())]
         if as_written:
             rules = normalise.reachable(rules, roots)
         else:

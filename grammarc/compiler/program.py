@@ -15,6 +15,7 @@ from grammarc.compiler.counting import CountingGrammar
 from grammarc.compiler.expressions import Style, char_alphabet, lexeme
 from grammarc.compiler.grammar import UnrolledGrammar
 from grammarc.compiler.rules import RuleGraph, reads_values
+from grammarc.compiler.stretches import Finder
 from grammarc.compiler.values import Evaluator, Scope, check_types
 from grammarc.compiler.words import WordAlphabet
 from grammarc.engine import DELETE, INSERT, SUBSTITUTE, Ints
@@ -24,7 +25,7 @@ from grammarc.machine.tables import Costs, Machine
 from grammarc.spec import tree
 from grammarc.spec.automaton import Automaton
 from grammarc.spec.builtins import items_of, meaning
-from grammarc.units import symbols_of
+from grammarc.spec.lists import symbols_in
 
 _ROWS = {"insert": INSERT, "delete": DELETE, "substitute": SUBSTITUTE}
 _LARGE = 3_000  # estimated states from which a regular operand keeps its rules, if that makes it much smaller
@@ -51,6 +52,7 @@ class Program:
         self.alphabet = char_alphabet(nodes, limits) if spec.output_unit == "chars" else WordAlphabet(nodes, limits)
         self.builder = Builder(rules, self.values, self.alphabet, limits, style)
         nodes = nodes if rules.has_values else []  # what follows looks only for values
+        self.values.finders = {it: Finder(it.pattern, self.builder) for it in nodes if isinstance(it, tree.Stretches)}
         self.reads_input = any(isinstance(node, tree.Variable) and node.name == "input" for node in nodes)
         self._readers = {node: _readers_below(node) for node in nodes if reads_values(node)}
         roots = (*(body for name, body in rules.bodies.items() if name in used), *rules.statements)
@@ -97,8 +99,7 @@ class Program:
                 self.limits.check("states", copies, f"the number of items in `{node.function}`")
                 scopes = [{**inner, node.variable: item} for item in items]
             elif isinstance(node, tree.FromText):
-                for text in self.values.texts(node, inner):
-                    symbols.update(symbols_of(text, self.spec.output_unit))
+                symbols.update(symbols_in(self.values.texts(node, inner), self.spec.output_unit))
             for reader, each in itertools.product(self._readers[node], scopes):
                 read(reader, each)
 

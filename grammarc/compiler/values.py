@@ -14,7 +14,9 @@ from grammarc.errors import InputError, SpecError, did_you_mean
 from grammarc.limits import Limits
 from grammarc.spec import tree
 from grammarc.spec.builtins import meaning, texts_of
-from grammarc.spec.functions import ENTRY, FUNCTIONS, ITEM, Kinds, kind_of
+from grammarc.spec.functions import FUNCTIONS, ITEM, Kinds, kind_of
+from grammarc.spec.lists import LongList, as_list, derived
+from grammarc.spec.syntax.build import reachable
 from grammarc.units import symbols_of
 
 Scope = Mapping[str, tree.Data]
@@ -36,6 +38,38 @@ def _mismatch(user: str, allowed: Kinds, found: Kinds) -> str:
     return f"{user} needs {wanted}, but this is {actual}"
 
 
+def _if_local(name: str, rules: RuleGraph) -> str:
+    """Advice on a name that is used where it cannot be seen."""
+    if any(isinstance(node, tree.Each) and node.variable == name for node in rules.nodes):
+        return (
+            "; the variable of any(...) or all(...) is visible only between those brackets, since a rule means the "
+            "same wherever it is used. Write this part out inside them, outside any capture, declare or scope"
+        )
+    if any(rule.role and rule.role[:2] == ("capture", name) for rule in rules.spec.rules):
+        return f"; copy({name}) must come after its capture, in the same rule"
+    return ""
+
+
+def _check_input_unit(rules: RuleGraph) -> None:
+    """Refuses a comparison of a count of the output's characters with a count of the same among the input's words."""
+    spec = rules.spec
+    for tally in (node for node in rules.nodes if isinstance(node, tree.Tally)):
+        for node in reachable([tally.bound], (), spec.lets):
+            if isinstance(node, tree.Measure) and node.pattern and _is_character_of_input(node, rules):
+                message = "this counts the input's words; add `%input chars` for its characters, or else `%input words`"
+                raise SpecError(message, node.at)
+
+
+def _is_character_of_input(measure: tree.Measure, rules: RuleGraph) -> bool:
+    assert measure.pattern is not None
+    texts = {"input", *(param.name for param in rules.spec.params if param.kind == "text")}
+    try:
+        check_one_symbol(measure.pattern, "chars", rules, Limits())
+    except SpecError:
+        return False
+    return any(isinstance(it, tree.Variable) and it.name in texts for it in tree.walk(measure.subject))
+
+
 def check_types(rules: RuleGraph, limits: Limits) -> None:
     """Refuses what no example could make right. An item of a list may be a text or an integer, so it passes as both."""
     spec = rules.spec
@@ -55,7 +89,8 @@ def check_types(rules: RuleGraph, limits: Limits) -> None:
             case tree.Variable(name) if name not in kinds:
                 later = any(let.name == name for let in spec.lets)
                 advice = "; define it before this `let`" if later else did_you_mean(name, kinds)
-                raise SpecError(f"no value named {name!r}{advice or f'; declare it with `param {name}`'}", value.at)
+                advice = _if_local(name, rules) or advice or f"; declare it with `param {name}`"
+                raise SpecError(f"no value named {name!r}{advice}", value.at)
             case tree.Variable(name):
                 return kinds[name]
             case tree.Operation():
@@ -64,6 +99,11 @@ def check_types(rules: RuleGraph, limits: Limits) -> None:
                 wanted = zip(arguments, FUNCTIONS[name].arguments, strict=False)
                 first, *_ = [expect(argument, kinds, name, *allowed) for argument, allowed in wanted]
                 return FUNCTIONS[name].result or first
+            case tree.Stretches(subject, pattern):
+                expect(subject, kinds, "findall", "text")
+                if rules.is_dynamic(pattern) or rules.irregularity(pattern):
+                    raise SpecError("the pattern of findall must be regular, and the same for every example", value.at)
+                return ("list",)
         assert isinstance(value, tree.Measure)
         found = expect(value.subject, kinds, "len" if value.pattern is None else "count", *_COLLECTIONS)
         if value.pattern is not None:
@@ -116,6 +156,8 @@ def check_types(rules: RuleGraph, limits: Limits) -> None:
                     expect(count, known, "a count", "int")
     for root in (*rules.bodies.values(), *spec.requires):
         visit(root, known)
+    if spec.output_unit == "chars" and not spec.names_input_unit:
+        _check_input_unit(rules)
 
 
 class Evaluator:
@@ -123,6 +165,8 @@ class Evaluator:
         self._spec, self._limits = rules.spec, limits
         self.tests = SymbolTests(rules, self, limits)
         self._params = {param.name: param for param in self._spec.params}
+        self.finders: dict[tree.Value, Callable[[str], tuple[str, ...]]] = {}
+        """For each `findall`, the function that finds its stretches. The program that has the automata sets them."""
 
     def scope(self, text: str, params: Mapping[str, object]) -> Scope:
         """`input`, the params and the lets of one example."""
@@ -151,6 +195,8 @@ class Evaluator:
                 return data
             case tree.Call():
                 return self._call(node, scope)
+            case tree.Stretches(subject):
+                return self.finders[node](self.expect(subject, scope, "findall", ("text",)))
             case tree.Measure(subject, pattern):
                 data = self.expect(subject, scope, "len" if pattern is None else "count", _COLLECTIONS)
                 unit = self._spec.input_unit if isinstance(data, str) else None
@@ -182,28 +228,37 @@ class Evaluator:
         function = FUNCTIONS[node.function]
         wanted = zip(node.arguments, function.arguments, strict=False)
         arguments = [self.expect(argument, scope, node.function, allowed) for argument, allowed in wanted]
+        if len(arguments) == 1 and isinstance(arguments[0], LongList | tree.Map):
+            return derived(arguments[0], function, lambda: as_list(function.apply(*arguments)))  # type: ignore[arg-type]
         try:
             result = function.apply(*arguments)
         except InputError as error:
             raise InputError(f"{node.at}: for this example {error}") from None
         if isinstance(result, range):
             self._limits.check("states", result.stop - result.start, "the length of a range")
-            return tuple(result)
+            return as_list(result)
         return result
 
     def _operation(self, node: tree.Operation, scope: Scope) -> tree.Data:
         user, joins = f"`{node.operator}`", node.operator == "+"
-        first = self.expect(node.operands[0], scope, user, ENTRY if joins else ("int",))
+        first = self.expect(node.operands[0], scope, user, ("text", "int", "list") if joins else ("int",))
         allowed: Kinds = ("list",) if isinstance(first, tuple) else ITEM if joins else ("int",)
         operands = [first, *(self.expect(operand, scope, user, allowed) for operand in node.operands[1:])]
         if any(isinstance(operand, str) for operand in operands):
             operands = [str(operand) for operand in operands]
+        if isinstance(first, tuple):
+            return self._joined([operand for operand in operands if operand])
         try:
             result: tree.Data = functools.reduce(_OPERATIONS[node.operator], operands)
         except ZeroDivisionError:
             raise InputError(f"{node.at}: division by zero for this example") from None
         if not isinstance(result, int):
-            self._limits.check("output_length", len(result), f"a joined {kind_of(result)}")
+            self._limits.check("output_length", len(result), "a joined text")
         elif result.bit_length() > 63:
             raise InputError(f"{node.at}: the result does not fit in 64 bits for this example")
         return result
+
+    def _joined(self, lists: list[tuple[tree.Item, ...]]) -> tree.Data:
+        self._limits.check("output_length", sum(map(len, lists)), "a joined list")
+        source = lists[0] if lists and all(isinstance(it, LongList) for it in lists) else None
+        return lists[0] if len(lists) == 1 else derived(source, tuple(lists[1:]), lambda: as_list(sum(lists, ())))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -23,11 +24,11 @@ _GRAMMAR_BYTES = 50_000  # a guess
 class WrittenGrammar:
     """Built once for a spec, and shared by its examples. Rule i is the one that the spec calls `names[i]`."""
 
-    def __init__(self, program: Program, operand: tree.Expr) -> None:
+    def __init__(self, program: Program, operand: tree.Expr, built_in: frozenset[str]) -> None:
         alphabet = copy.copy(program.alphabet)  # building adds labels, and other threads read the program's table
         alphabet.labels = Labels(np.ones((1, len(alphabet.sizes)), np.bool_), np.array(alphabet.sizes) == 1)
         self._builder = Builder(program.rules, program.values, alphabet, program.limits, program.builder.style)
-        self._grammar = UnrolledGrammar(operand, self._builder, as_written=True)
+        self._grammar = UnrolledGrammar(operand, self._builder, as_written=True, built_in=built_in)
         self.names = self._grammar.names
 
     def machine(self, binding: Binding, change: Callable[[Nfa, Builder], Nfa] = lambda rule, _: rule) -> Machine:
@@ -37,5 +38,7 @@ class WrittenGrammar:
         return Machine(rules, Costs(costs.table, builder.labels.matrix, costs.dearest))
 
 
-def written_grammar(program: Program, operand: tree.Expr) -> WrittenGrammar:
-    return memory.kept(program, operand, lambda: WrittenGrammar(program, operand), lambda _: _GRAMMAR_BYTES)
+def written_grammar(program: Program, operand: tree.Expr, built_in: frozenset[str] = frozenset()) -> WrittenGrammar:
+    """`built_in` is `UnrolledGrammar`'s."""
+    make = partial(WrittenGrammar, program, operand, built_in)
+    return memory.kept(program, (operand, built_in), make, lambda _: _GRAMMAR_BYTES)

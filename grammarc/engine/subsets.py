@@ -50,8 +50,8 @@ class Partition:
 def determinise(
     edges: Ints, final: Flags, atoms: Ints, calls: int, allowance: int, minimal: bool
 ) -> tuple[Ints, Flags, Ints, Ints] | None:
-    """The edges, the final flags, the trie of the sets of atoms that label the edges, and `Subsets.members`. None if that
-    takes more than `allowance` steps.
+    """The edges, the final flags, the trie of the sets of atoms that label the edges, and `Subsets.members`. None if
+    that takes more than `allowance` steps.
 
     `atoms` pairs each label with each of its atoms, label by label. The first `calls` atoms never share an edge. To be
     made `minimal`, the automaton must have no state from which nothing is accepted, and it then has no members.

@@ -1,7 +1,7 @@
 """A trie of tokens, flattened in depth-first order, so that a barred byte skips its subtree in one jump."""
 
-from grammarc.engine.arrays import Ints, as_int32, ints_in
-from grammarc.engine.dialect import Rows, View, byte, compiled, copied, int32, nogil, record, step, view
+from grammarc.engine.arrays import Flags, Ints, as_int32, ints_in
+from grammarc.engine.dialect import Rows, View, byte, compiled, copied, grid, int32, nogil, record, step, view
 from grammarc.engine.positions import NO_BYTE
 
 
@@ -47,3 +47,26 @@ def _flatten(trie: _Trie, text: View[byte], offsets: View[int32], tokens: View[i
         trie.nodes[trie.nodes.size - 1].token = token
     for node in path:
         trie.nodes[node].skip = trie.nodes.size
+
+
+BARRED, ASKED = 0, 1
+"""In a table of moves, what stands in place of a state: no token goes on so, or the table cannot tell."""
+PASSED = 2
+
+
+def follow_table(
+    trie: Ints, columns: Ints, moves: Ints, known: Flags, path: Ints, marks: Ints, node: int, end: int
+) -> int:
+    """Runs an automaton over the nodes from `node` to `end`, and marks each that it reaches as ASKED or PASSED.
+
+    `moves[state, columns[node]]` is the next state, and `path[depth]` the state before the latest node of that depth.
+    Returns `end`, or else a node to call it with again, once the moves of the state before that node are `known`.
+    """
+    nodes, of_node, table = view[TrieNode](trie), view[int32](columns), grid[int32](moves)
+    is_known, states, marked = view[byte](known), view[int32](path), view[byte](marks)
+    while node < end and is_known[states[nodes[node].depth]]:
+        state = table[states[nodes[node].depth]][of_node[node]]
+        marked[node] = min(state, PASSED)
+        states[nodes[node].depth + 1] = state
+        node = node + 1 if state > ASKED else nodes[node].skip
+    return node

@@ -1,6 +1,7 @@
 """What a schema has against a JSON text, keyword by keyword.
 
-The language's own `accepts` says whether a text is valid. `jsonschema` is asked only where and why it is not.
+The language's own `accepts` says whether a text is valid. `jsonschema` is asked where and why it is not, and about the
+keywords that no grammar can state.
 """
 
 from __future__ import annotations
@@ -8,9 +9,10 @@ from __future__ import annotations
 import copy
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from fractions import Fraction
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import jsonschema
@@ -23,7 +25,8 @@ from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
 from grammarc.errors import GrammarcError, RecoveryError
 from grammarc.json import schemas
-from grammarc.json.schemas.document import IGNORE, MATCHING
+from grammarc.json.schemas.document import IGNORE, LAST_DRAFT_OF_LONE_REFS, MATCHING, draft_of
+from grammarc.json.schemas.patterns import for_an_engine
 from grammarc.json.spans import folded
 from grammarc.limits import Limits
 from grammarc.recovery.quotes import stretches_meant
@@ -31,9 +34,11 @@ from grammarc.recovery.recovering import Subject
 from grammarc.spec.syntax.source import Source
 
 _KEPT_STRING_RULES = 256
+_REGEX_SECONDS = 2  # an engine that backtracks may otherwise take for ever
+_MOST_ZEROS = 3_000  # more factors of 2 or 5 than a number of a schema can have
 _PLAIN_KEYWORDS = {"type", "enum", "properties", "required", "additionalProperties", "title", "description"}
 _KINDS = {str: "string", int: "integer", Decimal: "number", bool: "boolean", dict: "object", list: "array"}
-_UNREADABLE = re.error, referencing.exceptions.Unresolvable, ArithmeticError, RecursionError, TypeError
+_UNREADABLE = re.error, referencing.exceptions.Unresolvable, ArithmeticError, RecursionError, TypeError, TimeoutError
 
 
 def exact(text: str) -> Any:
@@ -46,7 +51,9 @@ def exact(text: str) -> Any:
 
 class SchemaChecker:
     def __init__(self, text: str) -> None:
-        self.root = json.loads(text, parse_float=Decimal, object_hook=_in_any_draft)
+        self.root = json.loads(
+            text, parse_float=Decimal, object_hook=partial(_in_any_draft, draft_of(json.loads(text)))
+        )
         self._ignored = self.root.get(IGNORE, ()) if isinstance(self.root, dict) else ()
         self.validator = _Validator(self.root, registry=_registry(self.root))
         self._example: Subject | None = None
@@ -74,9 +81,12 @@ class SchemaChecker:
     def violations(self, value: Any) -> list[ValidationError]:
         """Empty where `jsonschema` cannot read the schema as the language does."""
         try:
-            return [it for it in self.validator.iter_errors(value) if it.validator not in self._ignored]
+            return self.all_violations(value)
         except _UNREADABLE:
             return []
+
+    def all_violations(self, value: Any) -> list[ValidationError]:
+        return [it for it in self.validator.iter_errors(value) if it.validator not in self._ignored]
 
     def allows(self, part: Any, value: Any) -> bool:
         """Whether a part of the schema allows the value, as far as `jsonschema` can tell."""
@@ -136,9 +146,11 @@ def is_of_wrong_type(violation: ValidationError) -> bool:
     return str(violation.validator) == "type"
 
 
-def _in_any_draft(part: dict[str, Any]) -> dict[str, Any]:
-    """Given `$schema`, `jsonschema` would switch to a validator of its own."""
-    return {key: value for key, value in part.items() if not (key == "$schema" and isinstance(value, str))}
+def _in_any_draft(draft: int, part: dict[str, Any]) -> dict[str, Any]:
+    """Given `$schema`, `jsonschema` would switch to a validator of its own. In old drafts, a `$ref` stands alone."""
+    is_lone = draft <= LAST_DRAFT_OF_LONE_REFS and isinstance(part.get("$ref"), str)
+    kept = (key for key in part if key == "$ref" or not (is_lone and key in _STANDARD))
+    return {key: part[key] for key in kept if not (key == "$schema" and isinstance(part[key], str))}
 
 
 def _registry(root: Any) -> Any:
@@ -152,7 +164,8 @@ def _registry(root: Any) -> Any:
 def string_forms(keyword: str, argument: str, limits: Limits) -> Forms | None:
     """The strings that one keyword allows, as our own reader has it; None if it cannot say."""
     try:
-        return Forms(schemas.read(Source("<schema>", json.dumps({keyword: argument}), limits)).spec, limits)
+        spec = schemas.read(Source("<schema>", json.dumps({keyword: argument}), limits)).spec
+        return None if spec.checked_keywords else Forms(spec, limits)
     except GrammarcError:
         return None
 
@@ -165,10 +178,45 @@ def _string_keyword(keyword: str, scope: Scope, limits: Limits) -> Any:
 
     def check(validator: Any, argument: str, value: Any, schema: Any) -> Iterator[ValidationError]:
         allowed = bound(argument) if isinstance(value, str) else None
-        if allowed and not allowed.language.parses(allowed.alphabet.classify(json.dumps(value, ensure_ascii=False))):
-            yield ValidationError(keyword)
+        if allowed:
+            fits = allowed.language.parses(allowed.alphabet.classify(json.dumps(value, ensure_ascii=False)))
+        else:
+            fits = not isinstance(value, str) or _fits_by_engine(keyword, argument, value)
+        yield from () if fits else [ValidationError(keyword)]
 
     return check
+
+
+def _fits_by_engine(keyword: str, argument: str, value: str) -> bool:
+    """For what only a regex engine can tell: a pattern with a backreference, and the format "regex"."""
+    if keyword == "pattern":
+        pattern = for_an_engine(argument)
+        return pattern is None or pattern.search(value, timeout=_REGEX_SECONDS) is not None
+    return (keyword, argument) != ("format", "regex") or for_an_engine(value) is not None
+
+
+def first_repeat(items: Any) -> int:
+    """The index of the first item that equals an earlier one, or else 0. `jsonschema` would take quadratic time."""
+
+    def key(value: Any) -> Hashable:
+        if isinstance(value, dict):
+            return frozenset((name, key(member)) for name, member in value.items())
+        return tuple(map(key, value)) if isinstance(value, list) else (isinstance(value, bool), value)
+
+    firsts: dict[Hashable, int] = {}
+    return next((index for index, item in enumerate(items) if firsts.setdefault(key(item), index) != index), 0)
+
+
+def _unique(validator: Any, is_due: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    yield from [ValidationError("")] if is_due and isinstance(value, list) and first_repeat(value) else ()
+
+
+def _multiple(validator: Any, step: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """With no rounding. A number with a huge exponent is a multiple just if its digits with fewer zeros are."""
+    if isinstance(value, int | Decimal) and not isinstance(value, bool):
+        _, digits, exponent = Decimal(value).as_tuple()
+        near = Decimal((0, digits, max(min(int(exponent), _MOST_ZEROS), -_MOST_ZEROS - len(digits))))
+        yield from [ValidationError("")] if Fraction(near) % Fraction(step) else ()
 
 
 def _bound_keyword(keyword: str, flag: str) -> dict[str, Any]:
@@ -240,6 +288,8 @@ _Validator: Any = jsonschema.validators.extend(
     {
         **{keyword: _string_keyword(keyword, {"input": ""}, Limits()) for keyword in ("pattern", "format")},
         "items": _items,
+        "uniqueItems": _unique,
+        "multipleOf": _multiple,
         "required": _required,
         "additionalProperties": _additional,
         "dependencies": jsonschema.Draft7Validator.VALIDATORS["dependencies"],

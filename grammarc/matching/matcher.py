@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from grammarc.engine import Ints
 from grammarc.errors import InputError
 from grammarc.matching.masks import MaskSource, Point
 from grammarc.matching.room import Finisher
 from grammarc.matching.vocabulary import token_id
 
 _SHOWN = 10  # symbols that an error names
+
+
+class Guard(Protocol):
+    """A further requirement that narrows the masks, after some bytes. It never changes."""
+
+    @property
+    def valid(self) -> bool: ...
+
+    @property
+    def distance(self) -> int: ...
+
+    def after(self, data: bytes) -> Guard | None: ...
+
+    def mask(self) -> Ints:
+        """The tokens that it allows next, and the stops."""
 
 
 class _Progress(NamedTuple):
@@ -25,6 +41,7 @@ class _Progress(NamedTuple):
     tokens: int
     stopped: bool
     before: _Progress | None
+    guards: Sequence[Guard]
 
 
 class Matcher:
@@ -38,14 +55,19 @@ class Matcher:
     """
 
     def __init__(
-        self, masks: MaskSource, max_tokens: int | None, strip_space: bool, shortest: Callable[[], list[str]]
+        self,
+        masks: MaskSource,
+        guards: Sequence[Guard],
+        max_tokens: int | None,
+        strip_space: bool,
+        shortest: Callable[[], list[str]],
     ) -> None:
         """`shortest` gives the symbols of a short valid output, for a message, and raises if there is none."""
         self._masks, self._trie, self._max_tokens = masks, masks.vocabulary, max_tokens
         start = masks.start(strip_space)
         if not start.position:
             raise InputError(self._why_none_fits(shortest(), math.inf))
-        self._progress = _Progress(start, 0, False, None)
+        self._progress = _Progress(start, 0, False, None, guards)
         self._finisher = None if max_tokens is None else Finisher(masks)
         if self._finisher and not self._finisher.fits(start, self._room):
             raise InputError(self._why_none_fits(shortest(), self._finisher.greedy(start)))
@@ -53,12 +75,12 @@ class Matcher:
     @property
     def valid(self) -> bool:
         """Whether the tokens so far make a valid output."""
-        return bool(self._progress.point.valid)
+        return bool(self._progress.point.valid) and all(guard.valid for guard in self._progress.guards)
 
     @property
     def distance(self) -> int:
-        """The fewest bytes that would make the output valid."""
-        return self._bytes_to_go(self._progress.point)
+        """The fewest bytes that would make the output valid. Under names, a check or `sql`, it is a lower bound."""
+        return self._bytes_to_go(self._progress)
 
     def fill(self, bitmask: Any) -> None:
         """Writes the tokens that may come next into `bitmask`: token i is bit i % 32 of word i // 32.
@@ -66,13 +88,17 @@ class Matcher:
         `bitmask` is a writable int32 array, or a tensor on the CPU, with one word for every 32 tokens. The bits of all
         other tokens are cleared. Raises `InputError` if it has another type or shape.
         """
-        point, _, stopped, _ = self._progress
+        point, _, stopped, _, guards = self._progress
         if stopped:
             mask = self._trie.only_stops
         elif self._finisher:
             mask = self._finisher.mask(point.position, point.valid, self._room - 1)
         else:
             mask = self._masks.mask(point.position)[0]
+        for guard in () if stopped else guards:
+            mask = mask & guard.mask()
+            if point.valid and not guard.valid:
+                mask &= ~self._trie.only_stops
         _as_words(bitmask, len(mask))[...] = mask
 
     def advance(self, token: int) -> bool:
@@ -80,11 +106,9 @@ class Matcher:
 
         After a stop, only stops may come. Raises `InputError` if `token` is not an id of the vocabulary.
         """
-        token, before = token_id(token, self._trie.size), self._progress
-        point = self._after(token)
-        if point:
-            self._progress = _Progress(point, before.tokens + 1, token in self._trie.stops, before)
-        return point is not None
+        after = self._after(token_id(token, self._trie.size))
+        self._progress = after or self._progress
+        return after is not None
 
     def distances(self, tokens: Iterable[int]) -> NDArray[np.float64]:
         """For each id in `tokens`, the `distance` if that token came next, or infinity if it is barred.
@@ -93,8 +117,8 @@ class Matcher:
         """
         if not isinstance(tokens, Iterable):
             raise InputError(f"distances takes a list of token ids, not {tokens!r:.60}")
-        points = [self._after(token_id(token, self._trie.size)) for token in tokens]
-        return np.array([self._bytes_to_go(point) if point else math.inf for point in points], np.float64)
+        afters = [self._after(token_id(token, self._trie.size)) for token in tokens]
+        return np.array([self._bytes_to_go(after) if after else math.inf for after in afters], np.float64)
 
     def rollback(self, count: int = 1) -> None:
         """Takes back the last `count` tokens. Raises `InputError` unless that is from 0 to the number added."""
@@ -114,18 +138,24 @@ class Matcher:
         """The tokens that are left. A stop does not count."""
         return (self._max_tokens or 0) - self._progress.tokens
 
-    def _after(self, token: int) -> Point | None:
-        here, _, stopped, _ = self._progress
+    def _after(self, token: int) -> _Progress | None:
+        here, count, stopped, _, guards = before = self._progress
         if token in self._trie.stops:
-            return here if here.valid else None
-        if stopped or not self._trie.pieces[token]:
+            return _Progress(here, count + 1, True, before, guards) if self.valid else None
+        if stopped or not (piece := self._trie.pieces[token]):
             return None
         point = self._masks.after(here.position, token)
-        fits = point.position and (self._finisher is None or self._finisher.fits(point, self._room - 1))
-        return point if fits else None
+        if not point.position or (self._finisher and not self._finisher.fits(point, self._room - 1)):
+            return None
+        if guards:
+            guards = [after for guard in guards if (after := guard.after(piece))]
+        return _Progress(point, count + 1, False, before, guards) if len(guards) == len(before.guards) else None
 
-    def _bytes_to_go(self, point: Point) -> int:
-        return 0 if point.valid else self._masks.needed_bytes(point)
+    def _bytes_to_go(self, progress: _Progress) -> int:
+        fewest = 0 if progress.point.valid else self._masks.needed_bytes(progress.point)
+        for guard in progress.guards:
+            fewest = max(fewest, guard.distance, int(not fewest and not guard.valid))
+        return fewest
 
     def _why_none_fits(self, shortest: list[str], needed: float) -> str:
         if needed < math.inf:

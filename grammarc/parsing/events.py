@@ -36,6 +36,7 @@ class Parse:
     """All the parses of `symbols`, which must be valid, by an `operand` of the spec. A schema has only the one."""
 
     def __init__(self, binding: Binding, symbols: Sequence[str], operand: tree.Expr = ANYTHING) -> None:
+        self._nodes: Sequence[tree.Expr]
         if isinstance(grammar := binding.program.grammar, CountingGrammar):  # its rules are as they were written
             machine, self._nodes = binding.language.grammar, grammar.nodes
         else:
@@ -79,7 +80,8 @@ class Parse:
                 seen.update((before, call))
 
     def _node(self, item: int) -> tree.Expr:
-        return self._nodes[self._rule_of[self._states[item]]]
+        rule: int = self._rule_of[self._states[item]]
+        return self._nodes[rule]
 
     def _begins(self, item: int, before: int) -> bool:
         """Whether the item was predicted or jumped to, and not reached from `before` within one rule."""

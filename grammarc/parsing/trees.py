@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Mapping
 
 from lark import Token, Tree
 
@@ -10,7 +11,7 @@ from grammarc.compiler.forms import Forms
 from grammarc.compiler.program import Program
 from grammarc.compiler.rules import regular_operands
 from grammarc.compiler.values import Scope
-from grammarc.parsing.events import Parse
+from grammarc.parsing.events import Event, Parse
 from grammarc.spec import tree
 from grammarc.spec.syntax.build import ANYTHING
 from grammarc.spec.syntax.module import FILLER
@@ -20,14 +21,20 @@ ROOT, LEAF = "start", "TEXT"
 """The name of the root where no one rule spans the output, and the type of every token."""
 
 
-def tree_of(forms: Forms, scope: Scope, text: str) -> Tree[Token]:
-    """A rule that the spec's author did not write gets no node, and the filler of `%ignore` gets no token."""
+def tree_of(
+    forms: Forms, scope: Scope, text: str, parsers: Mapping[tree.Expr, Callable[[str], list[Event]]]
+) -> Tree[Token]:
+    """A rule that the spec's author did not write gets no node, and the filler of `%ignore` gets no token. `parsers`
+    are those of the operands that the main grammar holds only loosely."""
     symbols = symbols_of(text, forms.spec.output_unit)
     binding = forms.bind(forms.exact() if forms.spec.counts else forms.unrolled(len(symbols)), scope)
     rules, words = binding.program.rules.first, None if symbols is text else list(re.finditer(r"\S+", text))
     root = _node(ROOT, 0)
     open_nodes, done, fillers = [root], 0, 0
-    for begins, position, node in Parse(binding, symbols, _operand_to_parse(binding.program)).events():
+    operand = _operand_to_parse(binding.program)
+    for begins, position, node in (
+        parsers[operand](text) if operand in parsers else Parse(binding, symbols, operand).events()
+    ):
         name = node.name if isinstance(node, tree.Ref) else None
         label = rules[name].node_name if name in rules and not fillers else None
         if not (label or name == FILLER.name):

@@ -85,7 +85,7 @@ class Finder:
 
     def answer_at(self, token: re.Match[str]) -> Answer | None:
         text, start = self.text, token.start()
-        attempt = self._read(start, len(text))
+        attempt = self._read(start, len(text)) if self._closed else self._within_its_marks(start)
         end, reached = attempt.end, attempt.reached
         if reached < token.end():
             self._hopeless.add(text[start : reached + 1] if self.scan.reader.alphabet.unit == "chars" else "")
@@ -103,6 +103,26 @@ class Finder:
             return self._broken(start, reached)
         has_begun = end is not None or _TWO_WORDS.search(text, start, reached)
         return Answer(start, reached, fault=reached) if has_begun and not self._closed else None
+
+    def _within_its_marks(self, start: int) -> Attempt:
+        """A grammar with quotes of its own, as SQL's, could take the mark that closes a piece of code for one of them.
+        It could likewise take the first word of the next paragraph, and prose that happens to fit could swallow the
+        mark that opens some code."""
+        text, attempt = self.text, self._read(start, len(self.text))
+        if (mark := setting.closing_mark(text, start, attempt.reached)) is not None:
+            inside = self._read(start, mark)
+            is_whole = inside.end is not None and not text[inside.end : mark].strip()
+            return inside if is_whole or setting.is_fenced(text, start) else attempt
+        paragraph = setting.paragraph_end(text, start)
+        if paragraph < attempt.reached and not (
+            attempt.end and attempt.end > paragraph and setting.ends_line(text, attempt.end)
+        ):
+            inside = self._read(start, paragraph)
+            if inside.end is not None and not text[inside.end : paragraph].strip():
+                return inside
+        code = text.find(" `", start, attempt.reached)
+        is_prose = code >= 0 and text[start:code].replace(" ", "").isalpha() and text[start:code].islower()
+        return self._read(start, code) if is_prose and (attempt.end or 0) <= code else attempt
 
     def _broken(self, start: int, reached: int) -> Answer | None:
         """Brackets that cannot be read, with all that they hold. One that a sentence leaves open is prose."""

@@ -12,7 +12,7 @@ from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.values import Scope
 from grammarc.engine import NO_BOUND
-from grammarc.errors import RecoveryError
+from grammarc.errors import EmptyLanguageError, LimitError, RecoveryError
 from grammarc.matching.prefix import Prefix, empty_prefix
 from grammarc.recovery import setting
 from grammarc.recovery.answers import TOKENS, Answer, Finder
@@ -43,12 +43,14 @@ class Subject:
     thinking: Thinking = field(default_factory=Thinking)
     question: str | None = None
     """What the text's writer was asked. With it, a sentence in place of a quote is taken to point to one."""
+    start: Callable[[], Prefix] | None = None
+    """Gives the empty prefix, where the main grammar's would not know the names."""
 
     def binding(self) -> Binding:
         return self.forms.bind(self.forms.exact(), self.scope)
 
     def prefix(self) -> Prefix:
-        return empty_prefix(self.binding(), None)
+        return self.start() if self.start else empty_prefix(self.binding(), None)
 
 
 class Mended(NamedTuple):
@@ -128,7 +130,13 @@ class Recoverer:
         """The answers that stand out most in the text."""
         words = self.subject.forms.program.reads_input and self.subject.forms.spec.output_unit == "chars"
         found = Finder(self.scan(), self.subject.thinking, closed=False).answers(TOKENS)
-        return Choice(self.text, words=words, is_aside=lambda answer: False).contenders(found)
+        return Choice(self.text, words=words, is_aside=self._is_prose).contenders(found)
+
+    def _is_prose(self, answer: Answer) -> bool:
+        """Whether only the loose form of a grammar takes it for an answer, as `sql`'s does "select the names"."""
+        subject, written = self.subject, self.text[answer.start : answer.end]
+        is_loose = subject.start is not None and subject.forms.spec.data is not None
+        return is_loose and not holds_data(subject, written) and not subject.accepts(written)
 
     def scan(self) -> Scan:
         forms, scope = self.grammar.forms, self.grammar.scope
@@ -190,7 +198,10 @@ class Recoverer:
         return RecoveryError(f"line {line}, column {column}: {message}")
 
     def _closed(self, mended: Mended) -> Mended:
-        fix = closing(self.grammar.prefix(), mended.output, self.grammar.forms.spec.output_unit)
+        try:
+            fix = closing(self.grammar.prefix(), mended.output, self.grammar.forms.spec.output_unit)
+        except (EmptyLanguageError, LimitError):  # its names have led into a dead end
+            fix = None
         program = self.grammar.forms.program
         has_values = program.reads_input or program.spec.params  # an ending may be forced by them, and is still data
         if fix is None or holds_data(self.subject, fix.old) or (has_values and _has_words(fix.new)):

@@ -127,6 +127,13 @@ def _fence_ends(text: str) -> list[int]:
     return [fence.end() for fence in re.finditer(FENCE, text)]
 
 
+def closing_mark(text: str, start: int, reached: int) -> int | None:
+    """Where the fence, the backtick or the quote closes that `start` is in, if that is before `reached`."""
+    opening = FENCE if is_fenced(text, start) else text[start - 1 : start]
+    found = text.find(opening, start, reached + len(opening) - 1) if opening in (FENCE, "`", '"') else -1
+    return None if found < 0 else found
+
+
 def runs_on(text: str, start: int, end: int) -> bool:
     """Whether the words after it are more of it: they are in capitals, or it starts their line."""
     if decorated(text, start, end)[0] < start or text[end - 1] == ";":

@@ -9,11 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from grammarc.errors import EmptyLanguageError, LimitError
+
 if TYPE_CHECKING:
     from grammarc.matching.prefix import Prefix
 
 _NEAR = 60  # characters before and after a fault, among which a stretch is dropped
 _LOOKAHEAD = 2  # characters after the fault and after the stretch that must then be read
+_KEPT_AT_A_DEAD_END = 70  # percent; each try at an ending is dear, so they must be few
 
 
 def by_dropping(start: Prefix, text: str) -> str:
@@ -24,8 +27,15 @@ def by_dropping(start: Prefix, text: str) -> str:
             kept.append(text[rest])
             trail.append(after)
             rest += 1
-        if rest == len(text) and (trail[-1].valid or not _ends_in_a_word(kept, trail[-1])):
-            return "".join(kept) + trail[-1].completion()
+        try:
+            if rest == len(text) and (trail[-1].valid or not _ends_in_a_word(kept, trail[-1])):
+                return "".join(kept) + trail[-1].completion()
+        except (EmptyLanguageError, LimitError):  # a dead end, which only some languages have
+            if not kept:
+                raise
+            first = _word_start(kept[: len(kept) * _KEPT_AT_A_DEAD_END // 100])
+            del kept[first:], trail[first + 1 :]
+            continue
         first, rest = next(_stretches(kept, trail, text, rest), (_word_start(kept), _word_end(text, rest)))
         del kept[first:], trail[first + 1 :]
 

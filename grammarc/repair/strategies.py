@@ -18,14 +18,17 @@ from grammarc.repair.dropping import by_dropping
 from grammarc.repair.nearest import Found, Wish, found_in
 from grammarc.repair.one_length import of_one_length
 from grammarc.repair.result import Script
+from grammarc.repair.symbol_search import cheaper_repair
 from grammarc.units import join, symbols_of
 
 if TYPE_CHECKING:
     from grammarc.language import Language
     from grammarc.requirements.grammar import CompiledGrammar
+    from grammarc.requirements.plan import Requirements
 
 MOST_JOINED = 10
 """The most items of a list that one machine holds. Each one doubles its states."""
+_MOST_REWRITES = 200  # each reads the whole text again
 
 
 @dataclass
@@ -56,6 +59,15 @@ class Job:
         self.lower_bound = max(self.lower_bound, lower_bound)
         if valid and (not self.best or valid[0].cost < self.best[0].cost):
             self.best = valid
+
+    def offer_text(self, valid: str) -> None:
+        """Takes note of a valid output, at the cost of the fewest edits that lead to it."""
+        grammar, unit = self.language.requirements.grammar, self.language.constraint.output_unit
+        binding = grammar.bound(grammar.forms.unrolled(0, self.arrangement))
+        aligned = align(self.symbols, symbols_of(valid, unit), binding.alphabet, binding.language)
+        if aligned is None:
+            raise grammar.forms.limits.exceeded("work", "listing the edits of this repair")
+        self.offer([Found(Script(self.symbols, aligned[1]), aligned[0], 0)], lower_bound=1)
 
     def search(self, grammar: CompiledGrammar, arrangement: Arrangement, *, is_larger: bool = True) -> None:
         """Searches one arrangement of the grammar. If that `is_larger` than the language, it gives a lower bound.
@@ -120,19 +132,49 @@ def with_missing_items(job: Job) -> None:
         job.search(grammar, job.arrangement)
 
 
+def rewrite_faults(job: Job) -> None:
+    """Lets each requirement mend its own faults in the latest result, one by one, as by renaming what is at fault."""
+    if not job.best and (text := rewritten(job.language.requirements, job.latest_text)) is not None:
+        job.offer_text(text)
+
+
+def rewritten(requirements: Requirements, text: str) -> str | None:
+    """A valid text, from one that the main grammar accepts; or None if some fault has no rewrite."""
+    seen = {text}
+    while broken := next((it for it in requirements.beside if not it.accepts(text)), None):
+        rewrites = (it for it in broken.rewrites(text) if it not in seen and requirements.grammar.accepts(it))
+        if len(seen) > _MOST_REWRITES or (rewrite := next(rewrites, None)) is None:
+            return None
+        seen.add(text := rewrite)
+    return text
+
+
 def drop_and_finish(job: Job) -> None:
     """The last resort: drops from the latest result what cannot stay, and adds what is missing at its end."""
-    if job.best:
-        return
-    grammar, unit = job.language.requirements.grammar, job.language.constraint.output_unit
-    binding = grammar.bound(grammar.forms.unrolled(0, job.arrangement))
-    after = symbols_of(by_dropping(job.language.prefix(), job.latest_text), unit)
-    aligned = align(job.symbols, after, binding.alphabet, binding.language)
-    if aligned is None:
-        raise grammar.forms.limits.exceeded("work", "listing the edits of this repair")
-    job.offer([Found(Script(job.symbols, aligned[1]), aligned[0], 0)], lower_bound=1)
+    if not job.best:
+        job.offer_text(by_dropping(job.language.prefix(), job.latest_text))
+
+
+def symbol_by_symbol(job: Job) -> None:
+    """Where a requirement is no machine, the search of `symbol_search.py` may find a nearer output, or prove none
+    is."""
+    grammar, beside, *_ = job.language.requirements
+    is_opaque = not all(isinstance(requirement, type(grammar)) for requirement in beside)
+    if is_opaque and all(requirement.symbol_classes() for requirement in beside):
+        binding = grammar.bound(grammar.forms.exact())
+        cost, changes = cheaper_repair([grammar, *beside], binding, job.symbols, job.best[0].cost)
+        job.offer([Found(Script(job.symbols, changes), cost, cost)] if changes else [], cost)
 
 
 def repairing(*own: Strategy) -> tuple[Strategy, ...]:
     """Every strategy, in order. `own` are those that one type of output adds, as JSON does."""
-    return already_valid, least_edits, *own, banded_table, with_missing_items, drop_and_finish
+    return (
+        already_valid,
+        least_edits,
+        *own,
+        banded_table,
+        with_missing_items,
+        rewrite_faults,
+        drop_and_finish,
+        symbol_by_symbol,
+    )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+import string
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,9 +40,24 @@ class Distinct(BuiltIn[Stretches]):
         return self._settled(state, None)[1] is None
 
     def problems(self, text: str) -> Iterable[Fault]:
+        start, repeat = self._first_repeat(text)
+        return [Fault(start, f"{quoted(repeat)} comes twice ({self.line})")]
+
+    def rewrites(self, text: str) -> Iterator[str]:
+        """Under words, without the repeat. Then with its last character changed, or with one more."""
+        start, repeat = self._first_repeat(text)
+        before, after = text[:start], text[start + len(repeat) :]
+        others = (kept + char for kept in (repeat[:-1], repeat) for char in string.ascii_letters + string.digits)
+        fitting = (other for other in others if (it := self.pattern.extend(other + self._gap)) and it.valid)
+        for other in itertools.chain([""] * bool(self._gap), fitting):
+            changed = before + other + after
+            if (not other or other not in after) and (self.accepts(changed) or self._first_repeat(changed)[0] > start):
+                yield changed
+
+    def _first_repeat(self, text: str) -> tuple[int, str]:
         read, state = self.read(text)
         repeat = self._settled(state, text[read : read + 1] or None)[1] or ""
-        return [Fault(max(0, text.rfind(repeat, 0, read)), f"{quoted(repeat)} comes twice ({self.line})")]
+        return max(0, text.rfind(repeat, 0, read)), repeat
 
     def symbol_classes(self) -> tuple[Ints, Ints]:
         return self.pattern.intervals()

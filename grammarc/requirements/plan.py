@@ -5,13 +5,15 @@
 | a built-in such as `distinct(P)` | any text                            | the class that has this name     |
 | `permutation(v, SEP)`            | any list of v's items               | its operand again, with counters |
 | `require all(A for item in v)`   | every item if they are few, or none | one for each item                |
+| `copy` or `one_of` of a name     | any text that could have got it     | its operand again, as `Names`    |
+| `one_of(v)` of a catalogue       | any text                            | the same                         |
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from grammarc.compiler.binding import Binding
@@ -22,15 +24,18 @@ from grammarc.compiler.values import Scope
 from grammarc.errors import SpecError
 from grammarc.limits import Limits
 from grammarc.repair.strategies import MOST_JOINED
-from grammarc.requirements import permutation
+from grammarc.requirements import permutation, roles
+from grammarc.requirements.checks import Verdicts, WholeCheck
 from grammarc.requirements.grammar import CompiledGrammar
 from grammarc.requirements.items import ListItem
+from grammarc.requirements.names import Names, WordNames
 from grammarc.requirements.protocol import KINDS, Requirement
 from grammarc.spec import tree
 from grammarc.spec.builtins import items_of, texts_of
 from grammarc.spec.syntax.build import ANYTHING, alt, both, optional
 
 _KEPT_PERMUTATIONS = 16  # compiled operands, for each constraint
+_NO_CHECKS = Verdicts((), {})
 
 
 class Requirements(NamedTuple):
@@ -61,9 +66,53 @@ class Plan:
             permutation.check_permutations(self._spec, bodies, RuleGraph(loose))
             self._permuted = [it for it in self._operands if permutation.permutations_in(it.body, self._spec)]
         self.forms = Forms(loose, limits, check)
+        self._loose_operands = [replace(line, body=body) for line in loose.requires for body in operands(line.body)]
+        self._roles = {rule.head: rule.role for rule in loose.rules if rule.role}
+        roles.check_places(self._spec, self._roles)
+        self._may_be_catalogues = [] if spec.counts else roles.possible_catalogues(spec)
+        self._with_catalogues = cache(lambda nodes: Plan(roles.with_catalogues(spec, nodes), limits, check))
         self._lists: list[tuple[Any, str]] = [(it.body, it.text) for it in self._operands if _is_list(it.body)]
         self._calls = [(it.body, it.text) for it in self._operands if isinstance(it.body, tree.Beside)]
         self._with_counters = lru_cache(_KEPT_PERMUTATIONS)(self._compile_with_counters)
+
+    def for_example(self, scope: Scope) -> tuple[Plan, Scope]:
+        """The plan and the values to use for an example: these, unless it has lists that are too long to compile."""
+        values = self.forms.program.values
+        lists = {node: values.value(node.value, scope) for node in self._may_be_catalogues}
+        lists = {node: items for node, items in lists.items() if roles.is_catalogue(items, self._spec, self._limits)}
+        if not lists:
+            return self, scope
+        return self._with_catalogues(tuple(lists)), {**scope, **{roles.list_name(it): lists[it] for it in lists}}
+
+    def may_hold(self, scope: Scope) -> bool:
+        """Whether the example's lists are short enough that the main grammar might hold them after all."""
+        lists = (self.forms.program.values.value(node.value, scope) for node in self._may_be_catalogues)
+        return sum(roles.size_of(items, self._spec.output_unit) for items in lists) <= self._limits.states
+
+    def check_rule(self, name: str) -> None:
+        """Raises `InputError` if there is no such rule, and `SpecError` if it stands where it can have no check."""
+        roles.check_places(self._spec, roles.of_checks(self.forms.spec, [name]))
+
+    def checks(self, grammar: CompiledGrammar, verdicts: Verdicts) -> list[Requirement[Any]]:
+        """The requirements that hold the checks: those of rules, with any names of their operands; then the others."""
+        checked = roles.of_checks(self.forms.spec, [check.rule for check in verdicts.checks if check.rule])
+        of_rules = self._names(grammar, checked, verdicts)
+        return [*of_rules, WholeCheck(verdicts)] if any(not it.rule for it in verdicts.checks) else [*of_rules]
+
+    def _names(self, grammar: CompiledGrammar, wanted: roles.Roles, verdicts: Verdicts) -> Sequence[Names]:
+        """One for each operand that has a rule of those `wanted`."""
+        kind, graph = Names if self._spec.output_unit == "chars" else WordNames, self.forms.program.rules
+        reached = ((it, graph.reachable([it.body])) for it in self._loose_operands) if wanted else ()
+        return [
+            kind(
+                operand,
+                {name: role for name, role in (self._roles | wanted).items() if name in used},
+                grammar,
+                verdicts,
+            )
+            for operand, used in reached
+            if any(role.function != "filler" for name, role in wanted.items() if name in used)
+        ]
 
     def requirements(self, scope: Scope) -> Requirements:
         """Those of the example that has these values."""
@@ -76,13 +125,17 @@ class Plan:
         grammar = CompiledGrammar(self.forms, scope if are_few else self._without_items(scope))
         permuted = [self._permutations(operand, grammar) for operand in self._permuted]
         beside = [*permuted, *([] if are_few else items), *(self._built_in(*call, grammar) for call in self._calls)]
-        whole = grammar if not beside else permuted[0] if len(self._operands) == len(permuted) == 1 else None
+        beside += self._names(grammar, self._roles, _NO_CHECKS)
+        is_lone = len(self._operands) == len(permuted) == len(beside) == 1
+        whole = grammar if not beside else permuted[0] if is_lone else None
         return Requirements(grammar, beside, items if are_few else [], whole)
 
     def notes(self) -> dict[str, str]:
         """What a summary says of each line that the main grammar may not hold."""
         lists = {line: f"over {MOST_JOINED} items are checked beside the machine" for _, line in self._lists}
         others = [*(line for _, line in self._calls), *(operand.text for operand in self._permuted)]
+        graph = self.forms.program.rules
+        others += [it.text for it in self._loose_operands if self._roles.keys() & graph.reachable([it.body])]
         return lists | dict.fromkeys(others, "partly checked beside the machine")
 
     def _without_items(self, scope: Scope) -> Scope:
@@ -94,7 +147,7 @@ class Plan:
         return Forms(self.forms.spec, replace(self._limits, states=min(self._limits.states, self._limits.productions)))
 
     def _built_in(self, call: tree.Beside, line: str, grammar: CompiledGrammar) -> Requirement[Any]:
-        argument: dict[str, Any] = {}
+        argument: dict[str, Any] = {"scope": grammar.scope}
         if isinstance(call.argument, tree.Variable):
             argument["value"] = grammar.scope[call.argument.name]
         elif isinstance(call.argument, tree.Expr):  # with the empty text, so that no example leaves it with no string

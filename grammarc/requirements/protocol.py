@@ -23,6 +23,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
+from grammarc.compiler.values import Scope
 from grammarc.engine import Ints
 from grammarc.explanation.problem import Fault
 from grammarc.recovery.result import quoted
@@ -31,6 +32,7 @@ from grammarc.spec.builtins import BUILT_INS, FromLanguages, FromValueAlone
 from grammarc.units import Unit
 
 if TYPE_CHECKING:
+    from grammarc.matching.foresight import Foresight
     from grammarc.matching.prefix import Prefix
     from grammarc.requirements.grammar import CompiledGrammar
 
@@ -47,6 +49,9 @@ class Requirement(ABC, Generic[State]):
 
     line: str
     """The `require` line that asks for it, as it is written."""
+    has_foresight = False
+    """Whether it has a `foresight`. Its masks are then fast; but the product no longer searches for an ending at each
+    step, so a prefix or a token may lead into a dead end."""
 
     @abstractmethod
     def start(self) -> State:
@@ -83,6 +88,10 @@ class Requirement(ABC, Generic[State]):
         what = f"{quoted(text[read])} cannot come here" if read < len(text) else "the text cannot end here"
         return [Fault(read, f"{what} ({self.line})")]
 
+    def rewrites(self, text: str) -> Iterable[str]:
+        """For a text that it does not accept, near ones in which the first fault may be mended, best first."""
+        return ()
+
     def broken_lines(self, text: str) -> Iterable[str]:
         """The `require` lines that the text breaks, of those that this requirement stands for."""
         return [] if self.accepts(text) else [self.line]
@@ -98,13 +107,18 @@ class Requirement(ABC, Generic[State]):
     def symbol_classes(self) -> tuple[Ints, Ints] | None:
         """Which characters it treats alike: the code points at which the class changes, and the class from each on.
 
-        None if that is not known. A search for an ending then tries all of ASCII, and `export` refuses.
+        None if that is not known. A search for an ending then tries all of ASCII, `export` refuses, and a repair is
+        not searched for symbol by symbol.
         """
         return None
 
     def remembered(self, state: State) -> Iterable[str]:
         """The characters that this state holds on to, and which so differ from the others of their class."""
         return ()
+
+    def foresight(self) -> Foresight:
+        """What it can tell of its next characters, if it `has_foresight`."""
+        raise NotImplementedError
 
     def limited_to(self, symbols: Collection[str]) -> Requirement[State]:
         """The same for a writer that has only these symbols, so that no `ending` needs another."""
@@ -118,11 +132,13 @@ class Requirement(ABC, Generic[State]):
 class BuiltIn(Requirement[State]):
     """A requirement that a spec calls by name, as a whole `require` or as an operand of its outermost `&`."""
 
-    example: ClassVar[str]
+    example: ClassVar[str | None]
     pattern: Prefix
     """If it takes a language: the empty prefix of that language, to which the empty text has been added."""
     value: Any
     """If it takes a value: that value for this example."""
+    scope: Scope
+    """The example's input, params and lets."""
 
     def __init__(self, line: str, unit: Unit, **argument: Any) -> None:
         self.line, self.unit = line, unit
@@ -133,10 +149,13 @@ KINDS: dict[str, type[BuiltIn[Any]]] = {}
 """Each built-in requirement, by the name that specs call it."""
 
 
-def built_in(name: str, *, takes: Literal["language", "value", "nothing"], example: str) -> Callable[[Kind], Kind]:
+def built_in(
+    name: str, *, takes: Literal["language", "value", "nothing"], example: str | None
+) -> Callable[[Kind], Kind]:
     """A class decorator that lets specs write `name(A)`, `name(value)` or `name()`.
 
     `example` is a spec for the conformance tests, which try it on every short text of the characters `a`, `b` and `,`.
+    It is None only for a requirement that no such text meets.
     """
 
     def call(*argument: Any, at: Any) -> tree.Expr:

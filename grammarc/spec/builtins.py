@@ -6,25 +6,26 @@ A built-in requirement, such as `distinct`, adds itself from its file in `requir
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from grammarc.automata import nfa, passages, texts
 from grammarc.automata.alphabet import Alphabet
 from grammarc.automata.nfa import Nfa
 from grammarc.limits import Limits
 from grammarc.spec import tree
+from grammarc.spec.lists import LONG, as_list, derived
 
 
 def items_of(data: tree.Data) -> Sequence[tree.Item]:
     """A list's items, a map's keys, or a text's words. An integer is its own one item."""
     if isinstance(data, str):
         return data.split()
-    return (data,) if isinstance(data, int) else tuple(data)
+    return (data,) if isinstance(data, int) else derived(data, items_of, lambda: as_list(tuple(data)))
 
 
 def texts_of(data: tree.Data) -> Sequence[str]:
     """The items, with integers in decimal."""
-    return [str(item) for item in items_of(data)]
+    return derived(data, texts_of, lambda: cast(Sequence[str], as_list(tuple(map(str, items_of(data))))))
 
 
 class FromValue(NamedTuple):
@@ -45,6 +46,9 @@ class FromValue(NamedTuple):
             return nfa.union([self.automaton(text, alphabet) for text in given])
         if len(given) == 1:
             return nfa.chain(passages.classes_of(given[0], alphabet))
+        if len(given) >= LONG:
+            shared = derived(given, (texts.SharedTrie, alphabet.unit), lambda: texts.SharedTrie(given, alphabet.unit))
+            return shared.automaton(alphabet, limits)
         return texts.trie((passages.classes_of(text, alphabet).tolist() for text in given), alphabet.labels, limits)
 
 
@@ -67,11 +71,16 @@ class FromValueAlone(NamedTuple):
     node: Callable[..., tree.Expr]
 
 
+class FromNameAndLanguage:
+    """`name(variable, A)`, which becomes a `tree.Naming`."""
+
+
 class Comprehension:
     """`name(A for item in list)`, which becomes a `tree.Each`."""
 
 
-BUILT_INS: dict[str, FromValue | FromValueAlone | FromLanguages | FromValueAndLanguage | Comprehension] = {
+BuiltIn = FromValue | FromValueAlone | FromLanguages | FromValueAndLanguage | FromNameAndLanguage | Comprehension
+BUILT_INS: dict[str, BuiltIn] = {
     "copy": FromValue(usual_states=10),
     "one_of": FromValue(texts=texts_of, kinds=("list", "map", "text")),
     "substring": FromValue(automaton=passages.substrings),
@@ -83,6 +92,9 @@ BUILT_INS: dict[str, FromValue | FromValueAlone | FromLanguages | FromValueAndLa
     "token": FromLanguages(tree.Token),
     "ignoring": FromLanguages(tree.Ignoring, arity=2),
     "permutation": FromValueAndLanguage(tree.Permutation),
+    "capture": FromNameAndLanguage(),
+    "declare": FromNameAndLanguage(),
+    "scope": FromNameAndLanguage(),
 }
 
 

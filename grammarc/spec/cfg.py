@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.spec import tree
+from grammarc.spec.names import with_names_as_rules
 from grammarc.spec.syntax.build import NOTHING, alt, reachable
 from grammarc.spec.syntax.diagnosis import if_undefined
 from grammarc.spec.syntax.module import Module, rewrite
@@ -31,7 +32,7 @@ _RESERVED = {"input": "always exists", "output": "is reserved", "target": "is re
 
 
 def read(source: Source, load: Callable[[ImportLine], Module]) -> Module:
-    statements = read_statements(source)
+    statements = with_names_as_rules(read_statements(source), source.name)
 
     def lines(kind: type[_Kind]) -> tuple[_Kind, ...]:
         return tuple(statement for statement in statements if isinstance(statement, kind))
@@ -49,12 +50,15 @@ def read(source: Source, load: Callable[[ImportLine], Module]) -> Module:
         tuple(source.warnings),
         data=alt(*(line.tokens for line in lines(DataLine))) if lines(DataLine) else None,
         is_json=any(line.is_json for line in lines(UnitLine)),
+        names_input_unit=any(line.side == "input" for line in lines(UnitLine)),
     )
     ignores = lines(IgnoreLine)
     if ignores and spec.output_unit != "chars":
         raise SpecError("%ignore needs %output chars; under words, whitespace already separates symbols", ignores[0].at)
     filler = alt(*(line.filler for line in ignores)) if ignores else None
-    spec = replace(spec, requires=(*_start(spec, lines(StartLine), filler), *spec.requires))
+    start = _start(spec, lines(StartLine), filler)
+    doubts = _if_a_helper(spec) if start and not lines(StartLine) else ()
+    spec = replace(spec, requires=(*start, *spec.requires), warnings=(*spec.warnings, *doubts))
 
     productions = tuple(line.rule for line in lines(RecoverLine))
     if productions and spec.output_unit != "chars":
@@ -126,13 +130,25 @@ def _start(spec: Spec, lines: Sequence[StartLine], filler: tree.Expr | None) -> 
         raise SpecError(f"there is already a %start rule, {lines[0].rule.name}", lines[-1].at)
     if lines:
         return (Require(lines[0].rule, f"%start {lines[0].rule.name}", at=lines[0].at),)
-    if not spec.rules:
+    if not spec.rules or spec.rules[0].role:
         return ()
     first = spec.rules[0]
     roots: list[Node] = [*spec.requires, filler] if filler and spec.requires else [*spec.requires]
     if first in reachable(roots, spec.rules, spec.lets):
         return ()
     return (Require(Ref(first.head, at=first.at), f"require {first.head}", at=first.at),)
+
+
+def _if_a_helper(spec: Spec) -> tuple[str, ...]:
+    """A warning, if the first rule is required without saying though a `require` reads like the whole language."""
+    first = spec.rules[0]
+    is_leaf = not any(isinstance(node, Ref) for node in tree.walk(*(it for it in spec.rules if it.head == first.head)))
+    for line in spec.requires:
+        only_limits = isinstance(line.body, tree.Tally | tree.Beside | tree.Not | tree.Each)
+        if not only_limits and (is_leaf or any(isinstance(node, Ref) for node in tree.walk(line))):
+            advice = f"if it is only a helper, move it down or remove it; if not, add `%start {first.head}`"
+            return (f"{first.at}: {first.head!r} is required too, as it is the first rule; {advice}",)
+    return ()
 
 
 def _root(module: Module, wanted: ImportedName, target: str) -> Require:
@@ -153,6 +169,9 @@ def _link(spec: Spec, line: ImportLine, module: Module) -> Spec:
     if module.spec.output_unit != spec.output_unit:
         message = f"{line.target} has %output {module.spec.output_unit}, but this spec has %output {spec.output_unit}"
         raise SpecError(message, line.at)
+    if keywords := module.spec.checked_keywords:
+        message = f"{line.target} needs a check for the keyword {keywords[0]!r}, and only rules can be imported"
+        raise SpecError(f'{message}; to go on without it, add "x-grammarc-ignore": ["{keywords[0]}"] there', line.at)
     roots = tuple(_root(module, name, line.target) for name in line.names)
     other = replace(module, spec=replace(module.spec, requires=roots, lenient=None)).folded()
     used = reachable(other.requires, other.rules, other.lets)

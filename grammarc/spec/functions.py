@@ -12,7 +12,7 @@ Kinds: TypeAlias = tuple[Kind, ...]
 """What a value may be. Where there are several, only the example tells."""
 
 ITEM: Kinds = ("text", "int")
-ENTRY: Kinds = ("text", "int", "list")
+ENTRY: Kinds = ("text", "int", "list", "map")
 INDEX = "[...]"
 
 
@@ -42,8 +42,11 @@ def _index(subject: Map | tuple[Item, ...], key: Item) -> Data:
     return subject[key]
 
 
-def _values(subject: Map) -> Data:
-    return tuple(item for entry in subject.values() for item in (entry if isinstance(entry, tuple) else [entry]))
+def _values(entry: Data) -> tuple[Item, ...]:
+    """The items at every depth."""
+    if isinstance(entry, Map):
+        return tuple(item for inner in entry.values() for item in _values(inner))
+    return entry if isinstance(entry, tuple) else (entry,)
 
 
 def _recased(change: Callable[[str], str]) -> Function:

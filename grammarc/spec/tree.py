@@ -10,7 +10,8 @@ import dataclasses
 import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 from grammarc.errors import Position
 from grammarc.units import MAX_CODE_POINT as MAX_CODE_POINT
@@ -21,10 +22,17 @@ Kind: TypeAlias = typing.Literal["text", "int", "list", "map"]
 Item: TypeAlias = str | int
 
 
-class Map(dict[str, Item | tuple[Item, ...]]):
+class Map(dict[str, "Data"]):
     """Never changed once made, so it can be part of a key."""
 
     def __hash__(self) -> int:  # type: ignore[override]
+        return self._hash
+
+    def __reduce__(self) -> tuple[typing.Any, ...]:
+        return Map, (dict(self),)
+
+    @cached_property
+    def _hash(self) -> int:
         return hash(frozenset(self.items()))
 
 
@@ -37,7 +45,7 @@ class Node:
 
 
 class Value(Node):
-    """An integer, a text, a list of those, or a map from texts to any of the three."""
+    """An integer, a text, a list of those, or a map from texts to any value."""
 
 
 class Expr(Node):
@@ -78,6 +86,14 @@ class Measure(Value):
 
     subject: Value
     pattern: Expr | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stretches(Value):
+    """`findall(pattern, subject)`."""
+
+    subject: Value
+    pattern: Expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,14 +266,32 @@ class Mistake(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class Naming(Expr):
+    """A call of `capture`, `declare` or `scope`, until `spec/names.py` has made a rule of it."""
+
+    function: str
+    name: str
+    body: Expr
+
+
+class Role(NamedTuple):
+    """What a rule does besides matching its body. `name` is a capture's or a set's, in the spec called `owner`."""
+
+    function: typing.Literal["capture", "copy", "declare", "one_of", "scope", "catalogue", "check", "filler"]
+    name: str = ""
+    owner: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class Rule(Node):
     """Rules with one head add up. A `hidden` rule was imported or made by a reader: no warning names it, and it has a
-    node in parse trees only if it has a `label`."""
+    node in parse trees only if it has a `label`. The compiler ignores a `role`, which `names/` enforces."""
 
     head: str
     body: Expr
     hidden: bool = False
     label: str | None = None
+    role: Role | None = None
 
     @property
     def node_name(self) -> str | None:
@@ -314,7 +348,8 @@ class Spec:
     `counts` has one, and no `Members` or `Lexeme.longest` under a regular operator, so those need not be written out.
 
     `lenient` is the same spec with its error productions among the rules, if it has any. `data` is what `%data` says.
-    It `is_json` if it is a schema, or says `%output json`.
+    It `is_json` if it is a schema, or says `%output json`. It `names_input_unit` unless it lacks a `%input` line. A
+    schema's `checked_keywords` are those that its rules go without.
     """
 
     origin: Origin
@@ -330,6 +365,8 @@ class Spec:
     lenient: Spec | None = None
     data: Expr | None = None
     is_json: bool = False
+    names_input_unit: bool = True
+    checked_keywords: tuple[str, ...] = ()
 
 
 NodeT = typing.TypeVar("NodeT", bound=Node)

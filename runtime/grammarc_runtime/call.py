@@ -130,7 +130,7 @@ class Call:
         flaw = flaw_of(request, Output(output.text) if self.method.always_valid and example.valid else output)
         if example.failure or flaw is None:
             return example.failure
-        if flaw.is_final or example.valid:
+        if flaw.is_final or example.valid or request.refusal_of(output.text):
             return flaw.failure
         return Failure("invalid", f"the output is not valid: {problems_of(request, output.text)}")
 

@@ -26,16 +26,14 @@ def flaw_of(request: Request, output: Output) -> Flaw | None:
     if output.declined:
         return Flaw(Failure("no_answer", output.declined), is_final=True)
     is_valid = request.accepts(output.text)
-    if _is_cut_off(request, output, is_valid):
+    if _is_cut_off(request, output, is_valid or bool(request.refusal_of(output.text))):
         where = "while the model was thinking" if request.is_only_thinking(output.text) else "before its end"
         limit = f" (max_length is {request.max_length:,})" if output.cut_off else ""
         return Flaw(Failure("cut_off", f"the answer was cut off {where}{limit}"), is_final=output.cut_off is not False)
     if output.has_unknown:
         reason = "the model wrote its unknown token, so the output lacks a character that its tokenizer does not have"
         return Flaw(Failure("invalid", reason), is_final=True)
-    if not is_valid:
-        return Flaw(Failure("invalid", "the output is not valid"))
-    refusal = request.refusal_of(output.text)
+    refusal = request.refusal_of(output.text) or (None if is_valid else "the output is not valid")
     return None if refusal is None else Flaw(Failure("invalid", refusal))
 
 

@@ -5,11 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from grammarc_runtime.decoding import Decoder
+from grammarc import NoRepairError
+from grammarc_runtime.decoding import Decoder, Suggest
 from grammarc_runtime.example import Example, Output, run_batches
 
 TIES = 16
 """Least-cost repairs that the model chooses among. Each costs a teacher-forced pass."""
+
+
+def repairs_of(example: Example, limit: int, prefer: Suggest | None = None) -> list[str]:
+    """Those of its present output. If none passes the checks, they are the spec's own, and the result will say so."""
+    language, text = example.request.language, example.output.text
+    try:
+        repairs = language.repairs(text, limit, prefer)
+    except NoRepairError:
+        repairs = language.unchecked.repairs(text, limit, prefer)
+    return [str(repair.output) for repair in repairs]
 
 
 class Repairs:
@@ -24,7 +35,7 @@ class Repairs:
         new = [example for example in examples if example.output.text not in self.found(example)]
         for example in new:
             if not example.may_go_on():  # any repair will have to do
-                text = example.request.language.repair(example.output.text).output
+                [text] = repairs_of(example, 1)
                 self.found(example)[example.output.text] = self._decoder.spell(example, text, "repair")
         new = [example for example in new if example.output.text not in self.found(example)]
         ties = run_batches(self._decoder.batches(new), self._ties)
@@ -41,7 +52,6 @@ class Repairs:
     def _ties(self, batch: list[Example]) -> list[list[Output]]:
         decoder, ties = self._decoder, []
         for example, prefer in zip(batch, decoder.suggestions(batch), strict=True):
-            repairs = example.request.language.repairs(example.output.text, TIES, prefer)
-            outputs = [decoder.spell(example, str(repair.output), "repair") for repair in repairs]
+            outputs = [decoder.spell(example, text, "repair") for text in repairs_of(example, TIES, prefer)]
             ties.append([output for output in outputs if not decoder.too_long(example, output)] or outputs)
         return ties

@@ -84,7 +84,7 @@ class Request:
     def after_thinking(self, reply: str) -> str:
         """What follows the model's thinking. A tag that is a part of the data of a valid output opens none."""
         constraint, after = self.language.constraint, self.language.constraint.thinking.after(reply)
-        return reply if after != reply and constraint.has_data and self.language.accepts(reply) else after
+        return reply if after != reply and constraint.has_data and self.language.unchecked.accepts(reply) else after
 
     def is_only_thinking(self, reply: str) -> bool:
         return bool(reply.strip()) and not self.after_thinking(reply).strip()
@@ -141,16 +141,19 @@ class Request:
         symbols = split(output, self.language.constraint.output_unit)
         if 2 * self.g(output) <= len(symbols) and self.own_g is None:
             return True
-        return 2 * sum(edit.old is not None for edit in self.language.repair(output).edits) <= len(symbols) > 0
+        return 2 * sum(edit.old is not None for edit in self.language.unchecked.repair(output).edits) <= len(symbols) > 0
 
     def refusal_of(self, output: str) -> str | None:
-        """Why an output that its schema allows has no value, as where a Pydantic model's own validators refuse it."""
+        """Why an output that the spec allows is no answer: it fails a check, or has no value in Python."""
+        language = self.language
+        if not language.unchecked.accepts(output):
+            return None
         try:
-            if self.language.constraint.is_json and self.language.accepts(output):
-                self.language.recover(output)
+            if language.constraint.is_json and language.accepts(output):
+                language.recover(output)
         except RecoveryError as error:
             return str(error)
-        return None
+        return "; ".join(problem.message for problem in language.explain(output)) or None
 
     def _own_count(self, output: str) -> float:
         if self.own_g is None:

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from grammarc.automata.dfa import complement, deterministic, determinise, reduce
+from grammarc.automata.dfa import complement, determinise, deterministic, reduce
 from grammarc.automata.labels import Labels
 from grammarc.automata.nfa import from_edges, tidy
 from grammarc.engine import EPSILON

@@ -42,7 +42,7 @@ class Even(BuiltIn):
         return state == 0
 
 
-EXAMPLES = {name: kind.example for name, kind in KINDS.items()} | {
+EXAMPLES = {name: kind.example for name, kind in KINDS.items() if kind.example} | {
     "grammar": 'S -> "a" S "b" | ","\nrequire S & .{,5}',
     "permutation": 'require permutation(["a", "ab"], ",") & /[ab,]{,5}/',
     "item": 'require all(.* copy(term) .* for term in ["ab", "b,"]) & /[ab,]{,5}/',

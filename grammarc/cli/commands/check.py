@@ -39,7 +39,10 @@ class _Checker(Judge):
     def judge(self, record: Record) -> None:
         output = record.fields["output"]
         language = self.language(record)
-        repair = language.repair(output)
+        try:
+            repair = language.repair(output)
+        except NoRepairError:
+            return self._judge_unmendable(record, language)
         broken = language.broken(output) if repair.cost else ()
         problems = language.explain(output) if repair.cost else []
         self.counts["invalid" if repair.cost else "valid"] += 1
@@ -62,6 +65,20 @@ class _Checker(Judge):
             problems=problem_fields(problems),
             unit=language.constraint.output_unit,
         )
+
+    def _judge_unmendable(self, record: Record, language: Language) -> None:
+        """For an output of which no repair is known to pass the checks."""
+        output = record.fields["output"]
+        g, broken, problems = language.distance(output), language.broken(output), language.explain(output)
+        self.counts["invalid"] += 1
+        self.broken.update(broken)
+        if self.as_json:
+            known = {"g": g, "valid": False, "output": output, "repair": None, "edits": [], "broken": broken, "exact": False}
+            print_json(record, **known, lower_bound=g, problems=problem_fields(problems), unit=language.constraint.output_unit)
+            return
+        print_verdict(record, Text.assemble(("invalid", "red"), ", and no repair is known to pass the checks"))
+        for problem in problems:
+            say(str(problem), "  problem ", "dim")
 
     def _show(
         self, record: Record, repair: Repair[Any], broken: Iterable[str], problems: list[Problem], unit: Unit

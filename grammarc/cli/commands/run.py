@@ -169,7 +169,7 @@ def _run_example(worker: Worker, example: dict[str, Any], output: Output) -> boo
     for number, step in enumerate(result["trace"], 1):
         last = number == len(result["trace"])
         label = (last and last_step_label(result)) or str(step["step"])
-        text = marked(step["output"], language.repair(step["output"]).edits, constraint.output_unit)
+        text = marked(step["output"], language.unchecked.repair(step["output"]).edits, constraint.output_unit)
         table.add_row(label, text, Text(f"{step['g']:g}", "red" if step["g"] else "green"))
     err.print(table, soft_wrap=False)
     for line in result["initial_broken"]:

@@ -10,6 +10,7 @@ import inspect
 import json
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from grammarc.errors import InputError
@@ -31,10 +32,8 @@ def read(source: Source) -> Module:
     require = Require(text, "the JSON Schema", at=source.at_offset(0))
     warnings = tuple(dict.fromkeys(source.warnings))
     params = writer.groundings.params()
-    spec = Spec(
-        origin, rules, (require,), "words", "chars", params=params, warnings=warnings, counts=True, is_json=True
-    )
-    return Module(spec)
+    spec = Spec(origin, rules, (require,), "words", "chars", params=params, warnings=warnings, counts=True)
+    return Module(replace(spec, is_json=True, checked_keywords=tuple(writer.document.left_to_a_check)))
 
 
 def as_text(schema: Any, ignore: Collection[str] = ()) -> str:

@@ -60,15 +60,12 @@ class Array:
         for schema in self.shape.broken("uniqueItems"):
             if not may_repeat or True in self.shape.values("uniqueItems"):
                 return NOTHING
-            self.document.refuse(schema, "uniqueItems", "where an array has to break it")
+            self.document.leave_to_a_check(schema, "uniqueItems")
         unique = [schema for schema in self.shape.having("uniqueItems") if schema.keywords["uniqueItems"]]
         if unique and may_repeat:
             if distinct := self._distinct():
                 return distinct
-            reason = "unless every item comes from one list of scalars, or from a short range of integers"
-            if self.fixed or self.quotas:
-                reason = "where items are told apart by their place, or counted as by `contains`"
-            self.document.refuse(unique[0], "uniqueItems", reason)
+            self.document.leave_to_a_check(unique[0], "uniqueItems")
         return self._with_quotas() if self.quotas else self._plain()
 
     def _schemas(self, index: int) -> list[Schema]:

@@ -35,7 +35,7 @@ UNCHECKED = "x-grammarc-unchecked"
 FIRST_NAMES = "x-grammarc-first-names"
 """Where Pydantic's fields have several names: `properties` and `required` under the first ones, to show to a model."""
 _MOST_DIGITS = 400  # on either side of the point; every float fits
-_LAST_DRAFT_OF_LONE_REFS = 7  # up to this one, keywords beside a `$ref` have no effect
+LAST_DRAFT_OF_LONE_REFS = 7  # up to this one, keywords beside a `$ref` have no effect
 _CHARACTERS_PER_PART = 20  # about what one part of a rule takes in a `.cfg`
 
 
@@ -69,7 +69,7 @@ _FORMS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         ("required", "a list of names", _is_names),
         (f"uniqueItems {NO_FRACTION} {FINITE}", "true or false", lambda v: isinstance(v, bool)),
         ("multipleOf", "a number above 0", lambda v: isinstance(v, Decimal) and v > 0),
-        (f"$ref pattern format {MATCHING}", "a string", _is_text),
+        (f"$ref $dynamicRef pattern format {MATCHING}", "a string", _is_text),
         ("minimum maximum", "a number", lambda v: isinstance(v, Decimal)),
         ("exclusiveMinimum exclusiveMaximum", "a number", lambda v: isinstance(v, Decimal | bool)),
         (
@@ -82,6 +82,7 @@ _FORMS: dict[str, tuple[str, Callable[[Any], bool]]] = {
             "a schema",
             _is_schema,
         ),
+        ("unevaluatedItems unevaluatedProperties", "a schema", _is_schema),
         ("items", "a schema", lambda v: _is_schema(v) or _is_list_of(_is_schema)(v)),
         ("allOf anyOf oneOf prefixItems", "a list of schemas", _is_list_of(_is_schema)),
         ("properties patternProperties dependentSchemas", "an object of schemas", _is_object_of(_is_schema)),
@@ -90,7 +91,9 @@ _FORMS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     )
     for keyword in keywords.split()
 }
-REFUSED = frozenset({"unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef"})
+NEVER_IN_A_GRAMMAR = {"unevaluatedItems": ["array"], "unevaluatedProperties": ["object"], "$dynamicRef": sorted(TYPES)}
+"""Each with the types of the values that may break it."""
+REFUSED = frozenset({"$recursiveRef"})
 _INERT = frozenset(
     {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment", "$defs"}
     | {"definitions", "title", "description", "default", "examples", "example", "deprecated", "readOnly", "writeOnly"}
@@ -98,6 +101,11 @@ _INERT = frozenset(
 )
 DEPENDENCIES = ("dependencies", "dependentRequired", "dependentSchemas")
 _COMBINING = frozenset({"$ref", "allOf", "anyOf", "oneOf", "const", "enum", "not", "if", "then", "else", *DEPENDENCIES})
+
+
+def draft_of(root: Any) -> int:
+    declared = re.search(r"draft-0(\d)", str(root.get("$schema"))) if isinstance(root, dict) else None
+    return int(declared[1]) if declared else 2020
 
 
 class Exclusion(NamedTuple):
@@ -148,8 +156,8 @@ class Document:
         if not _is_schema(value):
             raise SpecError("a JSON Schema is an object or a boolean", source.at_offset(0))
         self.json: dict[str, Any] = value if isinstance(value, dict) else {}
-        declared = re.search(r"draft-0(\d)", str(self.json.get("$schema")))
-        self.draft = int(declared[1]) if declared else 2020
+        self.draft = draft_of(value)
+        self.left_to_a_check: dict[str, None] = {}
         self._index(self.json, "#", (), 0)
         self.root = self.schema(value)
         self.ignored = self.json.get(IGNORE, [])
@@ -168,6 +176,13 @@ class Document:
         if keyword not in self.ignored:
             raise self.error(schema, f'{message}; to go on without it, add "{IGNORE}": ["{keyword}"] at the root')
         self.warn(schema, f"{message}, so it is not enforced")
+
+    def leave_to_a_check(self, schema: Schema, keyword: str) -> None:
+        """For a keyword that the grammar goes without here, and so allows more. It is checked unless it is ignored."""
+        if keyword in self.ignored:
+            self.warn(schema, f"no grammar can state the keyword {keyword!r} here, so it is not enforced")
+        else:
+            self.left_to_a_check[keyword] = None
 
     def spend(self, parts: float) -> None:
         """Counts what the schema multiplies out to against `spec_size`."""
@@ -190,6 +205,8 @@ class Document:
             elif keyword in _FORMS:
                 if not _FORMS[keyword][1](value):
                     raise self.error(schema, f"{keyword!r} must be {_FORMS[keyword][0]}")
+                if keyword in NEVER_IN_A_GRAMMAR:
+                    self.leave_to_a_check(schema, keyword)
             elif keyword == UNCHECKED:
                 self.warn(schema, f"Pydantic also checks {value}, which grammarc does not")
             elif keyword not in _INERT and not keyword.startswith("x-"):
@@ -230,7 +247,7 @@ class Document:
         if isinstance(value, dict):
             if isinstance(value.get("$id"), str) or isinstance(value.get("id"), str):
                 scopes = (*scopes, value)
-            is_only_reference = self.draft <= _LAST_DRAFT_OF_LONE_REFS and _is_text(value.get("$ref"))
+            is_only_reference = self.draft <= LAST_DRAFT_OF_LONE_REFS and _is_text(value.get("$ref"))
             self.places[id(value)] = Schema({"$ref": value["$ref"]} if is_only_reference else value, pointer, scopes)
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(member, dict | list):

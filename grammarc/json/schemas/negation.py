@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from grammarc.json.schemas.document import MATCHING, TYPES, Document, Schema, Witness
+from grammarc.json.schemas.document import MATCHING, NEVER_IN_A_GRAMMAR, TYPES, Document, Schema, Witness
 from grammarc.json.schemas.formats import REFUSED_FORMATS, STRING_FORMATS
 from grammarc.json.schemas.numbers import bounds_of
 from grammarc.json.schemas.shape import SIZE_KEYWORDS, Shape, item_layout
@@ -89,6 +89,8 @@ def _breaking(schema: Schema, kind: str | list[str], keyword: str) -> Schema:
 
 
 def _of_any_value(schema: Schema) -> Iterator[Schema]:
+    for keyword in NEVER_IN_A_GRAMMAR.keys() & schema.keywords:  # any value might, which a check then tells
+        yield _way(schema, NEVER_IN_A_GRAMMAR[keyword])
     if schema.scalars is not None:
         yield _breaking(schema, sorted(TYPES), "enum")
     elif "type" in schema.keywords:

@@ -55,7 +55,7 @@ def numbers(shape: Shape, rules: RuleList) -> Expr:
             step = Fraction(schema.keywords["multipleOf"])
             multiples = _multiples(Fraction(step.numerator) if whole else step, rules)
             if multiples is None:
-                rules.document.refuse(schema, "multipleOf", f"with over {_MOST_REMAINDERS:,} remainders to tell apart")
+                rules.document.leave_to_a_check(schema, "multipleOf")
             else:
                 conditions.append(multiples if is_kept else Not(multiples))
     within = _within(tuple(bounds_of(shape)), whole, is_bare, not conditions)

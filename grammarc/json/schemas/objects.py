@@ -68,8 +68,7 @@ class Object:
         low, high = self.shape.bounds("Properties")
         counts_keys = low > len(required) + 1  # then a key that came twice would be counted twice
         if counts_keys and others is not NOTHING:
-            reason = "above one more than the required keys, unless every key is listed"
-            self.document.refuse(self.shape.having("minProperties")[0], "minProperties", reason)
+            self.document.leave_to_a_check(self.shape.having("minProperties")[0], "minProperties")
             low, counts_keys = 0, False
         if others is NOTHING and high is not None and high >= len(listed):
             high = None

@@ -4,7 +4,9 @@ some syntax it is the same one, but for a POSIX class, which is read as Rust doe
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
+from typing import Any
 
 from grammarc.errors import SpecError
 from grammarc.json.schemas.regular import KEPT_LEXEMES
@@ -34,6 +36,17 @@ def read_pattern(pattern: str, limits: Limits) -> Expr:
     return Lexeme(body)
 
 
+@lru_cache(KEPT_LEXEMES)
+def for_an_engine(pattern: str) -> Any:
+    """The pattern as `regex` compiles it, or None if it is no regex."""
+    import regex
+
+    try:
+        return regex.compile(_in_python_syntax(pattern, _OUTSIDE_A_CLASS | {"$": r"\Z"}), regex.ASCII)
+    except (regex.error, SpecError, ValueError, OverflowError, RecursionError):
+        return None
+
+
 class _PatternReader(RegexReader):
     """JSON Schema's regexes are JavaScript's: `\\d` and `\\w` are ASCII, and `\\s` is not."""
 
@@ -51,7 +64,7 @@ class _PatternReader(RegexReader):
         return charsets.without(charsets.EVERY, () if flags & re.S else charsets.of(_LINE_ENDS))
 
 
-def _in_python_syntax(pattern: str) -> str:
+def _in_python_syntax(pattern: str, respelt: Mapping[str, str] = _OUTSIDE_A_CLASS) -> str:
     tokens, parts, in_class = list(_TOKEN.finditer(pattern)), [], False
     for index, token in enumerate(tokens):
         text = token[0]
@@ -67,7 +80,7 @@ def _in_python_syntax(pattern: str) -> str:
             in_class = text not in ("]", "[]", "[^]")
             text = f"\\{text}" if text[0] == "[" or is_dash else text
         else:
-            in_class, text = text == "[", _OUTSIDE_A_CLASS.get(text, text)
+            in_class, text = text == "[", respelt.get(text, text)
         parts.append(text)
     return "".join(parts)
 

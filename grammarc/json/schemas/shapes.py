@@ -83,7 +83,7 @@ class Shapes:
         if shape not in self._cases:
             cases = list(islice(self._subtracted(shape, _LOOKAHEAD), self._cases_left + 2))
             if len(cases) > self._cases_left + 1:
-                self.document.refuse(owner, owner.exclusion.keyword, f"where it makes over {_MOST_CASES:,} cases")
+                self.document.leave_to_a_check(owner, owner.exclusion.keyword)
                 self._cases_left = 0
                 cases = self._cases_of(Shape(tuple(schema for schema in shape.schemas if schema is not owner)))
             else:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from grammarc.errors import SpecError, did_you_mean
 from grammarc.json.schemas.document import Document, Schema
 from grammarc.json.schemas.formats import ANY_TEXT, OF_PYDANTIC, PYDANTIC_FORMATS, REFUSED_FORMATS, STRING_FORMATS
-from grammarc.json.schemas.patterns import read_pattern
+from grammarc.json.schemas.patterns import for_an_engine, read_pattern
 from grammarc.json.schemas.regular import KEPT_LEXEMES, contains
 from grammarc.json.schemas.shape import Shape
 from grammarc.spec.syntax import charsets
@@ -79,7 +79,9 @@ def _format(schema: Schema, document: Document) -> Expr | None:
     own_name = name.removeprefix(OF_PYDANTIC)
     if pattern := (STRING_FORMATS if name == own_name else PYDANTIC_FORMATS).get(own_name):
         return _matching(f"^(?:{pattern})$", "format", schema, document)
-    if name in REFUSED_FORMATS or name != own_name:
+    if name == "regex":
+        document.leave_to_a_check(schema, "format")
+    elif name in REFUSED_FORMATS or name != own_name:
         document.refuse(schema, "format", f"for the format {own_name!r}")
     elif name not in ANY_TEXT:
         document.warn(
@@ -103,5 +105,8 @@ def _matching(pattern: str, keyword: str, schema: Schema, document: Document) ->
         return read_pattern(pattern, document.source.limits)
     except SpecError as error:
         reason = f"with the pattern {pattern[:80]!r}: {error.message}"
-    document.refuse(schema, keyword, reason)
+    if keyword == "pattern" and for_an_engine(pattern):
+        document.leave_to_a_check(schema, keyword)
+    else:
+        document.refuse(schema, keyword, reason)
     return None

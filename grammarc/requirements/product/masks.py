@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import codecs
 import math
-from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 import numpy as np
 
 from grammarc.engine import DEAD, NO_BYTE, Ints
+from grammarc.matching.foresight import code_points_from, split_off_partial
 from grammarc.matching.masks import Point, Successors
 from grammarc.matching.prefix import Prefix
 from grammarc.matching.vocabulary import TokenTrie
 from grammarc.requirements.product.prefix import ProductPrefix
-from grammarc.units import MAX_CODE_POINT
 
-_BEFORE_SPACE = b" "  # in place of a half-written character: one space may come, and is no part of the text
+SPACE_MAY_COME = b" "
+"""In place of a half-written character: one space may come, and is no part of the text."""
 _NOWHERE = Point(0, DEAD, False)
 _KEPT_WALKS = 64
 _REQUIREMENT_COST = 100  # a step of one requirement, with its share of the searches, beside a step of compiled masks
@@ -35,7 +34,7 @@ class ProductMasks:
         self._walks: dict[tuple[int, bool], Successors] = {}
 
     def start(self, strip_space: bool) -> Point:
-        return self._points[self._position(self._start, _BEFORE_SPACE if strip_space else b"")]
+        return self._points[self._position(self._start, SPACE_MAY_COME if strip_space else b"")]
 
     def after(self, position: int, token: int) -> Point:
         for byte in self.vocabulary.pieces[token]:
@@ -56,7 +55,7 @@ class ProductMasks:
         return self._walks[position, nearing]
 
     def needed_bytes(self, point: Point) -> int:
-        return point.distance - (self._places[point.position][1] == _BEFORE_SPACE)
+        return point.distance - (self._places[point.position][1] == SPACE_MAY_COME)
 
     def least_bytes(self, point: Point) -> int:
         """The most symbols that one requirement needs, of which a half-written one may be the first."""
@@ -99,13 +98,9 @@ class ProductMasks:
         if byte not in self._steps[position]:
             prefix, partial = self._places[position]
             data = b"" if byte == NO_BYTE else bytes([byte])
-            data = data.removeprefix(b" ") if partial == _BEFORE_SPACE else partial + data
-            try:
-                text, used = codecs.utf_8_decode(data, "strict", False)
-            except UnicodeDecodeError:
-                self._steps[position][byte] = 0
-            else:
-                self._steps[position][byte] = self._position(prefix.extend(text), data[used:])
+            data = data.removeprefix(b" ") if partial == SPACE_MAY_COME else partial + data
+            text, rest = split_off_partial(data) or (None, b"")
+            self._steps[position][byte] = 0 if text is None else self._position(prefix.extend(text), rest)
         return self._steps[position][byte]
 
     def _position(self, prefix: Prefix | None, partial: bytes) -> int:
@@ -116,7 +111,9 @@ class ProductMasks:
             if ending is None:
                 return 0
             self._numbers[prefix, partial] = len(self._points)
-            self._points.append(Point(len(self._points), len(ending), partial in (b"", _BEFORE_SPACE) and prefix.valid))
+            self._points.append(
+                Point(len(self._points), len(ending), partial in (b"", SPACE_MAY_COME) and prefix.valid)
+            )
             self._places.append((prefix, partial))
             self._endings.append(ending)
             self._steps.append({})
@@ -126,22 +123,12 @@ class ProductMasks:
 def _ending(prefix: Prefix, partial: bytes) -> bytes | None:
     """The prefix's own ending if that starts with the half-written character, or else another."""
     ending = prefix.completion().encode(errors="surrogatepass")
-    if partial == _BEFORE_SPACE:
+    if partial == SPACE_MAY_COME:
         return partial + ending
     if not ending.startswith(partial):
-        char = prefix.first_in(*_code_points(partial))
+        char = prefix.first_in(*code_points_from(partial))
         after = char and prefix.extend(char)
         if not (char and after):
             return None
         ending = (char + after.completion()).encode(errors="surrogatepass")
     return ending[len(partial) :]
-
-
-def _code_points(partial: bytes) -> tuple[int, int]:
-    """The first and the last that these first bytes of a character can become. UTF-8 keeps their order."""
-    codes = range(MAX_CODE_POINT + 1)
-
-    def start(code: int) -> bytes:
-        return chr(code).encode(errors="surrogatepass")[: len(partial)]
-
-    return bisect_left(codes, partial, key=start), bisect_right(codes, partial, key=start) - 1

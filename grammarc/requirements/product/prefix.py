@@ -3,6 +3,9 @@
 Each requirement can tell its own dead ends, but not those that only all together have. So a prefix exists only once a
 search has found an ending for it. The search finishes one requirement after another where that works, and otherwise
 tries each character that they tell apart. Every prefix on the way keeps its ending, for later searches to stop at.
+
+Where a requirement has a foresight, that search may never end. There a prefix exists as long as each requirement can
+step, and an ending is searched for only when one is asked for.
 """
 
 from __future__ import annotations
@@ -26,6 +29,7 @@ from grammarc.spec.syntax import charsets
 from grammarc.units import MAX_CODE_POINT, Ranges
 
 _STEP_WORK = 1_000  # what looking into one prefix counts for against `Limits.work`
+_HOPE = 100  # a search that may never end gets one part in so many of that work
 _TURNS = "finish a requirement", "try each character"
 _ASCII_APART = np.arange(129), np.arange(129)  # the classes of a requirement that does not say what its own are
 
@@ -33,8 +37,8 @@ _ASCII_APART = np.arange(129), np.arange(129)  # the classes of a requirement th
 def product_start(requirements: Sequence[Requirement[Any]], forms: Forms) -> ProductPrefix:
     """The empty prefix. The first requirement is the main grammar, whose `forms` these are."""
     product = Product(requirements, forms.limits)
-    start = product.if_alive(product.prefix(tuple(requirement.start() for requirement in requirements)))
-    if start is None:
+    start = product.prefix(tuple(requirement.start() for requirement in requirements))
+    if not (product.may_dead_end or product.if_alive(start)):
         lines = " together with ".join(f"`{line.text}`" for line in forms.spec.requires)
         raise EmptyLanguageError(f"no output satisfies {lines} for this example")
     return start
@@ -45,6 +49,7 @@ class Product:
 
     def __init__(self, requirements: Sequence[Requirement[Any]], limits: Limits) -> None:
         self.requirements, self._limits = requirements, limits
+        self.may_dead_end = any(requirement.has_foresight for requirement in requirements)
         self._prefixes: dict[tuple[Hashable, ...], ProductPrefix] = {}
 
     def prefix(self, states: tuple[Hashable, ...]) -> ProductPrefix:
@@ -56,7 +61,7 @@ class Product:
             return None if start.is_dead else start
         ways, order = {start: (start, "")}, itertools.count()
         queue = [(start.shortfall, turn, next(order), start) for turn in range(len(_TURNS))]
-        for _ in range(max(self._limits.work, Limits.work) // _STEP_WORK):
+        for _ in range(max(self._limits.work, Limits.work) // _STEP_WORK // (_HOPE if self.may_dead_end else 1)):
             if not queue:
                 for prefix in ways:
                     prefix.is_dead = True
@@ -75,7 +80,8 @@ class Product:
         raise self._limits.exceeded("work", "finding an output that meets all the requirements at once")
 
     def characters(self, prefix: ProductPrefix, low: int = 0, high: int = MAX_CODE_POINT) -> Iterator[str]:
-        """From `low` to `high`, enough to stand for all: of each kind, up to one that no state remembers."""
+        """From `low` to `high`, enough to stand for all: of each kind, up to one that no state remembers; and
+        then all that are remembered."""
         used = prefix.remembered
         for ranges in self.kinds:
             codes = itertools.chain.from_iterable(range(max(first, low), min(last, high) + 1) for first, last in ranges)
@@ -83,6 +89,7 @@ class Product:
                 yield char
                 if char not in used or self.requirements[0].step(prefix.states[0], char) is None:
                     break
+        yield from (char for char in sorted(used) if low <= ord(char) <= high)
 
     @cached_property
     def kinds(self) -> list[list[tuple[int, int]]]:
@@ -134,7 +141,8 @@ class ProductPrefix(Prefix):
         return max(requirement.distance(state) for requirement, state in self._parts)
 
     def completion(self) -> str:
-        assert self.ending is not None
+        if self.product.if_alive(self) is None or self.ending is None:
+            raise EmptyLanguageError("no valid output starts with this text, though no one requirement could tell")
         return self.ending
 
     def first_in(self, low: int, high: int) -> str | None:
@@ -169,7 +177,9 @@ class ProductPrefix(Prefix):
         return len(self._unmet), sum(map(len, self._own_endings))
 
     def next_completion(self) -> str:
-        return min(filter(None, self._own_endings), key=len, default="")
+        """The shortest of the requirements' own endings; but the main grammar's knows no names, so it comes last."""
+        endings = list(filter(None, self._own_endings))
+        return (endings or [""])[-1] if self.product.may_dead_end else min(endings, key=len, default="")
 
     def step(self, char: str) -> ProductPrefix | None:
         """The states after `char`, whether or not they can be finished together."""
@@ -190,4 +200,4 @@ class ProductPrefix(Prefix):
 
     def _step(self, char: str) -> Prefix | None:
         after = self.step(char)
-        return after and self.product.if_alive(after)
+        return after if self.product.may_dead_end else after and self.product.if_alive(after)

@@ -20,6 +20,7 @@ from grammarc.spec.builtins import (
     BUILT_INS,
     Comprehension,
     FromLanguages,
+    FromNameAndLanguage,
     FromValue,
     FromValueAlone,
     FromValueAndLanguage,
@@ -33,6 +34,7 @@ _CALLS = {
     FromValueAlone: "FROM_VALUE",
     FromLanguages: "FROM_LANGUAGES",
     FromValueAndLanguage: "FROM_BOTH",
+    FromNameAndLanguage: "FROM_BOTH",
     Comprehension: "EACH",
 }
 _TALLIES = {"count": "TALLY_COUNT", "len": "TALLY_LEN"}

@@ -23,7 +23,7 @@ from grammarc.spec.tree import Constant, Expr, Node, Value
 _ESCAPE = re.compile(r"\\(?:N\{[ -z]*\}|[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{0,2}|[uU][0-9a-fA-F]*|[\n\\'\"abfnrtvN])")
 _FEATURES = re.compile(r"""^[^#"'\n]*\w(?=\[)""", re.M)
 _FEATURES_IN_A_HEAD = re.compile(r"^[^\S\n]*[\w/-]+(?=\[.*->)", re.M)
-_FUNCTION_NAMES = ("len", "count", "min", "max", *filter(str.isidentifier, FUNCTIONS))
+_FUNCTION_NAMES = ("len", "count", "findall", "min", "max", *filter(str.isidentifier, FUNCTIONS))
 _DEAREST_MISTAKE = 100  # a million of them still fit in the search's sums
 
 
@@ -243,9 +243,12 @@ class _Statements(Operators[list[Node]]):
         return built_in.node(*operands, at=at)
 
     def from_both(self, function: Token, value: Value, language: Expr) -> Expr:
-        built_in = BUILT_INS[function]
-        assert isinstance(built_in, FromValueAndLanguage)
-        return built_in.node(value, language, at=self.at(function))
+        built_in, at = BUILT_INS[function], self.at(function)
+        if isinstance(built_in, FromValueAndLanguage):
+            return built_in.node(value, language, at=at)
+        if not isinstance(value, tree.Variable):
+            raise SpecError(f"{function} takes a plain name and a language, as in {function}(tag, Name)", value.at)
+        return tree.Naming(function.value, value.name, language, at=at)
 
     def mistake(self, kind: Token, *parts: Any) -> Expr:
         *operands, price = parts
@@ -287,7 +290,7 @@ class _Statements(Operators[list[Node]]):
         return Constant(tuple(_written_out(item, ITEM, message) for item in items), at=self.at(bracket))
 
     def mapped(self, brace: Token, *parts: Any) -> Value:
-        entries, message = tree.Map(), "the entries of a map are quoted texts, integers or lists, written out"
+        entries, message = tree.Map(), "the entries of a map are quoted texts, integers, lists or maps, written out"
         for key, entry in zip(parts[::2], parts[1::2], strict=True):
             if self._string(key) in entries:
                 raise SpecError(f"the map has the key {key} already", self.at(key))
@@ -314,6 +317,9 @@ class _Statements(Operators[list[Node]]):
 
     def count(self, name: Token, pattern: Expr, subject: Value) -> Value:
         return tree.Measure(subject, pattern, at=self.at(name))
+
+    def findall(self, name: Token, pattern: Expr, subject: Value) -> Value:
+        return tree.Stretches(subject, pattern, at=self.at(name))
 
 
 def _written_out(value: Value, kinds: Kinds, message: str) -> Any:

@@ -38,16 +38,17 @@ def fault_in(request: Request, reply: str, is_attempt: bool) -> str:
         return "That answer is not a quote. Copy the words that answer, exactly as the text has them."
     if constraint.is_json and not is_attempt:
         return f"That answer is not {'a call of a tool, as JSON' if request.tools else 'the JSON that was asked for'}."
-    if language.accepts(reply):
-        return "That answer is not accepted."
+    if language.unchecked.accepts(reply):
+        return request.refusal_of(reply) or "That answer is not accepted."
     problems = language.explain(reply)[:_PROBLEMS_TOLD]
     return "\n".join(["That is not in the required form.", *(f"- {problem.message}" for problem in problems)])
 
 
 def lacking_words(request: Request, reply: str) -> list[str]:
     """The words that the spec requires, where nothing is wrong with `reply` but that it lacks them."""
-    language = request.language
-    prefix = language.prefix().extend(reply) if language.constraint.output_unit == "chars" else None
+    language = request.language.unchecked
+    is_listed = language.constraint.output_unit == "chars" and not language.may_dead_end
+    prefix = language.prefix().extend(reply) if is_listed else None
     if prefix is None or prefix.valid or not prefix.extend(" a few more words"):  # the text is not free
         return []
     items = [problem.expected[0] for problem in language.explain(reply) if len(problem.expected) == 1]

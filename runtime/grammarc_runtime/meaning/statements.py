@@ -213,7 +213,7 @@ class JsonStatements(Statements):
     def _values(self, reply: str, read: Callable[[str], list[Value]] | None = None) -> dict[str, list[Value]]:
         """By folded key, the values under the schema's keys. Among mostly other keys, only a number counts."""
         text, listed, found = self.request.after_thinking(reply), self._listed, defaultdict(list)
-        is_valid = self.request.language.accepts(text)
+        is_valid = self.request.language.unchecked.accepts(text)
         is_foreign = listed.is_foreign(text) and not is_valid
         values = (read or _read)(text)
         unlisted = [it.value for it in values if isinstance(it.value, str) and not listed.takes(it.key)]

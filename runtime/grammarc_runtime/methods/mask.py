@@ -26,7 +26,7 @@ def have_server_mask(context: Context, example: Example) -> Dialogue:
     request = example.request
     if reply := (yield from ask_masked(context, example, request, Mask(request.language))):
         example.move_to(_closed(context, example, reply._replace(method="mask")))
-    if example.output.method != "none" and request.language.accepts(example.output.text):
+    if example.output.method != "none" and request.language.unchecked.accepts(example.output.text):
         return
     last = example.replies[-1]
     if last.under is None:
@@ -41,7 +41,7 @@ def _closed(context: Context, example: Example, reply: Output) -> Output:
     part. Recovery comes first if it sees the cut, as it invents nothing."""
     answer = recovered(context, example, reply._replace(cut_off=False))._replace(cut_off=reply.cut_off)
     prefix = example.request.language.prefix().extend(reply.text) if reply.cut_off else None
-    if prefix is None or prefix.valid or answer.is_closed:
+    if prefix is None or prefix.valid or answer.is_closed or example.request.language.unchecked.may_dead_end:
         return answer
     return Output(reply.text + prefix.completion(), method="repair", cut_off=True)
 

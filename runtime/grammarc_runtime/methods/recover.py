@@ -36,7 +36,7 @@ def recovered(context: Context, example: Example, reply: Output, *, points: bool
     text = reply.text
     if points and reply.has_unknown and request.language.constraint.is_quote:
         text = context.session.runner.vocabulary.with_gaps(reply.tokens)
-    elif reply.declined or request.language.accepts(text) or (reply.cut_off and is_unfinished(request, text)):
+    elif reply.declined or request.language.unchecked.accepts(text) or (reply.cut_off and is_unfinished(request, text)):
         return reply
     elif reply.cut_off and request.language.constraint.is_quote:  # its last word may be only a part of one
         text = text.rpartition(" ")[0]
@@ -47,7 +47,7 @@ def recovered(context: Context, example: Example, reply: Output, *, points: bool
     except RecoveryError as error:
         if error.recovery is None:
             return reply._replace(declined=DECLINED.reason) if error.declined else reply
-        found = error.recovery  # only a validator refuses it, which the model is then told
+        found = error.recovery  # only a check refuses it, which the model is then told
     output = _as_output(context, example, reply, found)
     return output._replace(has_unknown=False) if text != reply.text else output
 

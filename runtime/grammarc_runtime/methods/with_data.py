@@ -179,7 +179,7 @@ class _Attempts:
         backend, language = self._context.backend, self._example.request.language
         if backend.is_chat:
             yield self._retry
-        if self._is_quote or language.accepts(self._example.output.text):  # no mask knows of a validator
+        if self._is_quote or language.unchecked.accepts(self._example.output.text):  # a check has refused its data
             return
         if self._is_prose_for_a_call() and backend.knows_tools is None:
             return
@@ -272,7 +272,7 @@ class _Attempts:
         flaw = flaw_of(example.request, example.output)
         assert flaw is not None
         later = f"; a later answer {self._objection.what}" if self._objection else ""
-        if example.request.language.accepts(example.output.text) or flaw.failure.status != "invalid":
+        if example.request.language.unchecked.accepts(example.output.text) or flaw.failure.status != "invalid":
             return flaw.failure
         if not self._first_reply and not self._stated:
             return Failure("invalid", f"the model's answer is empty{later}")

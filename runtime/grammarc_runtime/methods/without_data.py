@@ -35,6 +35,8 @@ MOST_STEPS = 15
 """A valid output is in hand already, so nudging gets its free steps and a few steered ones."""
 SUSPECT_NATS = 10.0
 """A search whose answer is this much less likely than the plain output may well have dropped a better one."""
+_RETRIES_FOR_A_CHECK = 2
+"""Where no search can follow. Each retry is paid for, so they are few."""
 _ALIKE = 0.75
 """Two sentences on one subject share about half of their words, and two wordings of a refusal nearly all."""
 _OPENING_WORDS, _LEAST_LETTERS = 4, 3
@@ -45,9 +47,10 @@ def ask_first(context: Context, example: Example) -> Dialogue:
     """Finish the example if the model declines, or if asking it again gives an answer. A model that steps token by
     token leaves the others to `search`; any other has its fewest edits here."""
     example.failure = yield from _asked_again(context, example)
-    if example.failure or example.valid:
+    is_searched = can(context.backend, StepsTokens)
+    if example.failure or example.valid or (not is_searched and example.request.refusal_of(example.output.text)):
         context.finish([example])
-    elif not can(context.backend, StepsTokens):
+    elif not is_searched:
         repair(context, [example])
 
 
@@ -58,12 +61,29 @@ def _asked_again(context: Context, example: Example) -> Asking[Failure | None]:
         return flaw and flaw.failure
     if is_searched and not backend.is_chat:
         return None
+    if backend.is_chat and request.refusal_of(first.text):
+        return (yield from _asked_to_pass(context, example))
     if backend.is_chat and lacking_words(request, first.text):
         return (yield from _asked_with_words(context, example))
     if not request.is_nearly_valid(first.text):
         return (yield from _asked_for_the_form(context, example))
     if not is_searched and not _takes(context, example, first):  # it is mostly right, so a mask does as well as asking
         _takes(context, example, (yield from ask_masked(context, example, request, Mask(request.language))), "mask")
+    return None
+
+
+def _asked_to_pass(context: Context, example: Example) -> Asking[Failure | None]:
+    """For an output that only a check refuses. The model is told the check's sentence, each time that it fails."""
+    request = chat = example.request
+    text = example.output.text
+    for _ in range(1 if can(context.backend, StepsTokens) else _RETRIES_FOR_A_CHECK):
+        chat = chat.followed_by(correction(request, text, fault_in(request, text, is_attempt=True)))
+        reply = yield from ask(example, Question(chat))
+        if reply and (reply.declined or takes_way_out(request, reply.text)):
+            return DECLINED
+        if reply is None or reply.text == text or _takes(context, example, reply, "retry"):
+            break
+        text = reply.text
     return None
 
 
@@ -143,7 +163,7 @@ def search(context: Context, examples: Sequence[Example]) -> None:
     found = best_masked(session, masks, guided_beam(context), "guided")
     suspect = [example for example in found if _may_have_missed(example, found[example], masks[example])]
     _let_repairs_compete(session, found, [it for it in found if it in suspect or _is_unwritable(session, it)])
-    refused = [example for example in found if not example.request.accepts(found[example].text)]  # by the user's g
+    refused = [example for example in found if not example.request.accepts(found[example].text)]  # by a check, or own g
     may_nudge = can(context.backend, GivesGradients) and context.max_steps > 0
     wanting = suspect + refused if is_small(context.backend) else refused  # on a large model, suspects gain too little
     doubtful = {example: found[example] for example in wanting if may_nudge}
@@ -157,7 +177,7 @@ def search(context: Context, examples: Sequence[Example]) -> None:
 
 def _respaced(session: Session, example: Example) -> Output | None:
     """A model that spaces its output otherwise finds the right answer unlikely, so a search would lose it."""
-    language = example.request.language
+    language = example.request.language.unchecked
     text = respaced(language, example.output.text) if session.decoder.unit == "chars" else None
     return None if text is None else session.decoder.spell(example, language.repair(text).output, "repair")
 
@@ -172,7 +192,7 @@ def _may_have_missed(example: Example, found: Output, mask: Matcher) -> bool:
 
 def _is_unwritable(session: Session, example: Example) -> bool:
     """Whether the repair has a character that the tokenizer lacks, so that no search can find it."""
-    vocabulary, repaired = session.runner.vocabulary, example.request.language.repair(example.output.text).output
+    vocabulary, repaired = session.runner.vocabulary, example.request.language.unchecked.repair(example.output.text).output
     return vocabulary.fewest_tokens(repaired) == math.inf
 
 
