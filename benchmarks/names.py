@@ -1,7 +1,7 @@
 """What names, `sql` and catalogues cost: `python -m benchmarks.names SPIDER [PART ...]`. Needs the extra `hf`.
 
-Masks are timed as in `masks.py`, each text once under a spec and once under the same rules without their names. Nothing is
-warmed up but the vocabulary, so all lazy work counts. Times are CPU time.
+Masks are timed as in `masks.py`, each text once under a spec and once under the same rules without their names. Nothing
+is warmed up but the vocabulary, so all lazy work counts. Times are CPU time.
 """
 
 from __future__ import annotations
@@ -45,7 +45,11 @@ def verdicts(folder: Path) -> None:
         query = damaged(record["target"], rng, rng.choice([WORDS, names]))
         cases[prepares(record["table_columns"], query)].append((record, query))
     rows = []
-    for name, own in (("Spider's", right), ("damaged, that SQLite refuses", cases[False]), ("damaged, that it prepares", cases[True])):
+    for name, own in (
+        ("Spider's", right),
+        ("damaged, that SQLite refuses", cases[False]),
+        ("damaged, that it prepares", cases[True]),
+    ):
         languages = [(sql.bind_example(record), query) for record, query in own]
         prefixes = (language.prefix().extend(query) for language, query in languages)
         accepted = sum(language.accepts(query) for language, query in languages)
@@ -56,14 +60,18 @@ def verdicts(folder: Path) -> None:
 def _element(rng: random.Random, words: list[str], depth: int = 0) -> str:
     tag, attributes = rng.choice(TAGS), rng.sample(ATTRIBUTES, rng.choice([0, 0, 1, 2]))
     parts = (
-        _element(rng, words, depth + 1) if depth < 4 and rng.random() < 0.5 else " ".join(rng.sample(words, rng.randint(1, 6)))
+        _element(rng, words, depth + 1)
+        if depth < 4 and rng.random() < 0.5
+        else " ".join(rng.sample(words, rng.randint(1, 6)))
         for _ in range(rng.randint(1, 4))
     )
     return f"""<{tag}{"".join(f' {it}="{rng.choice(words)}"' for it in attributes)}>{" ".join(parts)}</{tag}>"""
 
 
 def _without_names(source: str) -> str:
-    return re.sub(r"(capture|declare|scope)\(\w+, ", "(", source).replace("copy(tag)", "Name").replace(" & sqlite()", "")
+    return (
+        re.sub(r"(capture|declare|scope)\(\w+, ", "(", source).replace("copy(tag)", "Name").replace(" & sqlite()", "")
+    )
 
 
 def _token_times(constraint: grammarc.Constraint, record: dict[str, Any]) -> Iterator[float]:
@@ -88,7 +96,9 @@ def masks(folder: Path) -> None:
         seconds = zip(*([list(_token_times(it, record)) for it in specs] for record in records), strict=True)
         named, loose = (1e6 * np.concatenate(each) for each in seconds)
         figures = named.mean(), np.median(named), loose.mean(), np.median(loose)
-        rows.append([f"`{name}`", f"{len(named):,}", *(f"{it:,.0f}" for it in figures), f"{named.mean() / loose.mean():.1f}×"])
+        rows.append(
+            [f"`{name}`", f"{len(named):,}", *(f"{it:,.0f}" for it in figures), f"{named.mean() / loose.mean():.1f}×"]
+        )
     header = ["Spec", "Masks", "Mean, µs", "Median", "Mean without names", "Median", "Ratio of means"]
     tables.save("names-masks", header, rows)
 

@@ -53,7 +53,9 @@ class Query(NamedTuple):
         if token + char in CLOSERS or (token[:1] == char and char in "'\"`"):  # a quote that is doubled stands for one
             return Query(text + char, scope, None, token + char, token + char if token + char in CLOSERS else char)
         if is_in_words(char) and (not token or is_in_words(token[0])):
-            if words is None or (not token and (char in NUMBER_STARTS or (self.follows_a_sign and not is_letter(char)))):
+            if words is None or (
+                not token and (char in NUMBER_STARTS or (self.follows_a_sign and not is_letter(char)))
+            ):
                 return Query(text + char, scope, None, token + char)
             rests = tuple(rest for it in words if (rest := it.children.get(folded(char))))
             return Query(text + char, scope, rests, token + char) if rests else None

@@ -98,6 +98,10 @@ class Call:
     def _enforce(self, context: Context, examples: Sequence[Example]) -> None:
         """Decode plainly, once, and give the invalid outputs to the method."""
         decoder, waiting = self.session.decoder, []
+        if self.method.starts_itself(context):
+            for batch in decoder.batches(examples):
+                self.method.run(context, batch)
+            return
         for batch in decoder.batches(examples):
             self._decode_plainly(context, batch)
             invalid = [example for example in batch if example.trace and self._needs_method(example)]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from grammarc import InputError
@@ -64,6 +65,14 @@ class ScoresText(Backend, ABC):
         """Return the log-probability of each of `outputs` as the answer to `request`."""
 
 
+class TakesBack(Enum):
+    """How a back end can unread tokens, which drafts need."""
+
+    NOTHING = "it cannot"
+    ALL_ROWS_ALIKE = "the same number in every row"
+    EACH_ROW = "any number in each row"
+
+
 class StepsTokens(Backend, ABC):
     """Subclass this for a model that gives logits but no gradients. It can then be masked and searched.
 
@@ -73,6 +82,10 @@ class StepsTokens(Backend, ABC):
     samples = True
     forces_stop = False
     """Whether the model's own `generate` makes the last of its new tokens a stop."""
+    takes_back = TakesBack.NOTHING
+    """Set this, and write `take_back`, to have guessed tokens checked several at a time."""
+    reuses_starts = False
+    """Whether `start_together` also takes the state that it last gave, so as not to read again what that has read."""
 
     @property
     def device(self) -> torch.device | str:
@@ -106,6 +119,10 @@ class StepsTokens(Backend, ABC):
     @abstractmethod
     def advance(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
         """Read `tokens` [B, T]; return the logits [B, T, V] after each, and the new state. May overwrite `state`."""
+
+    def take_back(self, state: Any, counts: Sequence[int]) -> Any:
+        """The state without so many of each row's last tokens, which never include its first. May overwrite `state`."""
+        raise NotImplementedError(f"{type(self).__name__} must define take_back, as it sets takes_back")
 
     def select(self, state: Any, rows: Tensor) -> Any:
         """A new state made of `rows`, which may repeat. `state` stays usable.

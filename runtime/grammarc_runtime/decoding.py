@@ -27,6 +27,21 @@ class Beam(NamedTuple):
     """The nats that each byte still to come is expected to cost."""
     spread: float = math.inf
     """A prefix whose priority is this far behind the best one's is dropped, even if there is room for it."""
+    is_checked: bool = False
+    """Whether an output must also pass what no mask knows: the checks of a whole output, and the user's own g."""
+
+
+class Searched(NamedTuple):
+    """What decoding under a mask has found for one example."""
+
+    outputs: list[Output]
+    """Best first."""
+    refused: list[Output]
+    """Those that the mask allowed, and a check did not."""
+    furthest: Sequence[int]
+    """The tokens of the best prefix when it ended, for lack of time or at a dead end."""
+    own: Output | None = None
+    """Under a beam of one: the model's own output, up to the first token that the mask barred, if it barred any."""
 
 
 class Decoder(ABC):

@@ -5,6 +5,7 @@ Methods import no torch. They reach all that does through this one object, `cont
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,12 +13,12 @@ from functools import partial
 from grammarc import Constraint, Matcher
 from grammarc_runtime.backends.tagger import Tagger
 from grammarc_runtime.capabilities import GivesGradients, StepsTokens
-from grammarc_runtime.decoders.beam import beam_search
 from grammarc_runtime.decoders.decoder import TokenDecoder
+from grammarc_runtime.decoders.masked import decode_masked
+from grammarc_runtime.decoders.plain import LEAST_SECONDS
 from grammarc_runtime.decoders.runner import Runner
-from grammarc_runtime.decoders.search import Search
 from grammarc_runtime.decoders.tags import likeliest_tags
-from grammarc_runtime.decoding import Beam
+from grammarc_runtime.decoding import Beam, Searched
 from grammarc_runtime.example import Example, Output, run_batches
 from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.layer_deltas import LayerDeltas
@@ -32,6 +33,8 @@ from grammarc_runtime.request import Scorer
 
 ROWS_PER_EXAMPLE = 16
 """A search has at most this many rows times the batch size, so a wider beam takes fewer examples at once."""
+WIDER, LEAST_WIDER = 3, 10
+"""A search that has found nothing is made once more, this many times as wide, and at least this wide."""
 
 _Done = Callable[[Sequence[Example]], None]
 
@@ -48,15 +51,36 @@ class Engine:
         assert self._nudger is not None, "a method that nudges must list GivesGradients in its needs"
         return self._nudger
 
-    def search(self, masks: Mapping[Example, Matcher], beam: Beam) -> dict[Example, Search | None]:
-        """Search under each example's mask for as long as its time allows. One that has no time left gets None."""
+    @property
+    def is_tagger(self) -> bool:
+        return isinstance(self.runner.backend, Tagger)
+
+    def search(
+        self, masks: Mapping[Example, Matcher], beam: Beam, method: str, *, is_first: bool = False
+    ) -> dict[Example, Searched]:
+        """Decode under each example's mask for as long as its time allows, and always a little if that `is_first`.
+
+        Where that leads into a dead end, or only to outputs that a check refuses, it backs out by a wider beam.
+        """
+        found = self._searched(masks, beam, method, LEAST_SECONDS * is_first)
+        stuck = {it: masks[it] for it in masks if not found[it].outputs and it.request.language.may_dead_end}
+        wider = beam._replace(width=max(WIDER * beam.width, LEAST_WIDER), spread=math.inf)
+        for example, again in self._searched(stuck, wider, method).items():
+            first = found[example]
+            found[example] = first._replace(outputs=again.outputs, refused=first.refused or again.refused)
+        return found
+
+    def _searched(
+        self, masks: Mapping[Example, Matcher], beam: Beam, method: str, at_least: float = 0.0
+    ) -> dict[Example, Searched]:
         runner = self.runner
 
-        def search(batch: list[Example]) -> list[Search]:
-            return beam_search(runner, batch, runner.open(batch), beam, [masks[example] for example in batch])
+        def search(batch: list[Example]) -> list[Searched]:
+            return decode_masked(runner, batch, runner.open(batch), beam, [masks[it] for it in batch], method, at_least)
 
         size = min(runner.batch_size, max(1, ROWS_PER_EXAMPLE * runner.batch_size // beam.width))
-        return {**dict.fromkeys(masks), **run_batches(runner.batches(filter(Example.may_go_on, masks), size), search)}
+        in_time = (example for example in masks if example.may_go_on(at_least))
+        return {example: Searched([], [], ()) for example in masks} | run_batches(runner.batches(in_time, size), search)
 
     def likeliest_tags(self, examples: Sequence[Example]) -> list[Output | None] | None:
         """Each example's likeliest valid tags. None unless the back end is a tagger and no example is sampled."""

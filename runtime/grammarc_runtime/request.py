@@ -141,7 +141,9 @@ class Request:
         symbols = split(output, self.language.constraint.output_unit)
         if 2 * self.g(output) <= len(symbols) and self.own_g is None:
             return True
-        return 2 * sum(edit.old is not None for edit in self.language.unchecked.repair(output).edits) <= len(symbols) > 0
+        return (
+            2 * sum(edit.old is not None for edit in self.language.unchecked.repair(output).edits) <= len(symbols) > 0
+        )
 
     def refusal_of(self, output: str) -> str | None:
         """Why an output that the spec allows is no answer: it fails a check, or has no value in Python."""

@@ -156,7 +156,13 @@ def test_a_prefix_has_an_ending(start):
 
 def test_a_mask_is_what_can_be_added():
     texts = {it for query in QUERIES for size in (1, 2, 4) for it in re.findall(f"(?s).{{{size}}}", query)}
-    pieces = [None, b"\xc3", b"\xb6", *(it.encode() for it in ("(_", "._", "”,", "=é a", "$1,", "'s' a")), *(it.encode() for it in sorted(texts))]
+    pieces = [
+        None,
+        b"\xc3",
+        b"\xb6",
+        *(it.encode() for it in ("(_", "._", "”,", "=é a", "$1,", "'s' a")),
+        *(it.encode() for it in sorted(texts)),
+    ]
     language = SQL.bind(table_columns=TABLES)
     for query in QUERIES[:8:2] + QUERIES[1:2] + QUERIES[14:16]:
         matcher = language.matcher(pieces, [0])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 import grammarc
+from grammarc import NoRepairError
 from grammarc.cli.console import say
 from grammarc.cli.escaping import visible
 from grammarc.cli.judging import Judge, judging_command, print_json, print_verdict, problem_fields, problem_rows
@@ -17,7 +18,7 @@ from grammarc.cli.marks import marked
 from grammarc.cli.records import Record
 
 if TYPE_CHECKING:
-    from grammarc import Problem, Repair
+    from grammarc import Language, Problem, Repair
     from grammarc.units import Unit
 
 
@@ -73,12 +74,21 @@ class _Checker(Judge):
         self.counts["invalid"] += 1
         self.broken.update(broken)
         if self.as_json:
-            known = {"g": g, "valid": False, "output": output, "repair": None, "edits": [], "broken": broken, "exact": False}
-            print_json(record, **known, lower_bound=g, problems=problem_fields(problems), unit=language.constraint.output_unit)
+            known = {
+                "g": g,
+                "valid": False,
+                "output": output,
+                "repair": None,
+                "edits": [],
+                "broken": broken,
+                "exact": False,
+            }
+            print_json(
+                record, **known, lower_bound=g, problems=problem_fields(problems), unit=language.constraint.output_unit
+            )
             return
-        print_verdict(record, Text.assemble(("invalid", "red"), ", and no repair is known to pass the checks"))
-        for problem in problems:
-            say(str(problem), "  problem ", "dim")
+        verdict = Text.assemble(("invalid", "red"), ", and no repair is known to pass the checks")
+        print_verdict(record, verdict, problem_rows(problems))
 
     def _show(
         self, record: Record, repair: Repair[Any], broken: Iterable[str], problems: list[Problem], unit: Unit

@@ -6,6 +6,7 @@ import importlib.util
 from typing import Any
 
 from grammarc import InputError
+from grammarc_runtime.backends.caches import has_only_full_attention
 from grammarc_runtime.backends.decoder_only import DecoderOnly, TokenByToken
 from grammarc_runtime.backends.encoder_decoder import EncoderDecoder
 from grammarc_runtime.backends.huggingface import Transformer
@@ -26,7 +27,7 @@ def adapters_for(model: Any, processor: Any, preprocessor: Any, chat: bool | Non
     if chat and not tokenizer.chat_template:
         raise InputError("chat=True, but the tokenizer has no chat template")
     if not model.config.is_encoder_decoder:
-        kinds = [*([SharedPrompts] if SharedPrompts.may_serve(model) else []), DecoderOnly, TokenByToken]
+        kinds = [*([SharedPrompts] if has_only_full_attention(model.config) else []), DecoderOnly, TokenByToken]
         return [kind(model, tokenizer, bool(tokenizer.chat_template) if chat is None else chat) for kind in kinds]
     if (field := field_of(model)) == "input":
         return [EncoderDecoder(model, tokenizer)]

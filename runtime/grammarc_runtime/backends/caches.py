@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import DynamicCache, DynamicLayer
 
 
 def fork(value: Any) -> Any:
@@ -30,6 +31,11 @@ def selected(cache: Any, rows: Tensor) -> Any:
     if cache is not None:
         cache.reorder_cache(rows)
     return cache
+
+
+def has_only_full_attention(config: Any) -> bool:
+    """False for windows and chunks too, which matter only in texts longer than the self-check's."""
+    return all(type(layer) is DynamicLayer for layer in DynamicCache(config=config).layers)
 
 
 def is_recurrent(cache: Any) -> bool:

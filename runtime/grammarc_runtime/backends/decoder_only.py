@@ -106,6 +106,10 @@ class DecoderOnly(Transformer):
         logits, cache = self._read(tokens, mask, state.cache, logits_to_keep=0)
         return logits, _Prompted(mask, None, cache)
 
+    def take_back(self, state: _Prompted, counts: Sequence[int]) -> _Prompted:
+        state.cache.crop(-counts[0])
+        return _Prompted(state.mask[:, : -counts[0]], None, state.cache)
+
     def select(self, state: _Prompted, rows: Tensor) -> _Prompted:
         unread = None if state.unread is None else state.unread[rows]
         return _Prompted(state.mask[rows], unread, caches.selected(state.cache, rows))

@@ -91,6 +91,10 @@ class EncoderDecoder(Transformer):
         """`logits` [B, T, V], without the tokens that the model is never to write."""
         return logits
 
+    def take_back(self, state: _Encoded, counts: Sequence[int]) -> _Encoded:
+        state.cache.self_attention_cache.crop(-counts[0])
+        return state
+
     def select(self, state: _Encoded, rows: Tensor) -> _Encoded:
         owners = state.owners[rows]
         if torch.equal(owners, state.owners):  # beams trade places, but each row reads the source that it did

@@ -17,6 +17,7 @@ from grammarc_runtime.backends import caches
 from grammarc_runtime.backends.model import Model, pad_rows
 from grammarc_runtime.backends.subwords import check_encodable, read_pieces, vocabulary_of
 from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.capabilities import TakesBack
 
 UNSTATED_LIMIT = 8192
 """The most input tokens for a model that states no limit. T5's attention over this many already takes gigabytes."""
@@ -47,6 +48,8 @@ class Transformer(Model):
         """Whether PEFT adds to the prompt or searches it, which it would do again for each cached token."""
         self.row_layers: Sequence[nn.Module] = []
         """The `batched_layers`, as the self-check found them."""
+        if caches.has_only_full_attention(model.config):  # the self-check has the last word
+            self.takes_back = TakesBack.ALL_ROWS_ALIKE
         self.forces_stop = model.generation_config.forced_eos_token_id is not None
         ends = model.generation_config.eos_token_id
         ends = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]

@@ -1,7 +1,7 @@
 """Chooses the fastest adapter that gives a Hugging Face model's own scores, by trying each on a few tokens.
 
 The measure is `logits`: one row at a time, with no cache and no padding. An adapter must give the same from a padded
-batch whose rows are reordered and repeated, reading one token and then several. That takes about seven short passes,
+batch whose rows are reordered and repeated, reading one token and then several. That takes about ten short passes,
 which also show the layers that examples can nudge in one batch. Shapes: B rows, T positions, V tokens.
 """
 
@@ -21,6 +21,7 @@ from grammarc_runtime.backends import caches
 from grammarc_runtime.backends.huggingface import Transformer
 from grammarc_runtime.backends.model import Model, scores_agree
 from grammarc_runtime.backends.uncached import Uncached
+from grammarc_runtime.capabilities import TakesBack
 from grammarc_runtime.options import first_line
 
 _POSITIONS = 5
@@ -67,7 +68,19 @@ def _fault(adapter: Transformer, sources: Sequence[Any], tokens: Tensor, expecte
     except Exception as error:  # as above
         return f"with a cache it fails: {first_line(error)}"
     adapter.row_layers = watch.row_layers()
+    if adapter.takes_back is not TakesBack.NOTHING and not _takes_back(adapter, sources, tokens, expected):
+        adapter.takes_back = TakesBack.NOTHING
     return None
+
+
+def _takes_back(adapter: Transformer, sources: Sequence[Any], tokens: Tensor, expected: Tensor) -> bool:
+    """Whether it gives the right scores once it has read wrong tokens, and unread them."""
+    try:
+        _, state = adapter.advance(adapter.start_together(sources), torch.cat([tokens[:, :2], tokens[:, :3]], 1))
+        logits, _ = adapter.advance(adapter.take_back(state, [3] * len(sources)), tokens[:, 2:])
+    except Exception:  # as above
+        return False
+    return scores_agree(logits, expected[:, 2:], adapter.module)
 
 
 def _drops_recurrent_state(adapter: Transformer, state: Any, tokens: Tensor) -> bool:

@@ -19,9 +19,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface, DynamicCache, DynamicLayer
+from transformers import AttentionInterface, DynamicCache
 
 from grammarc_runtime.backends.decoder_only import DecoderOnly
+from grammarc_runtime.capabilities import TakesBack
 
 _ATTENTION = "grammarc_shared_prompts"
 _PLAIN_ARGUMENTS = {"scaling", "dropout", "position_ids", "use_cache", "is_causal", "return_dict"}
@@ -37,10 +38,12 @@ KeysAndValues = tuple[Tensor, Tensor]
 
 @dataclass(frozen=True)
 class _Rows:
+    sources: Sequence[list[int]]  # of a start, for the next one to compare its own with
     prompts: Sequence[KeysAndValues]  # each [G, H, L, D]
     present: Tensor  # [G, L], False on padding
     owners: Tensor  # [B]: each row's prompt
     unread: Tensor | None  # [B, 1]: the prompt's last token, until it stands in for bos
+    kept: Tensor  # [B, S], False where a token has been taken back
     generated: Sequence[KeysAndValues] = ()  # each [B, H, S, D]
 
     @property
@@ -52,6 +55,12 @@ class _Rows:
         if len(used) > (1 - _IDLE_SHARE) * len(self.present):
             return self
         return replace(self, prompts=_take(self.prompts, used), present=self.present[used], owners=owners)
+
+
+def _shared_length(one: list[int], other: list[int]) -> int:
+    """Of their common start, less the last two tokens of either, which leaves each some tokens of its own to read."""
+    pairs = zip(one[:-2], other[:-2], strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _take(layers: Sequence[KeysAndValues], rows: Tensor) -> list[KeysAndValues]:
@@ -102,7 +111,7 @@ class _Pass:
     def _is_padding(self) -> Tensor:
         """[B, 1, 1, L + S + T]"""
         rows = self._rows
-        return nn.functional.pad(~rows.present[rows.owners], (0, rows.length + self._count))[:, None, None]
+        return nn.functional.pad(~torch.cat([rows.present[rows.owners], rows.kept], 1), (0, self._count))[:, None, None]
 
 
 def _attention(
@@ -122,50 +131,75 @@ AttentionInterface.register(_ATTENTION, _attention)
 class SharedPrompts(DecoderOnly):
     """Prompts are read with the model's own cache, and what follows them with the attention above."""
 
-    @staticmethod
-    def may_serve(net: Any) -> bool:
-        """False for windows and chunks, which matter only in texts longer than the self-check's."""
-        return all(type(layer) is DynamicLayer for layer in DynamicCache(config=net.config).layers)
+    reuses_starts = True
+
+    def __init__(self, model: Any, tokenizer: Any, chat: bool) -> None:
+        super().__init__(model, tokenizer, chat)
+        self.takes_back = TakesBack.EACH_ROW
 
     def start(self, sources: Sequence[list[int]]) -> Any:
-        return self._after(None, 0, sources)
+        return self._after(None, [0] * len(sources), sources)
 
-    def start_together(self, sources: Sequence[list[int]]) -> Any:
-        """What all the prompts begin with, such as a system message or worked examples, is read once."""
-        columns = zip(*(source[:-2] for source in sources), strict=False)  # leaves each some tokens of its own
-        prefix = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
-        if len(sources) == 1 or len(prefix) < _LEAST_PREFIX:
+    def start_together(self, sources: Sequence[list[int]], recent: _Rows | None = None) -> Any:
+        """What all the prompts begin with, such as a system message or worked examples, is read once. What a prompt
+        shares with one of the `recent` start, as a chat that goes on does, is not read again."""
+        common = min(_shared_length(sources[0], source) for source in sources) if len(sources) > 1 else 0
+        if recent is not None:
+            matches = [max((_shared_length(it, old), -row) for row, old in enumerate(recent.sources)) for it in sources]
+            if sum(length for length, _ in matches) >= max(common, _LEAST_PREFIX) * len(sources):
+                return self._after_recent(recent, [-row for _, row in matches], [it for it, _ in matches], sources)
+        if common < _LEAST_PREFIX:
             return self.start(sources)
-        tokens, mask = self._padded([prefix])
+        tokens, mask = self._padded([sources[0][:common]])
         _, cache = self._read(tokens, mask, None, logits_to_keep=1)
         cache.batch_repeat_interleave(len(sources))
-        return self._after(cache, len(prefix), sources)
+        return self._after(cache, [common] * len(sources), sources)
 
-    def _after(self, cache: Any, read: int, sources: Sequence[list[int]]) -> _Rows:
-        """`cache` holds the first `read` tokens of each source."""
-        tokens, mask = (part.flip(1) for part in self._padded([source[read:][::-1] for source in sources]))
-        present = nn.functional.pad(mask[:, :-1], (read, 0), value=1)
+    def _after_recent(self, recent: _Rows, rows: list[int], read: list[int], sources: Sequence[list[int]]) -> _Rows:
+        """Each source begins with so many tokens of one of the recent prompts. Those are moved to the front."""
+        owners, cache = torch.tensor(rows, device=self.device)[:, None], DynamicCache(config=self._net.config)
+        places = (~recent.present[owners[:, 0]]).byte().argsort(dim=1, stable=True)[:, : max(read)]
+        for layer, (keys, values) in enumerate(recent.prompts):
+            cache.update(keys[owners, :, places].transpose(1, 2), values[owners, :, places].transpose(1, 2), layer)
+        return self._after(cache, read, sources)
+
+    def _after(self, cache: Any, read: Sequence[int], sources: Sequence[list[int]]) -> _Rows:
+        """`cache` starts with the first so many tokens of each source."""
+        rests = [source[count:][::-1] for source, count in zip(sources, read, strict=True)]
+        tokens, mask = (part.flip(1) for part in self._padded(rests))
+        is_read = torch.arange(max(read), device=self.device) < mask.new_tensor(read)[:, None]
+        present = torch.cat([is_read.to(mask.dtype), mask[:, :-1]], 1)
         if tokens.shape[1] == 1:  # no cache can be empty, so it is given a token of padding
             tokens, present = tokens.repeat(1, 2), 0 * mask
         _, cache = self._read(tokens[:, :-1], present, cache, logits_to_keep=1)
         prompts = [(layer.keys.contiguous(), layer.values.contiguous()) for layer in cache.layers]
-        return _Rows(prompts, present.bool(), torch.arange(len(sources), device=self.device), tokens[:, -1:])
+        owners, present = torch.arange(len(sources), device=self.device), present.bool()
+        return _Rows(sources, prompts, present, owners, tokens[:, -1:], present[:, :0])
 
     def advance(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
         if state.unread is not None:
             tokens = torch.cat([state.unread, tokens[:, 1:]], dim=1)
-        first = state.present.sum(1)[state.owners, None] + state.length
+        first = state.present.sum(1)[state.owners, None] + state.kept.sum(1, keepdim=True)
         positions = first + torch.arange(tokens.shape[1], device=tokens.device)
         # Rows that have ended keep step with the others, and may run past the position table.
         positions = positions.clamp(0, self._positions and self._positions - 1)
         shared = _Pass(state, tokens.shape[1])
         with self._sharing():
             logits = self._net(input_ids=tokens, position_ids=positions, use_cache=False, shared=shared).logits
-        return logits, replace(state, unread=None, generated=shared.generated)
+        kept = nn.functional.pad(state.kept, (0, tokens.shape[1]), value=True)
+        return logits, replace(state, unread=None, kept=kept, generated=shared.generated)
+
+    def take_back(self, state: Any, counts: Sequence[int]) -> Any:
+        """What only some rows give up stays where it is, and is no longer attended to."""
+        end, places = state.length - min(counts), torch.arange(state.length, device=self.device)
+        kept = state.kept & (places < state.length - places.new_tensor(counts)[:, None])
+        generated = [(keys[:, :, :end], values[:, :, :end]) for keys, values in state.generated]
+        return replace(state, kept=kept[:, :end], generated=generated)
 
     def select(self, state: Any, rows: Tensor) -> Any:
         unread = None if state.unread is None else state.unread[rows]
-        chosen = replace(state, owners=state.owners[rows], unread=unread, generated=_take(state.generated, rows))
+        own = {"kept": state.kept[rows], "generated": _take(state.generated, rows)}
+        chosen = replace(state, owners=state.owners[rows], unread=unread, **own)
         return chosen.without_idle_prompts()
 
     @contextmanager

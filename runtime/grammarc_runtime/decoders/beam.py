@@ -1,4 +1,4 @@
-"""Beam search on a batch of examples: plain or masked, guided or not, sampled or not. Width 1 is greedy decoding."""
+"""Beam search on a batch of examples: plain or masked, guided or not, sampled or not."""
 
 from __future__ import annotations
 
@@ -7,15 +7,13 @@ from collections.abc import Sequence
 import torch
 
 from grammarc import Matcher
+from grammarc_runtime.decoders.choosing import FIRST_TOKENS
 from grammarc_runtime.decoders.cursor import Cursor, finite
 from grammarc_runtime.decoders.next_tokens import NextTokens
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoders.search import Hypothesis, Search
 from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example, charge
-
-FIRST_TOKENS = 32
-"""Tokens of each row that are ranked at once, or twice the width if that is more. A search seldom looks further."""
 
 
 def beam_search(

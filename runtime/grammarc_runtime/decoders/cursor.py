@@ -39,6 +39,10 @@ class Cursor:
             raise InputError("the model's scores are NaN; its weights are broken, or it overflows in this precision")
         return logits
 
+    def take_back(self, counts: Sequence[int]) -> None:
+        """Unread so many of each row's last tokens."""
+        self.state = self.backend.take_back(self.state, counts)
+
     def _logits(self, tokens: Tensor) -> Tensor:
         logits, self.state = self.backend.advance(self.state, tokens)
         if logits.shape[-1] != self.vocabulary_size:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from grammarc import Matcher
-from grammarc_runtime.decoders.sampling import arrivals, tempered
+from grammarc_runtime.decoders.choosing import allowed_tokens
+from grammarc_runtime.decoders.sampling import delays, tempered
 from grammarc_runtime.decoders.search import Hypothesis, Option, Search
+from grammarc_runtime.seeds import SEEDS
 
 
 class NextTokens:
@@ -61,21 +61,15 @@ class NextTokens:
         return [least, tokens.tolist(), *others]
 
     def _sample(self) -> None:
-        """Ranks are drawn on the CPU, in double precision, so that a seed gives the same on any device."""
-        self._costs = self._costs.cpu()
-        self._ranks, self._tempered = torch.empty(2, *self._costs.shape, dtype=torch.float64)
+        self._ranks, self._tempered = self._costs.new_empty(2, *self._costs.shape)
         for row, (search, old) in enumerate(self._rows):
-            sampling = search.example.request.sampling
+            sampling, scores = search.example.request.sampling, -self._costs[row]
             assert sampling is not None
-            allowed = allowed_tokens(old.matcher, self._costs.shape[1]) if old.matcher and sampling.top_p < 1 else None
-            costs = -tempered(-self._costs[row].double().numpy(), sampling, allowed)
-            ranks = arrivals(old.rank, old.tempered_cost + costs, search.example.random)
-            self._tempered[row], self._ranks[row] = torch.from_numpy(costs), torch.from_numpy(ranks - old.rank)
-
-
-def allowed_tokens(matcher: Matcher, size: int, but: Sequence[int] = ()) -> NDArray[np.intp]:
-    bitmask = np.empty(-(-size // 32), np.int32)
-    matcher.fill(bitmask)
-    allowed = np.unpackbits(bitmask.view(np.uint8), bitorder="little").view(np.bool_)
-    allowed[list(but)] = False
-    return allowed.nonzero()[0]
+            costs = -tempered(scores, sampling._replace(top_p=1))
+            if sampling.top_p < 1:  # it cuts among the tokens that the mask allows, and leaves their total alone
+                tokens = allowed_tokens(old.matcher, len(scores)) if old.matcher else np.arange(len(scores))
+                allowed = torch.from_numpy(tokens).to(scores.device)
+                if len(allowed):
+                    costs[allowed] = -tempered(scores[allowed], sampling) - (-costs[allowed]).logsumexp(0)
+            generator = torch.Generator(scores.device).manual_seed(int(search.example.random.integers(SEEDS)))
+            self._tempered[row], self._ranks[row] = costs, delays(old.tempered_cost - old.rank, costs, generator)

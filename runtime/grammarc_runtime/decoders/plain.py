@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from grammarc_runtime.decoders.beam import beam_search
 from grammarc_runtime.decoders.cursor import Cursor
-from grammarc_runtime.decoders.greedy import Tokens, greedy
+from grammarc_runtime.decoders.loop import decode
+from grammarc_runtime.decoders.row import Tokens
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoding import Beam
 from grammarc_runtime.example import Example
@@ -16,12 +17,10 @@ LEAST_SECONDS = 0.25
 
 
 def decode_plainly(
-    runner: Runner, batch: Sequence[Example], cursor: Cursor, beams: int, drafts: Sequence[Sequence[Tokens]] = ()
+    runner: Runner, batch: Sequence[Example], cursor: Cursor, beams: int, earlier: Sequence[Sequence[Tokens]] = ()
 ) -> list[tuple[Tokens, Sequence[float]]]:
-    """Each example's tokens, and their log-probabilities under `cursor`. `drafts` only speed up greedy decoding."""
-    is_sampled = batch[0].request.sampling is not None
-    if beams == 1 and not is_sampled:
-        return greedy(runner, batch, cursor, drafts, LEAST_SECONDS)
-    beam = Beam(1 if is_sampled else beams)  # a wider one would give the same sample
-    searches = beam_search(runner, batch, cursor, beam, at_least=LEAST_SECONDS)
+    """Each example's tokens, and their log-probabilities under `cursor`. `earlier` outputs are only drafts."""
+    if beams == 1 or batch[0].request.sampling:  # a wider beam would give the same sample
+        return [(tuple(row.tokens), row.scores) for row in decode(runner, batch, cursor, None, earlier, LEAST_SECONDS)]
+    searches = beam_search(runner, batch, cursor, Beam(beams), at_least=LEAST_SECONDS)
     return [(best.tokens, best.scores) for best in ((search.finished or search.live)[0] for search in searches)]

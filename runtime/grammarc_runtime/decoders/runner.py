@@ -16,6 +16,7 @@ from grammarc_runtime.backends.vocabulary import Vocabulary
 from grammarc_runtime.call_formats import with_calls_joined
 from grammarc_runtime.capabilities import StepsTokens
 from grammarc_runtime.decoders.cursor import Cursor
+from grammarc_runtime.decoders.phrases import Experience
 from grammarc_runtime.example import Example, Output, run_batches
 from grammarc_runtime.replies import Piece
 
@@ -44,15 +45,16 @@ class Runner:
         backend: StepsTokens,
         vocabulary: Vocabulary,
         batch_size: int,
-        start: Callable[[Sequence[Any]], Any] | None = None,
+        start: Callable[..., Any] | None = None,
     ) -> None:
         self.backend = backend
         self.vocabulary = vocabulary
         self.batch_size = batch_size
         self.device = backend.device
-        self._start = start or backend.start_together
+        self._start: Callable[..., Any] = start or backend.start_together
         self._sources: WeakKeyDictionary[Example, Source] = WeakKeyDictionary()
         self._starts: list[_Start] = []  # the latest, with up to a batch of rows in all
+        self.experience = Experience()
 
     @cached_property
     def token_lengths(self) -> Tensor:
@@ -102,9 +104,10 @@ class Runner:
         """A cursor with one row for each example, before its first token. A recent start is reused if it has them."""
         start = next((start for start in self._starts if all(example in start.rows for example in examples)), None)
         if start is None:
+            recent = [old.state for old in self._starts[-1:]] if self.backend.reuses_starts else []
             while self._starts and sum(len(old.rows) for old in self._starts) + len(examples) > self.batch_size:
                 del self._starts[0]  # before the new state takes its memory
-            state = self._start([self.source(example).encoded for example in examples])
+            state = self._start([self.source(example).encoded for example in examples], *recent)
             self._starts.append(start := _Start({example: row for row, example in enumerate(examples)}, state))
         return self.cursor(start.state).select([start.rows[example] for example in examples])
 

@@ -1,4 +1,4 @@
-"""Sampling as a ranking: stochastic beam search (Kool, van Hoof and Welling, 2019).
+"""Sampling, on the device of the scores. In a search it is a ranking: stochastic beam search (Kool et al., 2019).
 
 Think of each whole output as arriving after an exponential time whose rate is its probability. The first to arrive is
 a sample, and the first k are k samples without replacement. A prefix arrives with the first output that begins with
@@ -11,32 +11,41 @@ that token, and each E is a standard exponential. A rank is the logarithm of a t
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.special import log_softmax, logsumexp
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
 
 from grammarc_runtime.decoders.cursor import IMPOSSIBLE
 from grammarc_runtime.request import Sampling
 
-Floats = NDArray[np.float64]
+
+def tempered(scores: Tensor, sampling: Sampling) -> Tensor:
+    """The log-probabilities [..., V] to sample from. `top_p` cuts off the least likely, and the rest share their
+    part."""
+    scores = (
+        ((scores - scores.amax(-1, keepdim=True)) / sampling.temperature).nan_to_num(neginf=IMPOSSIBLE).log_softmax(-1)
+    )
+    if sampling.top_p == 1:
+        return scores
+    ordered, tokens = scores.sort(dim=-1, descending=True, stable=True)
+    shares = ordered.exp()
+    is_cut = torch.zeros_like(tokens, dtype=torch.bool).scatter(
+        -1, tokens, shares.cumsum(-1) - shares >= sampling.top_p
+    )
+    return (scores + IMPOSSIBLE * is_cut).log_softmax(-1)
 
 
-def tempered(scores: Floats, sampling: Sampling, allowed: NDArray[np.intp] | None) -> Floats:
-    """The log-probabilities to sample from. `top_p` cuts among the `allowed` tokens, and leaves their total alone."""
-    scores = log_softmax(scores / sampling.temperature)
-    if sampling.top_p < 1:
-        tokens = np.arange(len(scores)) if allowed is None else allowed
-        tokens = tokens[np.argsort(-scores[tokens], kind="stable")]
-        shares = np.exp(log_softmax(scores[tokens]))
-        kept = 1 + np.searchsorted(shares.cumsum(), sampling.top_p)
-        scores[tokens[:kept]] += logsumexp(scores[tokens]) - logsumexp(scores[tokens[:kept]])
-        scores[tokens[kept:]] += IMPOSSIBLE
-    return scores
+def drawn(scores: Tensor, chances: Tensor) -> Tensor:
+    """The token [...] at which the sum of the probabilities of `scores` [..., V] passes each of `chances`, from 0 to
+    1."""
+    sums = scores.exp().cumsum(-1)
+    total = sums[..., -1:]
+    goal = torch.minimum(chances[..., None] * total, total.nextafter(torch.zeros_like(total)))
+    return torch.searchsorted(sums, goal, right=True)[..., 0]
 
 
-def arrivals(rank: float, costs: Floats, random: np.random.Generator) -> Floats:
-    """The rank of each token after a prefix of this `rank`. `costs` is −log p of the prefix with each token."""
-    times = costs + np.log(random.standard_exponential(len(costs)))
-    with np.errstate(divide="ignore"):  # the first token arrives with the prefix
-        waits = times + np.log(-np.expm1(times.min() - times))
-    return np.logaddexp(rank, waits)  # type: ignore[no-any-return]
+def delays(lead: float, costs: Tensor, generator: torch.Generator) -> Tensor:
+    """What each token adds to a prefix's rank. `costs` [V] are the tokens' −log p, and `lead` is that of the prefix,
+    less its rank."""
+    times = costs + torch.empty_like(costs).exponential_(generator=generator).log()
+    return softplus(lead + times + (-(times.min() - times).expm1()).log())  # the first token arrives with the prefix

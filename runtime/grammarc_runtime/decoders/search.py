@@ -24,12 +24,17 @@ from typing import NamedTuple, Protocol
 
 from grammarc import Matcher
 from grammarc_runtime.decoders.cursor import IMPOSSIBLE
+from grammarc_runtime.decoders.row import is_lost
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.decoding import Beam
-from grammarc_runtime.example import Example, Output
+from grammarc_runtime.example import Example
 
 ANY_POSSIBLE = -IMPOSSIBLE / 2
 """A margin, in nats, that takes in every output but those that the model rules out."""
+REFUSED_PER_ROW = 10
+"""A search ends once checks have refused this many outputs for each row of its beam."""
+WANTED_NATS = 1.0
+"""A stop that costs less than this is one that the model wanted."""
 
 
 class Hypothesis(NamedTuple):
@@ -73,9 +78,9 @@ class Search:
         self.live = [Hypothesis(self.rate * distance, (), 0.0, (), 0.0, distance, mask, 0)]
         self.finished: list[Hypothesis] = []
         self._most_rank = self._most_priority = math.inf  # from which a hypothesis is of no use
-
-    def outputs(self, method: str) -> list[Output]:
-        return [self._runner.scored(self.example, done.tokens, method, done.scores) for done in self.finished]
+        self.refused: list[Hypothesis] = []
+        self.furthest: tuple[int, ...] = ()
+        self._stop_barred_at: int | None = None
 
     def extend(self, options: Options, first_row: int) -> None:
         """Add a token to the live hypotheses, whose rows begin at `first_row`."""
@@ -90,6 +95,9 @@ class Search:
                 self._most_priority = self.live[-1].priority + self._beam.spread
         if self.rate:
             self._keep_likeliest(options, earlier)
+        self.furthest = self.live[0].tokens if self.live else self.furthest
+        if len(self.refused) >= REFUSED_PER_ROW * self._beam.width or is_lost(len(self.furthest), self._stop_barred_at):
+            self.live = []
 
     def _best_first(self, options: Options, earlier: Mapping[int, Hypothesis]) -> Iterator[Hypothesis]:
         """What the options lead to, where the mask allows them. Each waits until no later one can be better."""
@@ -125,6 +133,8 @@ class Search:
             return None
         matcher = old.matcher and old.matcher.fork()
         if matcher and not matcher.advance(option.token):
+            if option.token in self._stops and option.cost < WANTED_NATS and self.example.request.language.may_dead_end:
+                self._stop_barred_at = self._stop_barred_at or len(old.tokens)
             return None
         rank, distance = old.rank + option.rank, matcher.distance if matcher and self.rate else 0
         priority = rank + self.rate * distance if self.rate else option.least_priority
@@ -133,6 +143,10 @@ class Search:
 
     def _add_finished(self, new: Hypothesis) -> None:
         """A text may be spelt in several ways, of which the best stands for it."""
+        if self._beam.is_checked and not self.example.request.accepts(self._runner.vocabulary.decode(new.tokens)):
+            self.refused = sorted([*self.refused, new], key=lambda done: done.rank)
+            self._stop_barred_at = self._stop_barred_at or len(new.tokens)
+            return
         by_text: dict[str, Hypothesis] = {}
         for done in sorted([*self.finished, new], key=lambda done: done.rank):
             by_text.setdefault(self._runner.vocabulary.decode(done.tokens), done)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -58,10 +59,13 @@ class BatchAnswerer:
     def _masked(self, masks: Mapping[Example, tuple[Mask, Matcher]]) -> dict[Example, Output | Exception]:
         """A schema demands only form, so greedy decoding serves it as well as a search does."""
         context, found = self._context, dict[Example, Output | Exception]()
-        for is_json, beam in ((True, Beam(context.beams)), (False, guided_beam(context))):
-            matchers = {it: own for it, (mask, own) in masks.items() if mask.language.constraint.is_json == is_json}
-            for example, search in (context.session.engine.search(matchers, beam) if matchers else {}).items():
-                outputs = search.outputs("mask") if search else []
+        groups = defaultdict[Beam, dict[Example, Matcher]](dict)
+        for example, (mask, matcher) in masks.items():
+            beam = Beam(context.beams) if mask.language.constraint.is_json else guided_beam(context)
+            groups[beam._replace(is_checked=mask.language is example.request.language)][example] = matcher
+        for beam, matchers in groups.items():
+            for example, searched in context.session.engine.search(matchers, beam, "mask").items():
+                outputs = searched.outputs or searched.refused
                 found[example] = outputs[0] if outputs else InputError("the search under the mask found no output")
         ways_out = {
             it: mask.way_out for it, (mask, _) in masks.items() if mask.way_out and isinstance(found[it], Output)

@@ -49,7 +49,9 @@ def ask_masked(context: Context, example: Example, request: Request, mask: Mask)
     output = None
     for grammar in _grammars(context.backend, request, mask):
         output = (yield from ask(example, Question(request, grammar=grammar))) or output
-        if output and (output.cut_off or mask.language.unchecked.accepts(output.text) or takes_way_out(request, output.text)):
+        if output and (
+            output.cut_off or mask.language.unchecked.accepts(output.text) or takes_way_out(request, output.text)
+        ):
             break
     return output
 

@@ -1,4 +1,4 @@
-"""`mask`: decode again, with only the tokens from which a valid output can still be finished."""
+"""`mask`: decode with only the tokens from which a valid output can still be finished."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ from grammarc_runtime.questions import Mask
 
 
 def decode_masked(context: Context, examples: Sequence[Example]) -> None:
-    answer_by_search(context, examples, Beam(max(context.beams, context.wanted), context.wanted), "mask")
+    answer_by_search(
+        context, examples, Beam(max(context.beams, context.wanted), context.wanted, is_checked=True), "mask"
+    )
 
 
 def have_server_mask(context: Context, example: Example) -> Dialogue:
@@ -46,4 +48,11 @@ def _closed(context: Context, example: Example, reply: Output) -> Output:
     return Output(reply.text + prefix.completion(), method="repair", cut_off=True)
 
 
-METHOD = Method("mask", decode_masked, needs=(StepsTokens,), always_valid=True, asks=have_server_mask)
+def _decodes_once(context: Context) -> bool:
+    """A wider beam does not show what the model would have written by itself, and a tagger's is found in one pass."""
+    return max(context.beams, context.wanted) == 1 and not context.session.engine.is_tagger
+
+
+METHOD = Method(
+    "mask", decode_masked, needs=(StepsTokens,), always_valid=True, asks=have_server_mask, starts_itself=_decodes_once
+)

@@ -25,6 +25,8 @@ class Method:
     """Whether a chat model is shown the schema before its first answer."""
     doubts: Callable[[Example], bool] = lambda example: False
     """Which valid outputs it takes too."""
+    starts_itself: Callable[[Context], bool] = lambda context: False
+    """Whether it takes every example, before any has been decoded."""
     takes_soft: bool = False
     """Whether `soft=` may go on from its answers."""
     nudges_all: bool = False

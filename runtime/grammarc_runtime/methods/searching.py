@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from grammarc import InputError, Matcher
-from grammarc_runtime.decoding import Beam
+from grammarc import EmptyLanguageError, InputError, LimitError, Matcher
+from grammarc_runtime.decoding import Beam, Searched
 from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.meaning.length import is_looping
 from grammarc_runtime.methods.context import Context
@@ -14,7 +16,6 @@ from grammarc_runtime.session import Session
 
 if TYPE_CHECKING:
     from grammarc_runtime.decoders.runner import Runner
-    from grammarc_runtime.decoders.search import Search
 
 WIDTH = 10
 """The width of the guided beam. A width of 5 is about a point less accurate, and little faster."""
@@ -23,10 +24,11 @@ SPREAD = 8.0
 answer, that leaves few rows and costs no accuracy."""
 USUAL_NATS_PER_BYTE, USUAL_BYTES = 0.2, 16
 """A very short output says little about the model, so it is averaged with this much of a typical one."""
+_BACKED_OUT = 32  # tokens that are given up, at most, in search of an ending that fits
 
 
 def guided_beam(context: Context) -> Beam:
-    return Beam(max(WIDTH, context.beams, context.wanted), context.wanted, nats_per_byte, SPREAD)
+    return Beam(max(WIDTH, context.beams, context.wanted), context.wanted, nats_per_byte, SPREAD, is_checked=True)
 
 
 def nats_per_byte(example: Example) -> float:
@@ -93,23 +95,38 @@ def _mask(runner: Runner, example: Example) -> Matcher:
 
 
 def best_masked(session: Session, masks: Mapping[Example, Matcher], beam: Beam, method: str) -> dict[Example, Output]:
-    """Each example's best valid output. All that are found become its `alternatives`."""
+    """Each example's best valid output, or else the best that a check refuses. All that are valid become its
+    `alternatives`. If an example has no output yet, the model's own is that of this search."""
     best = {}
-    for example, search in session.engine.search(masks, beam).items():
-        example.alternatives = search.outputs(method) if search else []
-        accepted = [output for output in example.alternatives if example.request.accepts(output.text)]  # by own g too
-        best[example] = (accepted or example.alternatives or [_without_model(session, example, search)])[0]
+    is_first = not any(example.trace for example in masks)
+    for example, searched in session.engine.search(masks, beam, method, is_first=is_first).items():
+        example.alternatives, found = searched.outputs, searched.outputs + searched.refused
+        if not example.trace:
+            unbarred = found[0] if found else session.runner.scored(example, searched.furthest, method, None)
+            example.move_to(searched.own or unbarred._replace(method="none"))
+        is_own = bool(found) and found[0].tokens == example.initial.tokens
+        best[example] = example.initial if is_own else found[0] if found else _without_model(session, example, searched)
     return best
 
 
-def _without_model(session: Session, example: Example, search: Search | None) -> Output:
-    """Make a valid output when time has run out, without the model.
+def _without_model(session: Session, example: Example, searched: Searched) -> Output:
+    """Make a valid output without the model, when time has run out or the search is at a dead end.
 
-    It is the search's best prefix with the shortest ending, or the repair of the present output, whichever adds less.
+    It is as much of the search's best prefix as fits, with a short ending; or the repair of the present output, if that
+    adds less.
     """
-    language, present = example.request.language, example.output.text
-    text = session.runner.vocabulary.decode(search.live[0].tokens).rstrip("\ufffd") if search else ""
-    prefix = language.prefix().extend(text)
-    if text and prefix is not None and prefix.fewest_symbols < language.distance(present):
-        return session.decoder.spell(example, language.repair(text + prefix.completion()).output, "repair")
+    language, tokens = example.request.language.unchecked, searched.furthest
+    is_cut_short = searched.own is not None and example.output is searched.own  # it is only the start of an answer
+    edits = (
+        math.inf if is_cut_short or example.output.tokens == tuple(tokens) else language.distance(example.output.text)
+    )
+    for kept in range(len(tokens), max(len(tokens) - _BACKED_OUT, 0), -1):
+        text = session.runner.vocabulary.decode(tokens[:kept]).rstrip("\ufffd")
+        prefix = language.prefix().extend(text)
+        if not text or prefix is None or prefix.fewest_symbols >= edits:
+            break
+        with suppress(EmptyLanguageError, LimitError):
+            output = session.decoder.spell(example, language.repair(text + prefix.completion()).output, "repair")
+            if not (language.may_dead_end and session.decoder.too_long(example, output)):
+                return output
     return session.repairs.best([example])[0]

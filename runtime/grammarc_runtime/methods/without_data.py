@@ -192,7 +192,10 @@ def _may_have_missed(example: Example, found: Output, mask: Matcher) -> bool:
 
 def _is_unwritable(session: Session, example: Example) -> bool:
     """Whether the repair has a character that the tokenizer lacks, so that no search can find it."""
-    vocabulary, repaired = session.runner.vocabulary, example.request.language.unchecked.repair(example.output.text).output
+    vocabulary, repaired = (
+        session.runner.vocabulary,
+        example.request.language.unchecked.repair(example.output.text).output,
+    )
     return vocabulary.fewest_tokens(repaired) == math.inf
 
 

@@ -79,9 +79,9 @@ class Deltas(ABC):
     def installed(self) -> Iterator[None]:
         yield
 
-    def watch_start(self, start: Callable[[Sequence[Any]], T], sources: Sequence[Any]) -> T:
+    def watch_start(self, start: Callable[..., T], *arguments: Any) -> T:
         """Call `start` under the original weights, and learn `changes_start` from that where it can be seen."""
-        return start(sources)
+        return start(*arguments)
 
     @abstractmethod
     def call(self, parts: list[Tensor], function: Callable[..., T], *arguments: Any) -> T:

@@ -55,9 +55,9 @@ class LayerDeltas(Deltas):
                 hooks.enter_context(layer.register_forward_hook(partial(self._adjust, weight, bias), prepend=True))
             yield
 
-    def watch_start(self, start: Callable[[Sequence[Any]], T], sources: Sequence[Any]) -> T:
+    def watch_start(self, start: Callable[..., T], *arguments: Any) -> T:
         self._hook_ran = False
-        state = start(sources)
+        state = start(*arguments)
         self.changes_start = self._hook_ran
         return state
 

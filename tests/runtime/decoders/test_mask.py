@@ -7,7 +7,7 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.decoders.next_tokens import allowed_tokens
+from grammarc_runtime.decoders.choosing import allowed_tokens
 from grammarc_runtime.methods.spacing import respaced
 from tests.runtime.small_models import chars, gru, log_probability, tiny_transformer
 

@@ -75,7 +75,7 @@ def test_the_lazy_beam_keeps_the_best_of_all_tokens(pattern, monkeypatch):
             beam = Beam(width, rate=lambda example, rate=rate: rate)
             for search in beam_search(runner, examples, runner.open(examples), beam, masks):
                 cost, tokens = exhaustive_beam(model, search.example.request.input, pattern, width, rate)
-                assert (search.finished[0].tokens, -search.outputs("mask")[0].score) == (
+                assert (search.finished[0].tokens, -sum(search.finished[0].scores)) == (
                     tokens,
                     pytest.approx(cost, abs=1e-4),
                 )

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import grammarc_runtime as rt
-from grammarc_runtime.decoders.greedy import greedy
+from grammarc_runtime.decoders.loop import decode
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.nudging.deltas import borrowed
 from tests.runtime.small_models import AZBZ_MODEL, example_of, gru, tiny_transformer
@@ -29,7 +29,7 @@ def one_token_at_a_time(model, example):
 
 
 def tokens_of(decoded):
-    return [list(tokens) for tokens, _ in decoded]
+    return [row.tokens for row in decoded]
 
 
 def damaged(rng, tokens):
@@ -49,9 +49,9 @@ def test_any_drafts_give_the_plain_result(kind):
             texts = ["".join(rng.choices(["az", "bz"], k=rng.randint(1, 5))) for _ in range(count)]
             examples = [example_of(text, rng.choice([1, 7, 30])) for text in texts]
             expected = [one_token_at_a_time(model, example) for example in examples]
-            assert tokens_of(greedy(runner, examples, runner.open(examples))) == expected
+            assert tokens_of(decode(runner, examples, runner.open(examples))) == expected
             drafts = [[damaged(rng, tokens) for _ in range(3)] for tokens in expected]
-            assert tokens_of(greedy(runner, examples, runner.open(examples), drafts)) == expected
+            assert tokens_of(decode(runner, examples, runner.open(examples), None, drafts)) == expected
 
 
 def test_a_good_draft_saves_passes():
@@ -60,5 +60,5 @@ def test_a_good_draft_saves_passes():
         tokens = one_token_at_a_time(model, example)
         model.module.register_forward_hook(lambda *_: calls.append(1))
         runner = Runner(model, model.vocabulary("chars"), 16)
-        assert tokens_of(greedy(runner, [example], runner.open([example]), [[(3, *tokens)]])) == [tokens]
+        assert tokens_of(decode(runner, [example], runner.open([example]), None, [[tokens]])) == [tokens]
     assert len(calls) < len(tokens) / 2
