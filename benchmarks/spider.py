@@ -8,7 +8,6 @@ from __future__ import annotations
 import argparse
 import json
 import random
-import time
 from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import Path
@@ -33,16 +32,24 @@ RESAMPLES = 5_000
 PLAIN, LLGUIDANCE, AUTO = "the plain answer, recovered", "llguidance, under the grammar alone", "`auto`"
 
 
-def answers(model: Any, records: list[Record], arm: str) -> list[dict[str, Any]]:
-    sql = grammarc.load("sql")
-    if arm == LLGUIDANCE:
-        method = Method("llguidance", llguidance_greedy, starts_itself=lambda context: True)
-        with mock.patch.dict(REGISTRY, llguidance=method):
-            results = rt.enforce(model, sql, records, "llguidance", progress=False, **TASK.options)
-        return [{"output": result.output, "valid": result.valid} for result in results]
-    results = rt.enforce(model, sql, records, progress=False, **TASK.options)
+def by_auto(model: Any, records: list[Record]) -> list[dict[str, Any]]:
+    results = rt.enforce(model, grammarc.load("sql"), records, progress=False, **TASK.options)
     fields = "output", "valid", "status", "method", "initial_output", "refusal"
     return [{name: getattr(result, name) for name in fields} for result in results]
+
+
+def by_llguidance(model: Any, records: list[Record], plain: list[str]) -> list[dict[str, Any]]:
+    """A plain answer that the grammar allows is what greedy decoding under it would give, and is not decoded again."""
+    sql = grammarc.load("sql")
+    grammar = grammarc.compile(sql.source.replace(" & sqlite()", "")).bind()
+    barred = [record for record, text in zip(records, plain, strict=True) if not grammar.accepts(text)]
+    with mock.patch.dict(REGISTRY, llguidance=Method("llguidance", llguidance_greedy, starts_itself=lambda _: True)):
+        results = iter(rt.enforce(model, sql, barred, "llguidance", progress=False, **TASK.options))
+    outputs = [text if grammar.accepts(text) else next(results).output for text in plain]
+    return [
+        {"output": it, "valid": sql.bind_example(record).accepts(it)}
+        for record, it in zip(records, outputs, strict=True)
+    ]
 
 
 def recovered(record: Record, answer: dict[str, Any]) -> dict[str, Any]:
@@ -64,24 +71,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("spider", type=Path)
     parser.add_argument("--split", choices=QUESTIONS, default="test")
-    parser.add_argument("--arms", nargs="+", choices=("auto", "llguidance"), default=["auto", "llguidance"])
     given = parser.parse_args()
     torch.set_num_threads(1)
     records = random.Random(0).sample(TASK.read(given.spider)[given.split], QUESTIONS[given.split])
     records.sort(key=lambda record: record["schema"])
-    model, found = TASK.load_model(), {}
-    for name, arm in (("llguidance", LLGUIDANCE), ("auto", AUTO)):
-        path = RUNS / TASK.name / f"{given.split}.{name}.jsonl"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-        for _, group in groupby(records[len(read_jsonl(path)) :] * (name in given.arms), lambda it: it["schema"]):
-            began, lines = time.process_time(), answers(model, list(group), arm)
-            seconds = (time.process_time() - began) / len(lines)
-            with path.open("a", encoding="utf-8") as file:
-                file.writelines(json.dumps(line | {"seconds": seconds}) + "\n" for line in lines)
-        found[arm] = read_jsonl(path)
-    found = {PLAIN: list(map(recovered, records, found[AUTO])), **found}
-    report(records, {arm: own for arm, own in found.items() if len(own) == len(records)}, given.split)
+    model, path = TASK.load_model(), RUNS / TASK.name / f"{given.split}.auto.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    for _, group in groupby(records[len(read_jsonl(path)) :], lambda it: it["schema"]):
+        lines = by_auto(model, list(group))
+        with path.open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps(line) + "\n" for line in lines)
+    auto = read_jsonl(path)
+    masked = by_llguidance(model, records, [it["initial_output"] for it in auto])
+    report(records, {PLAIN: list(map(recovered, records, auto)), LLGUIDANCE: masked, AUTO: auto}, given.split)
 
 
 def report(records: list[Record], found: dict[str, list[dict[str, Any]]], split: str) -> None:
@@ -98,7 +101,7 @@ def report(records: list[Record], found: dict[str, list[dict[str, Any]]], split:
     draws, rows = np.random.default_rng(0).integers(len(records), size=(RESAMPLES, len(records))), []
     for arm, own in found.items():
         valid = [(record, it) for record, it in zip(records, own, strict=True) if it["valid"]]
-        lead = 100 * (scores.get(AUTO, scores[arm]) - scores[arm])
+        lead = 100 * (scores[AUTO] - scores[arm])
         low, high = np.percentile(lead[draws].mean(1), (2.5, 97.5))
         shares = (f"{100 * it:.1f}" for it in (scores[arm].mean(), len(valid) / len(own)))
         ran = f"{sum(runs(*pair) for pair in valid)}/{len(valid)}"

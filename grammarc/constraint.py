@@ -9,7 +9,7 @@ import os
 import pickle
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
@@ -22,7 +22,7 @@ from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.summary import hint, summary
-from grammarc.errors import InputError
+from grammarc.errors import GrammarcError, InputError
 from grammarc.forking import new_lock
 from grammarc.json import schemas
 from grammarc.json.checks import has_validators, json_checks
@@ -32,6 +32,7 @@ from grammarc.language import Language
 from grammarc.limits import Limits
 from grammarc.matching.emptiness import emptiness
 from grammarc.output_type import OutputType
+from grammarc.parsing.ambiguity import ambiguity_warnings
 from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
 from grammarc.requirements.checks import Check, Verdicts
@@ -44,6 +45,7 @@ Example = str | Mapping[str, Any]
 # Records' own constraints are kept by content: the latest 128, and fewer if their texts pass 2²⁰ characters.
 _KEPT_CHARACTERS = 1 << 20
 _LEAST_SIZE = _KEPT_CHARACTERS // 128
+_STAND_INS = {"text": "a b c", "int": 3, "list": ["a", "b"], "map": {"a": ["b"]}}  # for params, in search of ambiguity
 _is_reusing = ContextVar("is_reusing", default=False)
 
 
@@ -99,8 +101,15 @@ class Constraint:
 
     @functools.cached_property
     def warnings(self) -> tuple[str, ...]:
-        """What is suspect in the spec, such as a rule that is never used."""
-        return (*self._program.spec.warnings, *checks.warnings(self._program.rules))
+        """What is suspect in the spec, such as a rule that is never used, or an output that has two parse trees."""
+        spec, ambiguity = self._program.spec, list[str]()
+        if not (spec.counts or any(rule.role for rule in spec.rules) or library.is_shipped(spec.origin)):
+            with suppress(GrammarcError):  # the spec may ask for what this example lacks
+                stand_ins = {name: _STAND_INS[it.kind] for name, it in self.params.items() if it.default is None}
+                ambiguity = ambiguity_warnings(
+                    self._forms.bind(self._forms.exact(), self._program.values.scope("a b c", stand_ins))
+                )
+        return (*spec.warnings, *checks.warnings(self._program.rules), *ambiguity)
 
     @functools.cached_property
     def fingerprint(self) -> str:

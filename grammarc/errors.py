@@ -69,7 +69,7 @@ class RecoveryError(GrammarcError):
     declined = False
     """Whether the text says that there is no answer, in the words that the question offered for saying so."""
     recovery: Any = None
-    """The answer's `Recovery`, with no value, if only a check refuses it; otherwise None."""
+    """The answer's `Recovery`, with no value, if only its names or a check are at fault; otherwise None."""
 
 
 class NoRepairError(GrammarcError):

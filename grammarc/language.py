@@ -180,10 +180,12 @@ class Language:
             try:
                 found = self._type.recoverer(self._subject(question), text).recover()
             except Invalid as invalid:
-                raise self._refusal(invalid.args[0]) from None
+                [found] = invalid.args
+                if not (self._guards and self._grammar.accepts(found.output)):  # else only its names are at fault
+                    raise self._refusal(found.output) from None
             recovery = Recovery(found.output, None, tuple(found.with_surroundings(text)), found.answer.truncated, text)
         try:
-            if self._failed_check(recovery.output):
+            if self.may_dead_end and not self.accepts(recovery.output):
                 raise self._refusal(recovery.output)
             return replace(recovery, value=self._type.value(recovery.output))
         except RecoveryError as error:

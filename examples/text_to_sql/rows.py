@@ -39,14 +39,13 @@ def rows_of(connection: sqlite3.Connection, query: str) -> list[list[str]] | Non
 
 
 def database(schema: dict[str, Any], query: str, seed: int) -> sqlite3.Connection:
-    rng, columns = random.Random(seed), dict[str, list[Any]]()
-    keys = {it.lower() for it in schema["primary_keys"]}
+    rng, columns = random.Random(seed), dict[tuple[str, ...], list[Any]]()
     for table, types in schema["tables"].items():
         for column, kind in types.items():
-            is_key = f"{table}.{column}".lower() in keys
+            is_key = [table, column] in schema["primary_keys"]
             pool = _values(column, kind, query, ROWS if is_key else VALUES, rng)
-            columns[f"{table}.{column}"] = rng.sample(pool[:ROWS], ROWS) if is_key else rng.choices(pool, k=ROWS)
-    for child, parent in schema["foreign_keys"]:
+            columns[table, column] = rng.sample(pool[:ROWS], ROWS) if is_key else rng.choices(pool, k=ROWS)
+    for child, parent in (map(tuple, pair) for pair in schema["foreign_keys"]):
         compared = [it for it in columns[child] if str(it) in query]
         columns[child] = rng.choices(rng.sample(columns[parent], ROWS // 2) + compared, k=ROWS)
     connection = sqlite3.connect(":memory:")
@@ -55,7 +54,7 @@ def database(schema: dict[str, Any], query: str, seed: int) -> sqlite3.Connectio
         connection.execute(
             f"CREATE TABLE `{table}` ({', '.join(f'`{it}` {_TYPES.get(types[it], str())}' for it in types)})"
         )
-        rows = zip(*(columns[f"{table}.{column}"] for column in types), strict=True)
+        rows = zip(*(columns[table, column] for column in types), strict=True)
         connection.executemany(f"INSERT INTO `{table}` VALUES ({', '.join('?' * len(types))})", rows)
     connection.execute("PRAGMA query_only = ON")
     return connection

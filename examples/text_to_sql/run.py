@@ -24,11 +24,19 @@ QUESTIONS = [
 ]
 
 
-def record_of(question: str, tables: dict[str, dict[str, str]], links: list[list[str]]) -> Record:
+PROMPT = "Tables:\n{schema}\n\nWrite one SQLite query, and nothing else, that answers: {input}"
+SHOWN = [  # without one answer to go by, the model wraps its query in a paragraph of prose
+    {"role": "user", "content": PROMPT.format(schema="book(id, title, year)", input="Which books are from 1990?")},
+    {"role": "assistant", "content": "SELECT title FROM book WHERE year = 1990"},
+]
+
+
+def record_of(question: str, tables: dict[str, dict[str, str]], links: list[list[list[str]]]) -> Record:
     """`table_columns` is the spec's param, and `schema` is what the model is shown."""
     lines = [f"{table}({', '.join(columns)})" for table, columns in tables.items()]
-    lines += [f"{child} references {parent}" for child, parent in links]
-    return {"input": question, "table_columns": tables, "schema": "\n".join(lines)}
+    lines += [f"{'.'.join(child)} references {'.'.join(parent)}" for child, parent in links]
+    messages = [*SHOWN, {"role": "user", "content": question}]
+    return {"messages": messages, "table_columns": tables, "schema": "\n".join(lines)}
 
 
 def read(data: Path) -> Splits:
@@ -55,13 +63,13 @@ TASK = Task(
     model="ibm-granite/granite-4.0-350m",
     dtype="float32",
     metric=same_rows,
-    max_length=160,
-    prompt="Tables:\n{schema}\n\nWrite one SQLite query, and nothing else, that answers: {input}",
+    max_length=128,
+    prompt=PROMPT,
 )
 
 
 def on_the_shop() -> None:
-    links = [["purchase.customer_id", "customer.id"], ["purchase.product_id", "product.id"]]
+    links = [[["purchase", f"{table}_id"], [table, "id"]] for table in ("customer", "product")]
     records = [record_of(question, SHOP, links) for question in QUESTIONS]
     results = rt.enforce(TASK.load_model(), grammarc.load("sql"), records, **TASK.options)
     for question, result in zip(QUESTIONS, results, strict=True):

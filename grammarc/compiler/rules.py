@@ -110,6 +110,14 @@ class RuleGraph:
     def reachable(self, roots: Iterable[tree.Node]) -> set[str]:
         return nfa.reachable(self.graph, (ref.name for root in roots for ref in refs(root)))
 
+    def plain_rules(self, special: Iterable[str]) -> frozenset[str]:
+        """Those that are regular, the same for every example, and lead to none of the `special` rules."""
+        callers = defaultdict(list)
+        for caller, callees in self.graph.items():
+            for callee in callees:
+                callers[callee].append(caller)
+        return frozenset(self.bodies.keys() - nfa.reachable(callers, [*special, *self._culprit, *self.dynamic_rules]))
+
     def _check_names(self) -> None:
         for node in self.nodes:
             if isinstance(node, tree.Ref) and node.name not in self.bodies:

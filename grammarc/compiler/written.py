@@ -1,16 +1,15 @@
-"""An operand with its rules as the user wrote them, for what needs its derivations: parse trees, and lattices."""
+"""An operand with its rules as the user wrote them, for what needs its derivations: parse trees, names and lattices."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from grammarc import memory
+from grammarc.automata.dfa import deterministic
 from grammarc.automata.labels import Labels
-from grammarc.automata.nfa import Nfa
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.builder import Builder
 from grammarc.compiler.grammar import UnrolledGrammar
@@ -31,10 +30,13 @@ class WrittenGrammar:
         self._grammar = UnrolledGrammar(operand, self._builder, as_written=True, built_in=built_in)
         self.names = self._grammar.names
 
-    def machine(self, binding: Binding, change: Callable[[Nfa, Builder], Nfa] = lambda rule, _: rule) -> Machine:
-        """The rules for one example, each after `change`. They read its classes of symbols, but have their own sets."""
+    def machine(self, binding: Binding, *, is_deterministic: bool = False) -> Machine:
+        """The rules for one example. They read its classes of symbols, but have their own sets. If each rule
+        `is_deterministic`, a parse tree is just one path, however the operators within a rule overlap."""
         builder = self._builder.for_example(self._builder.alphabet.refined(binding.symbols), binding.scope)
-        rules, costs = [change(rule, builder) for rule in self._grammar.rules(builder)], binding.language.costs
+        rules, costs = self._grammar.rules(builder), binding.language.costs
+        if is_deterministic:
+            rules = [deterministic(rule, builder.labels, builder.limits) for rule in rules]
         return Machine(rules, Costs(costs.table, builder.labels.matrix, costs.dearest))
 
 

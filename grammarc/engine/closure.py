@@ -95,7 +95,6 @@ class Chart:
     derivations: Rows[Derivation]
     most_derivations: int
     first_node: int  # an item's node is this plus its number
-    met_twice: bool  # whether some item has been reached in two ways
     work: int
     _owners: object
 
@@ -174,7 +173,6 @@ def _take_seed(chart: Chart) -> int:
     number = chart.items.number(item)
     if chart.most_derivations:
         derive(chart, chart.first_node + number, taken.left, taken.right)
-    chart.met_twice |= number < first_new
     return 0 if number < first_new else number
 
 

@@ -117,10 +117,6 @@ class Dfa:
     def work(self) -> int:
         return self.chart.work
 
-    def has_met_twice(self) -> bool:
-        """Whether some item has been reached in two ways, so that some text may have two derivations."""
-        return self.chart.met_twice
-
     def size(self) -> int:
         return self.states.size
 
@@ -210,9 +206,7 @@ def _as_list(chart: Chart) -> int:
     for member in chart.seeds:
         item, last = member.item, chart.lists[cell].item
         is_in_same_states = item.p == last.p and item.q == last.q
-        if cell and is_in_same_states and item.context == last.context and item.register == last.register:
-            chart.met_twice = True
-        else:
+        if not (cell and is_in_same_states and item.context == last.context and item.register == last.register):
             cell = chart.lists.number(Cell(item, cell))
     chart.seeds.resize(0)
     return cell

@@ -124,7 +124,7 @@ class JsonRecoverer(Recoverer):
         if mended.answer.truncated and (shorter := self._without_unfinished(mended)):
             return shorter
         if not violations:
-            raise Invalid(fitted.output)
+            raise Invalid(fitted)
         cut = "the text is cut off, and " if mended.answer.truncated else ""
         raise RecoveryError(cut + "; ".join(map(str, complaints(violations))))
 

@@ -1,78 +1,93 @@
-"""The context-free operand as a machine whose paths are its derivations, so that a sum over them counts each once.
+"""A proof that a grammar gives each output just one derivation, so that a sum over derivations is one over outputs.
 
-Each rule's body is made deterministic, so each parse tree is one path, however the operators within a rule overlap.
+Ambiguity is undecidable, but a grammar with no LR(1) conflict has none. The rules are deterministic automata, for which
+the conflicts are those of ELR(1) (Borsotti, Breveglieri, Crespi Reghizzi and Morzenti, 2018). An *item* is a state of a
+rule, with the mask of the classes that may follow that rule.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 
-from grammarc.automata.dfa import deterministic
-from grammarc.automata.nfa import reachable
-from grammarc.automata.recursion import find_cycle
-from grammarc.compiler.binding import Binding
-from grammarc.compiler.program import Program
-from grammarc.compiler.written import written_grammar
-from grammarc.engine import CALL, DEAD
-from grammarc.errors import SpecError
+from grammarc.automata.labels import Labels
+from grammarc.engine import CALL
 from grammarc.machine.tables import Machine
-from grammarc.spec import tree
+
+_Items = dict[int, int]
+_MOST_ITEMS = 200_000  # about a second's work
 
 
-def machine_of_derivations(binding: Binding, operand: tree.Expr) -> Machine:
-    """Raises `SpecError` if some output has endlessly many derivations."""
-    written = written_grammar(binding.program, operand)
-    machine = written.machine(binding, lambda rule, builder: deterministic(rule, builder.labels, builder.limits))
-    if cycle := _cycle(machine):
-        raise _divergence(binding.program, [written.names[number] for number in cycle[0]], cycle[1])
-    return machine
+def is_surely_unambiguous(machine: Machine) -> bool:
+    """The rules must be deterministic. False may also mean that no proof was found."""
+    parser, start = _Parser(machine), {0: 1 << machine.costs.member.shape[1]}  # the end is one more class
+    seen, waiting, work = {frozenset(start.items())}, [start], 0
+    while waiting:
+        items = parser.closure(waiting.pop())
+        work += len(items)
+        if work > _MOST_ITEMS or (successors := parser.successors(items)) is None:
+            return False
+        for kernel in successors:
+            if (key := frozenset(kernel.items())) not in seen:
+                seen.add(key)
+                waiting.append(kernel)
+    return True
 
 
-def _divergence(program: Program, rules: list[str], repeated: bool) -> SpecError:
-    first = program.rules.first
-    names = [name for name in rules if name in first]
-    if repeated:
-        owner, callee = rules
-        cause = f"{owner if owner in first else 'the spec'} repeats {callee if callee in first else 'a part'}"
-        cause += ", which can be empty"
-    else:
-        cause = f"the cycle {' -> '.join([*names, names[0]])} writes nothing"
-    return SpecError(
-        f"{cause}, so an output has endlessly many derivations and their sum diverges; use a grammar "
-        "without the cycle, as shift_reduce_exact is to shift_reduce",
-        first[names[0]].at if names else None,
-    )
+class _Parser:
+    def __init__(self, machine: Machine) -> None:
+        labels, self._starts, self._final = Labels(machine.costs.member), machine.entries, machine.flat.final.tolist()
+        self._reads, self._calls = (
+            defaultdict[int, list[tuple[int, int]]](list),
+            defaultdict[int, list[tuple[int, int]]](list),
+        )
+        for source, label, target in machine.edges.tolist():
+            if label >= CALL:
+                self._calls[source].append((label - CALL, target))
+            else:
+                self._reads[source].append((labels.mask(label), target))
+        self._may_end = [fewest == 0 for fewest in machine.tables.finishes().tolist()]
+        self._first = [0] * len(self._final)
+        while self._widen_firsts():
+            pass
 
+    def _widen_firsts(self) -> bool:
+        """One round toward the classes that each state can read first."""
+        before = list(self._first)
+        for state in reversed(range(len(before))):
+            for mask, _ in self._reads[state]:
+                self._first[state] |= mask
+            for rule, target in self._calls[state]:
+                start = self._starts[rule]
+                self._first[state] |= self._first[start] | self._first[target] * self._may_end[start]
+        return self._first != before
 
-def _cycle(machine: Machine) -> tuple[list[int], bool] | None:
-    """Finds a cycle that writes nothing and that some output's derivation can use.
+    def closure(self, kernel: _Items) -> list[tuple[int, int]]:
+        """The kernel's items, and those of the rules that begin there. One state may thus come twice."""
+        predicted, waiting = defaultdict[int, int](int), list(kernel.items())
+        while waiting:
+            state, ahead = waiting.pop()
+            for rule, target in self._calls[state]:
+                start, follows = self._starts[rule], self._first[target] | ahead * self._may_end[target]
+                if follows & ~predicted[start]:
+                    predicted[start] |= follows
+                    waiting.append((start, predicted[start]))
+        return [*kernel.items(), *predicted.items()]
 
-    It is either a rule and an empty rule that it repeats, with True; or rules that derive one another, with False.
-    """
-    entries, edges = machine.entries, machine.flat.edges.tolist()
-    to_finish = machine.tables.finishes().tolist()  # 0 where a rule can end without writing, and DEAD if it never ends
-    rule_of = [number for number, rule in enumerate(machine.rules) for _ in range(rule.states)]
-    successors: dict[int, list[int]] = defaultdict(list)
-    calls = []
-    for source, label, target in edges:
-        callee = [entries[label - CALL]] if label >= CALL else []
-        if all(to_finish[state] < DEAD for state in (target, *callee)):
-            successors[source] += target, *callee
-            calls += [(source, label - CALL, target)] if callee else []
-    useful = reachable(successors, [0])
-    calls = [call for call in calls if call[0] in useful]
-
-    empty_calls: dict[int, dict[int, int]] = defaultdict(dict)  # the callee, by the call's source and target
-    for source, rule, target in calls:
-        if to_finish[entries[rule]] == 0:
-            empty_calls[source][target] = rule
-    if loop := find_cycle(empty_calls):
-        return [rule_of[loop[0]], empty_calls[loop[-1]][loop[0]]], True
-
-    before_any_symbol = reachable(empty_calls, entries)
-    derives_alone = defaultdict(list)
-    for source, rule, target in calls:
-        if source in before_any_symbol and to_finish[target] == 0:
-            derives_alone[rule_of[source]].append(rule)
-    cycle = find_cycle(derives_alone)
-    return (cycle, False) if cycle else None
+    def successors(self, items: list[tuple[int, int]]) -> list[_Items] | None:
+        """The kernel after each class and each rule; or None if the items have a conflict."""
+        ending, moves = 0, defaultdict[tuple[bool, int], _Items](dict)
+        for state, ahead in items:
+            if self._final[state] and ahead & ending:
+                return None
+            ending |= ahead * self._final[state]
+            reads = [
+                ((False, it), target)
+                for mask, target in self._reads[state]
+                for it in range(mask.bit_length())
+                if mask >> it & 1
+            ]
+            for move, target in (*reads, *(((True, rule), target) for rule, target in self._calls[state])):
+                if moves[move].get(target, 0) & ahead:  # two items meet in one, and what follows cannot part them
+                    return None
+                moves[move][target] = moves[move].get(target, 0) | ahead
+        return None if any(ending >> read & 1 for is_call, read in moves if not is_call) else list(moves.values())

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from grammarc import memory
 from grammarc.compiler.binding import Binding
+from grammarc.compiler.written import written_grammar
 from grammarc.engine import Floats, Forest, Ints, inside_outside, viterbi
 from grammarc.errors import EmptyLanguageError, InputError
-from grammarc.lattice.derivations import machine_of_derivations
+from grammarc.lattice.derivations import is_surely_unambiguous
 from grammarc.lattice.unrolling import unroll
 from grammarc.machine.tables import Costs, Machine, new_chart
 from grammarc.matching.prefix import empty_prefix
@@ -53,8 +54,8 @@ class Lattice:
         """Returns log Σ exp(score) over the valid outputs, and its gradient [length, len(vocab)].
 
         The gradient is the probability of each entry at each position. Both are NaN if `scores` holds NaN or +inf.
-        Under an ambiguous context-free grammar, an output counts once for each derivation. Raises `SpecError` if a
-        cycle in the grammar gives an output endlessly many.
+        Each output counts once. Where a grammar may be ambiguous, that takes a deterministic automaton of the outputs
+        of this length, and so may raise `LimitError`.
         """
         scores, forest = self._checked(scores), self._derivations
         if not scores.max(initial=0) < math.inf:
@@ -81,28 +82,32 @@ class Lattice:
     def _strings(self) -> Forest:
         """At least one derivation for each valid output, from the machines that the engine searches."""
         language = self._binding.language
-        grammar = self._flattened(language.grammar, language.costs, unambiguous=False)
+        grammar = self._flattened(language.grammar, language.costs)
         return self._forest(grammar, language.automaton, language.costs)
 
     @cached_property
     def _derivations(self) -> Forest:
-        """Exactly one path for each derivation of a valid output, as a sum needs."""
+        """Exactly one path for each valid output, as a sum needs."""
         binding, program, language = self._binding, self._binding.program, self._binding.language
-        if program.main is not None and program.rules.irregularity(program.operands[program.main].body):
-            written = machine_of_derivations(binding, program.operands[program.main].body)
-            grammar, costs = self._flattened(written, written.costs, unambiguous=True), written.costs
-        else:
-            grammar, costs = self._deterministic(language.grammar), language.costs
+        grammar, costs = self._flattened(language.grammar, language.costs), language.costs
+        if grammar.sites and program.main is not None:
+            written = written_grammar(program, program.operands[program.main].body, program.rules.plain_rules(()))
+            rules = written.machine(binding, is_deterministic=True)
+            grammar, costs = (
+                (rules, rules.costs) if is_surely_unambiguous(rules) else (self._deterministic(grammar), costs)
+            )
+        elif grammar is language.grammar:
+            grammar = self._deterministic(grammar)
         found = self._forest(grammar, self._deterministic(language.automaton), costs)
         assert not found.cyclic
         return found
 
-    def _flattened(self, grammar: Machine, costs: Costs, *, unambiguous: bool) -> Machine:
-        """An automaton in place of `grammar` where a small one will do, which turns a cubic cost into a linear one."""
+    def _flattened(self, grammar: Machine, costs: Costs) -> Machine:
+        """A deterministic automaton in place of `grammar` where a small one will do. A cubic cost is then linear."""
         if not grammar.sites:
             return grammar
         allowance = _FLATTENING_STEPS * (self._length + _SET_UP_SYMBOLS)
-        return unroll(grammar, costs, self._classes, self._length, allowance, unambiguous=unambiguous) or grammar
+        return unroll(grammar, costs, self._classes, self._length, allowance) or grammar
 
     def _deterministic(self, machine: Machine) -> Machine:
         language = self._binding.language
@@ -110,7 +115,10 @@ class Lattice:
             return machine
         found = unroll(machine, language.costs, self._classes, self._length, language.limits.work // _STEP_WORK)
         if found is None:
-            raise language.limits.exceeded("work", "making the regular constraints deterministic")
+            doubt = f"a sum over {self._length:,} symbols under a grammar that may be ambiguous"
+            raise language.limits.exceeded(
+                "work", doubt if machine.sites else "making the regular constraints deterministic"
+            )
         return found
 
     def _forest(self, grammar: Machine, automaton: Machine, costs: Costs) -> Forest:

@@ -1,8 +1,7 @@
 """A machine as a deterministic automaton, as far as strings of some length reach.
 
 These are the states of its recogniser, so strings with the same stack share one. One kind of bracket then needs O(T)
-states, and two kinds need 2^T. If no item is ever reached in two ways, no string has two derivations, and the
-automaton's paths can stand for them.
+states, and two kinds need 2^T.
 """
 
 from __future__ import annotations
@@ -17,11 +16,8 @@ from grammarc.machine.tables import Costs, Machine
 from grammarc.matching.recogniser import Recogniser
 
 
-def unroll(
-    machine: Machine, costs: Costs, classes: Ints, length: int, allowance: int, *, unambiguous: bool = False
-) -> Machine | None:
-    """Over just `classes`. None if that takes more than `allowance` steps or, under `unambiguous`, if some string has
-    two derivations."""
+def unroll(machine: Machine, costs: Costs, classes: Ints, length: int, allowance: int) -> Machine | None:
+    """Over just `classes`. None if that takes more than `allowance` steps."""
     recogniser = Recogniser(Intersection(machine, Machine([nfa.EVERYTHING], costs), costs, Limits()))
     if recogniser.start == NOWHERE:
         return Machine([nfa.NOTHING], costs)
@@ -30,11 +26,9 @@ def unroll(
     done, made = start, start + 1
     for _ in range(length):
         recogniser.run(dfa.explore, done, made, classes, allowance)
-        if dfa.work() > allowance or (unambiguous and dfa.has_met_twice()):
+        if dfa.work() > allowance:
             return None
         done, made = made, dfa.size()
-    if unambiguous and dfa.has_met_twice():
-        return None
     steps = dfa.known_steps(start, done).take(classes, axis=1)
     sources, symbols = (steps != NOWHERE).nonzero()
     edges = nfa.links(sources, classes[symbols], steps[sources, symbols] - start)

@@ -11,9 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc.automata.labels import Labels
-from grammarc.automata.nfa import reachable
 from grammarc.compiler.binding import Binding
-from grammarc.compiler.rules import RuleGraph
 from grammarc.compiler.written import written_grammar
 from grammarc.engine import CALL, EPSILON
 from grammarc.machine.tables import Costs
@@ -43,7 +41,7 @@ class Rules:
     def __init__(self, binding: Binding, operand: tree.Expr, roles: Mapping[str, Role], *, keeps_all: bool) -> None:
         """Unless it `keeps_all`, the rules that need no call are written into their callers."""
         graph, self.alphabet, self.limits = binding.program.rules, binding.alphabet, binding.program.limits
-        written = written_grammar(binding.program, operand, frozenset() if keeps_all else _plain_rules(graph, roles))
+        written = written_grammar(binding.program, operand, frozenset() if keeps_all else graph.plain_rules(roles))
         machine = written.machine(binding)
         self._labels = Labels(machine.costs.member)
         self.names, self.starts = written.names, machine.entries
@@ -92,13 +90,3 @@ class Rules:
             seen |= onward
             waiting += onward
         return mask
-
-
-def _plain_rules(graph: RuleGraph, roles: Mapping[str, Role]) -> frozenset[str]:
-    """Those that are regular, the same for every example, and lead to no rule with a role."""
-    callers = defaultdict(list)
-    for caller, callees in graph.graph.items():
-        for callee in callees:
-            callers[callee].append(caller)
-    nested = (name for group in graph.groups if group.side is None for name in group.names)
-    return frozenset(graph.bodies.keys() - reachable(callers, [*roles, *nested, *graph.dynamic_rules]))

@@ -33,15 +33,23 @@ class Event(NamedTuple):
 
 
 class Parse:
-    """All the parses of `symbols`, which must be valid, by an `operand` of the spec. A schema has only the one."""
+    """All the parses of `symbols`, which must be valid, by an `operand` of the spec. A schema has only the one.
 
-    def __init__(self, binding: Binding, symbols: Sequence[str], operand: tree.Expr = ANYTHING) -> None:
+    With `path_is_tree`, no two parses have the same tree.
+    """
+
+    def __init__(
+        self, binding: Binding, symbols: Sequence[str], operand: tree.Expr = ANYTHING, *, path_is_tree: bool = False
+    ) -> None:
         self._nodes: Sequence[tree.Expr]
         if isinstance(grammar := binding.program.grammar, CountingGrammar):  # its rules are as they were written
             machine, self._nodes = binding.language.grammar, grammar.nodes
         else:
             written = written_grammar(binding.program, operand)
-            machine, self._nodes = written.machine(binding), [tree.Ref(name) for name in written.names]
+            machine, self._nodes = (
+                written.machine(binding, is_deterministic=path_is_tree),
+                [tree.Ref(name) for name in written.names],
+            )
         self._goal, items, derivations = _parsed(machine, binding, symbols)
         self._states, self._positions = items.T.tolist()
         self._rule_of: list[int] = np.repeat(
@@ -78,6 +86,17 @@ class Parse:
                     yield self._positions[item], self._node(item)
                 waiting += {before, call} - seen
                 seen.update((before, call))
+
+    def ambiguous_rule(self) -> tree.Expr | None:
+        """A rule within which two parses differ, if there are two."""
+        waiting = [self._goal]
+        for item in waiting:
+            ways = self._ways[self._firsts[item] : self._firsts[item + 1]]
+            ways = [way for way in ways if not (way[1] == ONE and self._begins(item, way[0]) and way[0] == ONE)]
+            if len(set(map(tuple, ways))) > 1:
+                return self._node(ways[0][0] if self._states[item] == DONE else item)
+            waiting += {earlier for way in ways for earlier in way} - {ONE, *waiting}
+        return None
 
     def _node(self, item: int) -> tree.Expr:
         rule: int = self._rule_of[self._states[item]]

@@ -186,7 +186,7 @@ class Recoverer:
 
     def fitted(self, mended: Mended) -> Mended:
         if not self.subject.accepts(mended.output):
-            raise Invalid(mended.output)
+            raise Invalid(mended)
         return mended
 
     def data_of(self, output: str) -> str:
@@ -236,7 +236,7 @@ def _has_ended(output: str, ending: str) -> bool:
 
 
 class Invalid(RecoveryError):
-    """The answer is well formed, and the language still refuses it. Its one argument is that text."""
+    """The answer is well formed, and the language still refuses it. Its one argument is its `Mended`."""
 
 
 def _marked(forms: Forms) -> tuple[Forms, dict[str, Marker]] | None:

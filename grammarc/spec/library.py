@@ -41,3 +41,8 @@ def fingerprint(origin: Origin) -> str:
     if origin.name == "json.cfg" and origin == shipped_json():
         return EARLIER_JSON[-1]
     return hashlib.sha256(content(origin).encode()).hexdigest()
+
+
+def is_shipped(origin: Origin) -> bool:
+    path = shipped().get(Path(origin.name).stem)
+    return path is not None and path.read_text(encoding="utf-8") == origin.text

@@ -138,12 +138,8 @@ class Request:
 
     def is_nearly_valid(self, output: str) -> bool:
         """Whether the fewest edits keep at least half of `output`."""
-        symbols = split(output, self.language.constraint.output_unit)
-        if 2 * self.g(output) <= len(symbols) and self.own_g is None:
-            return True
-        return (
-            2 * sum(edit.old is not None for edit in self.language.unchecked.repair(output).edits) <= len(symbols) > 0
-        )
+        symbols, repair = split(output, self.language.constraint.output_unit), self.language.unchecked.repair(output)
+        return not repair.cost or 2 * sum(edit.old is not None for edit in repair.edits) <= len(symbols) > 0
 
     def refusal_of(self, output: str) -> str | None:
         """Why an output that the spec allows is no answer: it fails a check, or has no value in Python."""

@@ -1,4 +1,4 @@
-"""Self-training toward the valid output nearest to the model's own."""
+"""Self-training toward the valid output that the model itself comes nearest to writing."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class RepairLoss(ConstraintLoss):
         self,
         constraint: Constraints,
         *,
-        method: str = "repair",
+        method: str = "guided",
         prompt: str | None = None,
         max_length: int = 256,
         only_invalid: bool = False,

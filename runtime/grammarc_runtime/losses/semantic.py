@@ -25,8 +25,7 @@ from grammarc_runtime.options import Record
 class SemanticLoss(ConstraintLoss):
     """−log of the probability that independent draws at each position form a valid output.
 
-    Exact for regular specs and unambiguous grammars. An ambiguous grammar counts each output once for each of its
-    derivations, and a cyclic one is refused.
+    It is exact. Under a grammar that may be ambiguous, a long output can exceed `Limits.work`, and raises `LimitError`.
 
     `constraint` is a compiled spec, or a function from a record to one. `vocab` lists the symbols in the order of their
     ids, or is a model's `id2label`. `reduction` is "mean", "sum" or "none", as in torch's own losses.

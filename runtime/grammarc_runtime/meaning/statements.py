@@ -250,8 +250,11 @@ class TextStatements(Statements):
 
     def objections(self, answer: str, told: str) -> Iterator[Objection]:
         now = self._data(answer)
+        at_fault = {word.casefold() for word in _TOKEN.findall(told) if word.isidentifier()}
         for token in (self._stated or Counter()) - now:
-            if not (token in now and self._is_requested(token)):  # else only a repeat of a word is gone
+            if token not in at_fault and not (
+                token in now and self._is_requested(token)
+            ):  # else only a repeat of a word is gone
                 yield Objection(
                     f"leaves out {token}", None if _is_literal(token) or self._is_requested(token) else answer
                 )

@@ -47,7 +47,7 @@ def recovered(context: Context, example: Example, reply: Output, *, points: bool
     except RecoveryError as error:
         if error.recovery is None:
             return reply._replace(declined=DECLINED.reason) if error.declined else reply
-        found = error.recovery  # only a check refuses it, which the model is then told
+        found = error.recovery  # only its names or a check are at fault, which the model is then told
     output = _as_output(context, example, reply, found)
     return output._replace(has_unknown=False) if text != reply.text else output
 

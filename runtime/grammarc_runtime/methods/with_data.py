@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from grammarc import GrammarcError, Language
+from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
@@ -177,6 +178,13 @@ class _Attempts:
         """Each is chosen once the one before has failed. A mask would have a quote start with whatever words are
         likeliest, and so lose the answer."""
         backend, language = self._context.backend, self._example.request.language
+        has_names = not self._constraint.is_json and language.may_dead_end and can(backend, StepsTokens)
+        if has_names and self._stated and not language.unchecked.accepts(self._example.output.text):
+            # It has answered. Told of a wrong name, a small model tends to apologise; and a mask knows the names.
+            self._told = fault_in(self._example.request, self._example.output.text, is_attempt=True)
+            yield partial(self._masked, Mask(language))
+            yield from [self._retry] * backend.is_chat
+            return
         if backend.is_chat:
             yield self._retry
         if self._is_quote or language.unchecked.accepts(self._example.output.text):  # a check has refused its data
