@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +15,12 @@ from grammarc import memory
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.written import written_grammar
 from grammarc.engine import Floats, Forest, Ints, inside_outside, viterbi
-from grammarc.errors import EmptyLanguageError, InputError
+from grammarc.errors import EmptyLanguageError, InputError, LimitError
 from grammarc.lattice.derivations import is_surely_unambiguous
 from grammarc.lattice.unrolling import unroll
 from grammarc.machine.tables import Costs, Machine, new_chart
 from grammarc.matching.prefix import empty_prefix
+from grammarc.spec import tree
 from grammarc.units import split
 
 # Guesses at what a lattice keeps alive besides its forests: its binding, its vocabulary, and its automaton's tables.
@@ -88,19 +90,25 @@ class Lattice:
     @cached_property
     def _derivations(self) -> Forest:
         """Exactly one path for each valid output, as a sum needs."""
-        binding, program, language = self._binding, self._binding.program, self._binding.language
+        program, language = self._binding.program, self._binding.language
         grammar, costs = self._flattened(language.grammar, language.costs), language.costs
         if grammar.sites and program.main is not None:
-            written = written_grammar(program, program.operands[program.main].body, program.rules.plain_rules(()))
-            rules = written.machine(binding, is_deterministic=True)
-            grammar, costs = (
-                (rules, rules.costs) if is_surely_unambiguous(rules) else (self._deterministic(grammar), costs)
-            )
+            rules = self._unambiguous_rules(program.operands[program.main].body)
+            grammar, costs = (rules, rules.costs) if rules else (self._deterministic(grammar), costs)
         elif grammar is language.grammar:
             grammar = self._deterministic(grammar)
         found = self._forest(grammar, self._deterministic(language.automaton), costs)
         assert not found.cyclic
         return found
+
+    def _unambiguous_rules(self, operand: tree.Expr) -> Machine | None:
+        """The operand's rules as they were written, if they can be proven to give each output one derivation."""
+        program = self._binding.program
+        with suppress(LimitError):
+            written = written_grammar(program, operand, program.rules.plain_rules(()))
+            rules = written.machine(self._binding, is_deterministic=True)
+            return rules if is_surely_unambiguous(rules) else None
+        return None
 
     def _flattened(self, grammar: Machine, costs: Costs) -> Machine:
         """A deterministic automaton in place of `grammar` where a small one will do. A cubic cost is then linear."""

@@ -132,6 +132,13 @@ def with_missing_items(job: Job) -> None:
         job.search(grammar, job.arrangement)
 
 
+def in_each_alone(job: Job) -> None:
+    """Searches a requirement that is a small grammar itself, as a permutation of a few items is."""
+    for requirement in job.language.requirements.beside:
+        if not job.best and (grammar := requirement.alone()):
+            job.search(grammar, Arrangement())
+
+
 def rewrite_faults(job: Job) -> None:
     """Lets each requirement mend its own faults in the latest result, one by one, as by renaming what is at fault."""
     if not job.best and (text := rewritten(job.language.requirements, job.latest_text)) is not None:
@@ -174,6 +181,7 @@ def repairing(*own: Strategy) -> tuple[Strategy, ...]:
         *own,
         banded_table,
         with_missing_items,
+        in_each_alone,
         rewrite_faults,
         drop_and_finish,
         symbol_by_symbol,

@@ -11,6 +11,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from rapidfuzz import fuzz
+
+from grammarc.compiler.arrangements import MOST_SUBSET_MEMBERS
 from grammarc.compiler.forms import Forms
 from grammarc.compiler.rules import RuleGraph, regular_operands
 from grammarc.errors import SpecError
@@ -23,6 +26,7 @@ from grammarc.spec.syntax.build import NOTHING, optional, reachable, repeat, seq
 
 Items = tuple[tuple[tree.Permutation, tuple[str, ...]], ...]
 """Each permutation of one operand, with its items for one example."""
+_ALIKE = 60  # percent; `{Name}` is 83 like `{name}`, and a word of running text is seldom above 50
 
 
 class Permutations(CompiledGrammar):
@@ -37,6 +41,20 @@ class Permutations(CompiledGrammar):
             return []
         miscounted = list(_miscounted(self._items[0][1], text)) if len(self._items) == 1 else []
         return miscounted or faults(self.start(), text, self.forms.spec.output_unit)
+
+    def alone(self) -> CompiledGrammar | None:
+        return self if sum(len(items) for _, items in self._items) <= MOST_SUBSET_MEMBERS else None
+
+    def rewrites(self, text: str) -> Iterator[str]:
+        """With each missing item in place of a stretch that is much like it, and is no other item."""
+        items = self._items[0][1]
+        others = _finder(items).sub(lambda found: "\0" * len(found[0]), text)
+        for item in (Counter(filter(None, items)) - Counter(_finder(items).findall(text))).elements():
+            near = fuzz.partial_ratio_alignment(item, others, score_cutoff=_ALIKE)
+            if near and "\0" not in others[near.dest_start : near.dest_end]:
+                text = text[: near.dest_start] + item + text[near.dest_end :]
+                others = others[: near.dest_start] + "\0" * len(item) + others[near.dest_end :]
+        yield text
 
 
 def permutations_in(root: tree.Node, spec: tree.Spec) -> list[tree.Permutation]:
@@ -86,10 +104,14 @@ def _is_one_automaton(node: tree.Node) -> bool:
     )
 
 
+def _finder(items: Sequence[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, sorted(filter(None, set(items)), key=len, reverse=True))))
+
+
 def _miscounted(items: Sequence[str], text: str) -> Iterator[Fault]:
     """The items that come too often, and those that are missing."""
     left = Counter(items)
-    for found in re.finditer("|".join(map(re.escape, sorted(filter(None, left), key=len, reverse=True))), text):
+    for found in _finder(items).finditer(text):
         left[found[0]] -= 1
         if left[found[0]] < 0:
             yield Fault(found.start(), f"{quoted(found[0])} has come already")

@@ -128,6 +128,10 @@ class Requirement(ABC, Generic[State]):
         """`grammar` with this requirement built into its machine, or None if no machine can hold it."""
         return None
 
+    def alone(self) -> CompiledGrammar | None:
+        """This requirement by itself, if it is a grammar that is small enough for a repair to search."""
+        return None
+
 
 class BuiltIn(Requirement[State]):
     """A requirement that a spec calls by name, as a whole `require` or as an operand of its outermost `&`."""

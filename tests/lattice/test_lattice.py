@@ -1,9 +1,10 @@
-"""Lattices against enumeration: of the strings of random specs, and of the parse trees of random grammars."""
+"""Lattices against enumeration: of the strings of random specs, and of random grammars, ambiguous or not."""
 
 import functools
 import itertools
 import math
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -113,52 +114,59 @@ def tree_counts(rules, height, longest):
     return counts["S"]
 
 
-def test_a_grammar_counts_its_parse_trees_or_is_refused_for_having_endlessly_many(either_way):
-    refused = ambiguous = plain = 0
+def spec_of(rules):
+    lines = [
+        f"{head} -> " + (" ".join(it if it.isupper() else f'"{it}"' for it in body) or "ε")
+        for head, bodies in rules.items()
+        for body in bodies
+    ]
+    return "\n".join([*lines, "D -> copy(input)", "require S"])
+
+
+def test_a_grammar_counts_each_string_once_however_many_trees_it_has(either_way):
+    ambiguous = plain = 0
     for seed in range(100):
         rng = random.Random(seed)
         rules, text, most = random_grammar(rng), rng.choice(["", "a", "ab"]), rng.choice([2, 9, 9])
-        lines = [
-            f"{head} -> " + (" ".join(it if it.isupper() else f'"{it}"' for it in body) or "ε")
-            for head, bodies in rules.items()
-            for body in bodies
-        ]
         try:
-            spec = "\n".join([*lines, "D -> copy(input)", "require S", f'require count("b", output) <= {most}'])
-            language = chars(spec).bind(text)
+            language = chars(f'{spec_of(rules)}\nrequire count("b", output) <= {most}').bind(text)
         except grammarc.EmptyLanguageError:
             continue
-        rules["D"] = [text]
-        try:
-            language.lattice("ab", 0).total(np.zeros((0, 2)))
-        except grammarc.EmptyLanguageError:
-            pass
-        except grammarc.SpecError:
-            growing = (tree_counts(rules, 30, n) for n in range(8))
-            assert any(it != tree_counts(rules, 36, n) or sum(it.values()) >= 10**30 for n, it in enumerate(growing))
-            refused += 1
-            continue
-        trees = tree_counts(rules, 24, 4)
-        assert trees == tree_counts(rules, 30, 4)
-        trees = {string: times for string, times in trees.items() if string.count("b") <= most}
-        for length in range(5):
-            check_total(language, "ab", length, trees.get)
+        trees = tree_counts(rules | {"D": [text]}, 24, 5)
+        valid = {string for string in trees if string.count("b") <= most}
+        for length in range(6):
+            check_total(language, "ab", length, valid.__contains__)
         ambiguous += max(trees.values(), default=1) > 1
         plain += max(trees.values(), default=0) == 1
-    assert min(refused, ambiguous, plain) >= 10
+    assert min(ambiguous, plain) >= 10
+
+
+def test_the_example_in_a_warning_of_ambiguity_has_two_trees():
+    warned = missed = 0
+    for seed in range(60):
+        rules = random_grammar(random.Random(seed))
+        warnings = chars(spec_of(rules).replace("copy(input)", '"ab"')).warnings
+        examples = [re.search(r'ambiguous.*: ["\'](.*)["\'] has more', it)[1] for it in warnings if "ambiguous" in it]
+        trees = tree_counts(rules | {"D": ["ab"]}, 24, max([5, *map(len, examples)]))
+        assert all(trees[example] > 1 for example in examples)
+        warned += len(examples)
+        missed += not examples and max(trees.values(), default=1) > 1
+    assert warned >= 15 and missed <= warned / 3
 
 
 @pytest.mark.parametrize(
     ("rules", "length", "expected"),
     [
-        ('S -> S S | "a"', 6, 42),  # derivations, not strings
+        ('S -> S S | "a"', 6, 1),  # strings, not derivations
         ('S -> "a" S "b" S | ε', 10, 42),
-        ('S -> "a" S "b" | "a"* "a"*', 2, 2),  # the ways through one rule are one derivation
-        ('S -> "b" A* "b" | "a" S "a"\nA -> "a" A?', 5, 5),  # a call that starts like one that is under way
-        ('S -> "b" (A "b"?)* | "a" S "a"\nA -> "a"+', 3, 4),
+        ('S -> "a" S "b" | "a"* "a"*', 2, 2),
+        ('S -> "b" A* "b" | "a" S "a"\nA -> "a" A?', 5, 2),  # a call that starts like one that is under way
+        ('S -> "b" (A "b"?)* | "a" S "a"\nA -> "a"+', 3, 3),
         ('S -> A | B\nA -> "a" A | "a" | A2\nA2 -> A\nB -> [ab]*', 3, 8),  # regular, though cyclic and ambiguous
         ('S -> "a" S "b" | ε | U\nU -> U', 4, 1),  # a cycle that derives nothing
         ('require [ab]* "a" [ab]{3} [ab]*', 6, 56),
+        ('S -> "a" S "b" | S S | ε', 12, 132),  # cyclic, and so endlessly ambiguous
+        ('S -> "a" S "b" | A*\nA -> "a"?', 4, 3),
     ],
 )
 def test_counts(either_way, rules, length, expected):
@@ -207,21 +215,6 @@ def test_shipped_grammars_count_each_string_once(name):
     check_total(language, '[]1, "' if name == "json" else "()1- .", 5, language.accepts)
 
 
-@pytest.mark.parametrize(
-    ("rules", "message", "line"),
-    [
-        ('S -> "a" S "b" | A\nA -> B | "a"\nB -> A', "the cycle A -> B -> A", 4),
-        ('S -> "a" S "b" | S S | ε', "the cycle S -> S", 3),
-        ('S -> "a" S "b" | A*\nA -> "a"?', "S repeats A, which can be empty", 3),
-        ('S -> "a" S "b" | subsequence(input)*', "S repeats a part, which can be empty", 3),
-    ],
-)
-def test_a_cycle_is_named(rules, message, line):
-    with pytest.raises(grammarc.SpecError, match=message) as caught:
-        count(chars(rules).bind("a"), "ab", 2)
-    assert caught.value.line == line
-
-
 def test_scores_of_minus_infinity(either_way):
     lattice = chars('S -> "a" S "b" | S S | ε').bind().lattice("ab", 4)
     assert lattice.best(np.full((4, 2), -np.inf)) in ([0, 0, 1, 1], [0, 1, 0, 1])
@@ -258,7 +251,8 @@ def test_refusals(vocab, length, scores, error, message):
 
 
 @pytest.mark.parametrize(
-    ("rules", "message"), [('S -> S S | "a" | "b"', "the lattice"), ('require .* "a" .{20}', "deterministic")]
+    ("rules", "message"),
+    [('S -> "a" S "a" | "b" S "b" | S S | ε', "may be ambiguous"), ('require .* "a" .{20}', "deterministic")],
 )
 def test_too_much_work_is_a_limit_error(rules, message):
     with pytest.raises(grammarc.LimitError, match=f"{message}.*work=100,000"):

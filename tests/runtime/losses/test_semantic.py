@@ -136,14 +136,23 @@ def test_a_length_without_a_valid_output_names_its_row():
             call(noise(2, 4, 5), words(4, 2))
 
 
-def test_the_papers_grammar_is_refused_for_its_cycle_but_still_decodes():
-    constraint, logits = grammarc.load("shift_reduce"), noise(1, 9, 3)
-    with pytest.raises(grammarc.SpecError, match=r"cycle R -> R.*shift_reduce_exact"):
-        SemanticLoss(constraint, "sr!")(logits, words(3))
-    language = constraint.bind("w w w")
-    valid = filter(language.accepts, map("".join, itertools.product("sr!", repeat=9)))
-    best = max(valid, key=lambda it: logits[0, range(9), ["sr!".index(symbol) for symbol in it]].sum())
-    assert rt.best_valid(constraint, logits, "sr!", words(3)) == [best]
+def test_the_papers_grammar_is_exact_though_it_has_a_cycle():
+    constraint, logits = grammarc.load("shift_reduce"), noise(1, 9, 3).log_softmax(-1)
+    valid = filter(constraint.bind("w w w").accepts, map("".join, itertools.product("sr!", repeat=9)))
+    scores = {it: logits[0, range(9), ["sr!".index(symbol) for symbol in it]].sum() for it in valid}
+    loss = SemanticLoss(constraint, "sr!")(logits, words(3))
+    assert loss.item() == pytest.approx(-torch.stack(list(scores.values())).logsumexp(0).item())
+    assert rt.best_valid(constraint, logits, "sr!", words(3)) == [max(scores, key=scores.get)]
+
+
+def test_a_certain_valid_output_costs_nothing_under_an_ambiguous_grammar():
+    nested = grammarc.compile(
+        '%output chars\nContent -> (Text | Element)*\nText -> [^\\[\\]]+\nElement -> "[" Content "]"'
+    )
+    text = "aaaaaaaa[aaaaaa[aa]aaaa]aaaaaa"
+    logits = 50.0 * torch.eye(3, dtype=torch.float64)[["a[]".index(it) for it in text]][None]
+    assert SemanticLoss(nested, "a[]")(logits, [""]).item() == pytest.approx(0, abs=1e-9)
+    assert any("ambiguous" in warning for warning in nested.warnings)
 
 
 @pytest.mark.parametrize(
