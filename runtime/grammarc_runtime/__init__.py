@@ -7,7 +7,7 @@ when it is first used.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from grammarc_runtime.capabilities import GeneratesText, ScoresText, StepsTokens
+from grammarc_runtime.capabilities import GeneratesText, ScoresText, StepsTokens, TakesBack
 from grammarc_runtime.enforcing import METHODS, default_batch_size, enforce
 from grammarc_runtime.replies import Reply, ServerError
 from grammarc_runtime.request import Request, Sampling
@@ -65,6 +65,7 @@ __all__ = [
     "Step",
     "StepsTokens",
     "Tagger",
+    "TakesBack",
     "Taught",
     "Vocabulary",
     "best_valid",
