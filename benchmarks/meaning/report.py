@@ -1,4 +1,4 @@
-"""Prints the tables of docs/benchmarks/meaning.md from the saved scores: `python -m benchmarks.meaning.report`."""
+"""Saves the tables of docs/benchmarks/meaning.md, from each record's scores: `python -m benchmarks.meaning.report`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import tables
 from benchmarks.accuracy.trial import PLAIN
 from benchmarks.meaning.run import SCORES
 from benchmarks.meaning.tasks import ROWS
@@ -70,18 +71,27 @@ def without_answers(task: str, scores: dict[str, Scores]) -> list[list[str]]:
     return lines
 
 
+def of_values(task: str, own: Scores) -> list[str]:
+    areas = (f"{it['area']:.2f}" if it else "" for it in own["auroc"].values())
+    return [task, str(sum(own["changed"].values())), str(own["changed"].get("changed", 0)), *areas]
+
+
 def main() -> None:
+    """With a folder of development scores as its argument, it only prints."""
     folder = Path(sys.argv[1]) if sys.argv[1:] else SCORES
+    save = tables.save if folder == SCORES else lambda _, header, lines: print(markdown(header, lines), end="\n\n")
     tasks = {task: scores for task in ROWS if (scores := load(folder, task))}
     answerable = {task: scores for task, scores in tasks.items() if all("scores" in own for own in scores.values())}
-    header = ["task, records", "method", "right", "no answer", "silently wrong", "score", "`auto` leads by"]
-    print(markdown(header, [line for it in answerable.items() for line in with_answers(*it)]), end="\n\n")
-    header = ["task, records", "method", "right: no answer", "silently wrong", "valid, though the model declined"]
+    header = ["Task, records", "Method", "Right", "No answer", "Silently wrong", "Score", "`auto` leads by"]
+    save("meaning", header, [line for it in answerable.items() for line in with_answers(*it)])
+    header = ["Task, records", "Method", "Right: no answer", "Silently wrong", "Valid, though the model declined"]
     lines = [line for task, scores in tasks.items() if task not in answerable for line in without_answers(task, scores)]
-    print(markdown(header, lines), end="\n\n")
-    for task, scores in tasks.items():
-        if own := scores.get("auto"):
-            print(f"{task}: {own['statuses']}; stated figures and nulls: {own['changed']}; AUROC: {own['auroc']}")
+    save("meaning-no-answer", header, lines)
+    header = ["Task", "Stated values", "Changed", "AUROC of `confidence`", "Without the tool or the intent"]
+    autos = {task: scores["auto"] for task, scores in tasks.items() if "auto" in scores}
+    save(
+        "meaning-values", header, [of_values(*it) for it in autos.items() if it[1]["changed"] or it[1]["auroc"]["all"]]
+    )
 
 
 if __name__ == "__main__":

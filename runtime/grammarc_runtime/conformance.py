@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from grammarc import Constraint, InputError
 from grammarc_runtime.backends.model import Model, scores_agree
-from grammarc_runtime.capabilities import Backend, GivesGradients, StepsTokens, can
+from grammarc_runtime.capabilities import Backend, GivesGradients, StepsTokens, TakesBack, can
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.nudging.deltas import borrowed
@@ -151,6 +151,10 @@ class _Steps:
                 chosen = model.select(state, tokens.new_tensor(rows))
                 yield f"after selecting the rows {rows}", (model.advance(chosen, tokens[rows, 1:])[0], own[rows, 1:])
             yield "in a state that rows were selected from", (model.advance(state, tokens[:, 1:])[0], own[:, 1:])
+        if tokens.shape[1] > 1 and model.takes_back is not TakesBack.NOTHING:
+            _, state = model.advance(model.start_together(sources), tokens)
+            state = model.take_back(state, [tokens.shape[1] - 1] * len(sources))
+            yield "after `take_back`", (model.advance(state, tokens[:, 1:])[0], own[:, 1:])
 
     def _gradient_faults(self, module: nn.Module, sources: list[Any], tokens: Tensor) -> Iterator[str]:
         model = self._model

@@ -58,7 +58,7 @@ def test_plain_decoding_and_samples_are_the_same_with_drafts(family, method, opt
 def test_mask_decodes_once_and_in_far_fewer_passes_than_tokens():
     model, calls = pretrained("HuggingFaceTB/SmolLM2-135M-Instruct"), Counter()
     keys = ["name_of_the_customer", "city_of_residence"]
-    schema = {"properties": dict.fromkeys(keys, {"enum": ["Ada Lovelace of London"]}), "required": keys}
+    schema = {"properties": {key: {"const": "Ada Lovelace of London"} for key in keys}, "required": keys}
     constraint = grammarc.from_json_schema(schema | {"type": "object", "additionalProperties": False})
     with model.module.register_forward_hook(lambda *_: calls.update(["passes"])):
         results = rt.enforce(model, constraint, ["Say hello."] * 3, "mask", whitespace=0, batch_size=1)
