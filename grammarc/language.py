@@ -128,14 +128,15 @@ class Language:
     def distance(self, output: Output) -> int:
         """g: the least cost of edits that make `output` valid.
 
-        If `Limits.work` runs out first, it is an upper bound, and comes with an `InexactWarning`. No count of
-        edits is known for a check, so an output that fails nothing else has 1.
+        If `Limits.work` runs out first, or no search can prove it for a requirement, it is an upper bound, and comes
+        with an `InexactWarning`. No count of edits is known for a check, so an output that fails nothing else has 1.
         """
         _, cost, lower_bound = self._nearest(output, Wish())[0]
         if self._checks and not cost:
             return int(not self.accepts(output))
         if cost > lower_bound:
-            message = f"the work budget ended with g between {lower_bound} and {cost}; see Limits.work"
+            cause = "is known only to be" if self._beside else "was, when Limits.work ran out, known to be"
+            message = f"g {cause} between {lower_bound} and {cost}"
             warnings.warn(message, InexactWarning, stacklevel=2)
         return cost
 
@@ -258,7 +259,9 @@ class Language:
         """`count` valid outputs, varied but not uniform, and distinct as far as a few tries allow. They follow from
         `seed` alone. Raises `NoRepairError` if checks refuse nearly all of them."""
         count, grammar = _whole_number("count", count), self._whole or self._grammar
-        drawn = sample(grammar.bound(grammar.forms.exact()), count * (_TRIES_FOR_CHECKS if self._checks else 1), seed)
+        tries = count * (_TRIES_FOR_CHECKS if self._checks else 1)
+        drawn = [text for it in self._beside for text in it.samples(tries, seed) if self.unchecked.accepts(text)]
+        drawn = drawn or sample(grammar.bound(grammar.forms.exact()), tries, seed)
         valid = list(itertools.islice(filter(None, map(self._made_valid, drawn)), count))
         if count and not valid:
             raise NoRepairError(f"none of {len(drawn):,} random outputs passes the checks")
@@ -338,7 +341,13 @@ class Language:
         if self._beside and not self.unchecked.accepts(output) and self._written_out:
             with suppress(LimitError):
                 return self._written_out._nearest(output, wish)
-        return Job(self.unchecked, self._symbols(output), wish, self._type.first_arrangement).run(self._type.strategies)
+        return self.unchecked._job(output, wish).run(self._type.strategies)
+
+    def _job(self, output: Output, wish: Wish) -> Job:
+        def kinds() -> list[Ranges]:
+            return [tuple(ranges) for ranges in self._start.product.kinds]
+
+        return Job(self, self._symbols(output), wish, self._type.first_arrangement, kinds)
 
     def _repairs(self, output: Output, limit: int = 1, prefer: Prefer | None = None) -> list[Repair[Any]]:
         found = self._nearest(output, Wish(limit, prefer, self._type.keeps_quotes))
@@ -348,7 +357,7 @@ class Language:
 
     def _past_checks(self, output: Output, nearest: Found) -> list[Found]:
         """For an output whose nearest one under the spec fails a check: a tie that passes, or a mended text."""
-        job = Job(self, self._symbols(output), Wish(_TRIES_FOR_CHECKS), self._type.first_arrangement)
+        job = self._job(output, Wish(_TRIES_FOR_CHECKS))
         job.offer(
             [it for it in self._nearest(output, job.wish) if self.accepts(it.script.result())], nearest.lower_bound
         )

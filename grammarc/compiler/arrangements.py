@@ -1,6 +1,6 @@
 """Stand-ins for a set with too many members to have a rule for each subset.
 
-Each is a `Plan`: a few members *float*, and the others follow a *chain*. A chain of the members themselves gives a
+Each is a `Layout`: a few members *float*, and the others follow a *chain*. A chain of the members themselves gives a
 smaller language than the set's, and so valid repairs. A chain of slots that any member may fill, or no chain, gives a
 larger one, and so lower bounds.
 """
@@ -45,7 +45,7 @@ class Slot(NamedTuple):
     is_required: bool
 
 
-class Plan(NamedTuple):
+class Layout(NamedTuple):
     chain: Sequence[Slot]
     floating: Sequence[Slot]
     repeated: tree.Expr
@@ -55,13 +55,13 @@ def is_large(node: tree.Node) -> bool:
     return isinstance(node, tree.Members) and len(node.once) > MOST_SUBSET_MEMBERS
 
 
-def plans(node: tree.Members, arrangement: Arrangement) -> list[Plan]:
+def layouts_of(node: tree.Members, arrangement: Arrangement) -> list[Layout]:
     """Their union stands for `node`, exactly unless it `is_large`."""
     slots = [Slot(*each) for each in zip(node.once, node.required, strict=True)]
     if not is_large(node):
-        return [Plan((), slots, node.repeated)]
+        return [Layout((), slots, node.repeated)]
     if arrangement.kind is Kind.LOOSE:
-        return [Plan((), (), alt(node.repeated, *node.once))]
+        return [Layout((), (), alt(node.repeated, *node.once))]
     orders, most = list(_orders(node, arrangement.orders)), _MOST_FLOATING[arrangement.kind]
     if arrangement.kind is Kind.COUNTED:
         faults = sorted((_faults(node, order) for order in orders), key=len)
@@ -71,7 +71,7 @@ def plans(node: tree.Members, arrangement: Arrangement) -> list[Plan]:
         wrong = _faults(node, order)
         floating = tuple(wrong) if len(wrong) <= most else ()
         layouts[tuple(index for index in _completed(node, order) if index not in floating), floating] = None
-    return [Plan([slots[it] for it in chain], [slots[it] for it in loose], node.repeated) for chain, loose in layouts]
+    return [Layout([slots[it] for it in chain], [slots[it] for it in loose], node.repeated) for chain, loose in layouts]
 
 
 def _orders(node: tree.Members, orders: Sequence[Order]) -> Iterator[list[int]]:
@@ -95,8 +95,8 @@ def _completed(node: tree.Members, order: Sequence[int]) -> list[int]:
     return chain
 
 
-def _counted(node: tree.Members, slots: Sequence[Slot], floating: Sequence[int]) -> Plan:
+def _counted(node: tree.Members, slots: Sequence[Slot], floating: Sequence[int]) -> Layout:
     others = [slot for index, slot in enumerate(slots) if index not in floating]
     required = [slot.member for slot in others if slot.is_required]
     repeated = alt(node.repeated, *(slot.member for slot in others if not slot.is_required))
-    return Plan([Slot(alt(*required), True)] * len(required), [slots[index] for index in floating], repeated)
+    return Layout([Slot(alt(*required), True)] * len(required), [slots[index] for index in floating], repeated)

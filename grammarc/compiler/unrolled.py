@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from itertools import product
 
-from grammarc.compiler.arrangements import Arrangement, Plan, plans
+from grammarc.compiler.arrangements import Arrangement, Layout, layouts_of
 from grammarc.limits import Limits
 from grammarc.spec import tree
 from grammarc.spec.grounded import Grounded
@@ -45,7 +45,7 @@ class _Writer:
             new = tree.map_children(node, self.rewrite)
             if isinstance(new, tree.Members) and new.once:
                 members = dataclasses.replace(new, high=high, once=tuple(map(self._define, new.once)))
-                new = alt(*(self._following(plan, members) for plan in plans(members, self.arrangement)))
+                new = alt(*(self._following(layout, members) for layout in layouts_of(members, self.arrangement)))
             elif isinstance(new, tree.Members):
                 new = self._repeated(new, high)
             elif isinstance(new, tree.Lexeme) and bound is not None:
@@ -72,14 +72,14 @@ class _Writer:
         )
         return some if node.low else optional(some)
 
-    def _following(self, plan: Plan, node: tree.Members) -> Expr:
+    def _following(self, layout: Layout, node: tree.Members) -> Expr:
         """A rule for each state: a place in the chain, the subset of the floating members that have come, and a count.
         The count stops once it has nothing more to tell."""
-        chain, floating = ([self._define(slot.member) for slot in slots] for slots in (plan.chain, plan.floating))
-        free, low, high = self._define(plan.repeated), node.low, node.high
-        needed = sum(1 << index for index, slot in enumerate(plan.floating) if slot.is_required)
-        last_needed = max((place for place, slot in enumerate(plan.chain) if slot.is_required), default=-1)
-        is_implied = low <= max(1, sum(slot.is_required for slot in (*plan.chain, *plan.floating)))
+        chain, floating = ([self._define(slot.member) for slot in slots] for slots in (layout.chain, layout.floating))
+        free, low, high = self._define(layout.repeated), node.low, node.high
+        needed = sum(1 << index for index, slot in enumerate(layout.floating) if slot.is_required)
+        last_needed = max((place for place, slot in enumerate(layout.chain) if slot.is_required), default=-1)
+        is_implied = low <= max(1, sum(slot.is_required for slot in (*layout.chain, *layout.floating)))
         top = high if high is not None else 0 if is_implied else low
         states = (len(chain) + 1 << len(floating)) * (top + 1)
         self.limits.check("states", _RULE_STATES * (len(self.rules) + states), "a set of members, written out,")
@@ -104,7 +104,7 @@ class _Writer:
                     ways.append(leading_to(member, place, seen | 1 << index, after))
             if place < len(chain):
                 ways.append(leading_to(chain[place], place + 1, seen, after))
-                ways.append(NOTHING if plan.chain[place].is_required else more[place + 1, seen, count])
+                ways.append(NOTHING if layout.chain[place].is_required else more[place + 1, seen, count])
             leading = EMPTY if after > count else repeat(seq(free, node.separator))
             more[state] = self._define(seq(leading, alt(*ways)))
         return optional(more[0, 0, 0]) if not low and may_end(0, 0, 0) else more[0, 0, 0]

@@ -84,14 +84,15 @@ class WordPatterns:
             sizes[self.signatures[state]] += _ENDLESS if entering[state] else words[state]
         return sizes
 
+    def leading_to(self, signature: Signature) -> set[int]:
+        """The states from which a word can still come to have it."""
+        ends = (state for state, found in enumerate(self.signatures) if found == signature)
+        return nfa.reachable(dict(enumerate(self._entering)), ends)
+
     def endings(self, state: int, signature: Signature) -> Iterator[str]:
         """The texts without whitespace that lead from `state` to `signature`, shortest first; never the empty word."""
         away = [{it for it, found in enumerate(self.signatures) if found == signature}]  # by exact number of steps
-        useful, stack = set(away[0]), list(away[0])
-        while stack:
-            sources = self._entering[stack.pop()] - useful
-            useful |= sources
-            stack += sources
+        useful = self.leading_to(signature)
 
         def onward(here: int, text: str, left: int) -> Iterator[tuple[int, str]]:
             for number in self.solid:

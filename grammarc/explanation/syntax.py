@@ -28,6 +28,8 @@ def faults(prefix: Prefix, text: str, unit: str) -> Iterator[Fault]:
             return
         start, end = _word_at(text, position, stop, unit)
         before = _read(prefix, text, position, start)[1]
+        if gap and stop == len(text) and (after_word := last.extend(gap)):  # the last word is right, and more is due
+            start, end, before = stop, stop, after_word
         found = options(before, unit)
         if found is None and text[start:end].isidentifier() and start < stop:
             yield _unknown_word(text, start, stop, end, last)

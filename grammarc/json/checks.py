@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -74,16 +75,20 @@ class _Keywords:
     def __call__(self, text: str, record: object) -> bool | str:
         from grammarc.json.wording import complaints
 
-        return "; ".join(map(str, complaints(self._violations(text)))) or True
+        try:
+            return "; ".join(map(str, complaints(self._violations(text)))) or True
+        except RecoveryError as error:
+            return str(error)
 
     def without_repeats(self, text: str) -> str:
         """Without the first item that `uniqueItems` refuses."""
         from grammarc.json.fitting import without
         from grammarc.json.violations import first_repeat
 
-        for violation in (it for it in self._violations(text) if it.validator == "uniqueItems"):
-            repeat = spans(text)[0].find((*violation.absolute_path, first_repeat(violation.instance)))
-            return fixed(text, without(text, [repeat]))
+        with suppress(RecoveryError):
+            for violation in (it for it in self._violations(text) if it.validator == "uniqueItems"):
+                repeat = spans(text)[0].find((*violation.absolute_path, first_repeat(violation.instance)))
+                return fixed(text, without(text, [repeat]))
         return text
 
     def _violations(self, text: str) -> list[Any]:
@@ -91,5 +96,5 @@ class _Keywords:
 
         try:
             return self._checker.all_violations(exact(text))
-        except (RecursionError, RecoveryError):
-            raise InputError("the output nests too deeply, or has too large a number, to be checked") from None
+        except RecursionError:
+            raise InputError("the output nests too deeply for its schema's keywords to be checked") from None

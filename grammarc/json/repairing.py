@@ -56,7 +56,8 @@ def each_item_alone(job: Job) -> None:
         return
 
     def repair(text: str) -> Found:
-        shorter = Job(job.language, text, Wish(keeps_quotes=job.wish.keeps_quotes), first_arrangement(grammar.forms))
+        wish = Wish(keeps_quotes=job.wish.keeps_quotes)
+        shorter = Job(job.language, text, wish, first_arrangement(grammar.forms), job.kinds)
         return shorter.run(repairing(*_LARGE_SETS, with_bounded_quotes))[0]
 
     job.best = [item_by_item(job.best[0], grammar.bound(_LOOSEST), repair, job.language.accepts)]

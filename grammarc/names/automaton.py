@@ -20,7 +20,7 @@ class Kernel:
         self.items, self._automaton, self._reader = tuple(items), automaton, automaton.reader
         self._after: dict[str, Kernel | None] = {}
         self.outlooks: list[Hashable] | None = None
-        """Once `outlooks.py` has worked them out."""
+        """Once `outlooks.py` or `words.py` has worked them out."""
 
     def after(self, symbol: str) -> Kernel | None:
         try:
@@ -57,13 +57,6 @@ class Kernel:
         fewest = self._reader.rules.fewest
         rests = (fewest[it.state] + (it.callers.fewest[it.call] if it.callers else 0) for it in self.items)
         return [(rest, it.reading.shortest if it.reading else 0) for rest, it in zip(rests, self.items, strict=True)]
-
-    @cached_property
-    def reads_freely(self) -> bool:
-        """Whether the next symbol may be other than a known name's."""
-        closures = (self.closure() if tries_tests else self.before_tests for tries_tests in (False, True))
-        moves = self._reader.rules.moves
-        return any(not item.reading and moves(item.state).reads for closure in closures for item in closure.items)
 
     @cached_property
     def is_at_a_test(self) -> bool:

@@ -8,7 +8,6 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from grammarc.automata.alphabet import CharAlphabet
-from grammarc.compiler.words import whitespace
 from grammarc.engine import Ints
 from grammarc.matching.foresight import ASK, Borrowed
 from grammarc.names.automaton import Automaton, Kernel
@@ -36,8 +35,8 @@ class KnownNames:
         yield from ((of_class, ASK) for of_class in (self._ASCII, self._OTHER) if names.is_end and has_read)
 
 
-_KNOWN_NAMES = KnownNames()
-_ASK_AT_ONCE = Borrowed(_KNOWN_NAMES, (NO_NAMES.adding(""), True))
+KNOWN_NAMES = KnownNames()
+_ASK_AT_ONCE = Borrowed(KNOWN_NAMES, (NO_NAMES.adding(""), True))
 
 
 class Outlooks:
@@ -57,7 +56,7 @@ class Outlooks:
             forgetful = self._automaton.kernel(list(map(self._forgetting, others)))
             may_recall = any(it.reading for it in state.items) or (forgetful and forgetful.before_tests.recalled)
             names = dict.fromkeys(it.reading for it in (state.before_tests.items if may_recall else ()) if it.reading)
-            state.outlooks = [*filter(None, [forgetful]), *(it for each in names for it in _KNOWN_NAMES.outlooks(each))]
+            state.outlooks = [*filter(None, [forgetful]), *(it for each in names for it in KNOWN_NAMES.outlooks(each))]
             if may_recall and any(each.is_end for _, each in state.before_tests.recalled):  # an empty name
                 state.outlooks = [_ASK_AT_ONCE]
         return state.outlooks
@@ -106,20 +105,3 @@ class Outlooks:
 def _translated(item: Item, own_calls: dict[Hashable, Hashable]) -> Item:
     callers, calls = (item.callers and item.callers.forgetful) or (None, own_calls)
     return Item(item.state, callers, calls[item.call], None)
-
-
-class WordOutlooks:
-    """Under `words`, the state is asked at each space, and at each letter of a word that must be a known name."""
-
-    _SPACES = CharAlphabet([whitespace()], ())
-    _ANY_WORD, _KNOWN_WORD = "any word", "known word"
-
-    def symbol_classes(self) -> tuple[Ints, Ints]:
-        return self._SPACES.intervals()
-
-    def outlooks(self, state: tuple[Kernel, str]) -> list[Hashable]:
-        return [self._ANY_WORD if state[0].reads_freely else self._KNOWN_WORD]
-
-    def moves(self, outlook: str) -> Iterator[tuple[int | str, Hashable]]:
-        yield self._SPACES.class_of(" "), ASK
-        yield self._SPACES.class_of("a"), outlook if outlook == self._ANY_WORD else ASK

@@ -97,8 +97,8 @@ class Closure:
         self.items: dict[Item, None] = {}
         self.waiting = defaultdict[Hashable, dict[Item, None]](dict)
         self.accepting: list[Item] = []
-        self.refused: list[tuple[Role, Symbols]] = []
-        """The tests that were failed, each with its text."""
+        self.refused: list[tuple[Role, Symbols, int]] = []
+        """The tests that were failed, each with its text, and the number of symbols of filler after that."""
         self.recalled: list[tuple[Role, Trie]] = []
         """The known names that may start here."""
         self.has_untried_test = False
@@ -242,12 +242,13 @@ class Reader:
         elif role and function in ("declare", "scope") and role[1:] in self._slots["declare"]:
             slot = self._slots["declare"][role[1:]]
             if function == "declare" and sets[slot].has(text):
-                closure.refused.append((role, text))
+                closure.refused.append((role, text, 0))
                 return None
             sets = _with(sets, slot, self._sum(sets[slot], text) if function == "declare" else outer.sets[slot])
-        elif role and function == "check" and self._passes and not self._passes(role, text[: max(len(text) - gap, 0)]):
-            closure.refused.append((role, text))
-            return None
+        elif role and function == "check" and self._passes:
+            if not self._passes(role, own := text[: max(len(text) - gap, 0)]):
+                closure.refused.append((role, own, len(text) - len(own)))
+                return None
         elif function == "filler" and recording:
             gap = outer.gap + recording.length - start
         if trail and recording:

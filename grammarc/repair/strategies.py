@@ -9,25 +9,28 @@ A strategy is a function of a `Job`. It returns at once if it does not apply, an
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from grammarc.compiler.arrangements import Arrangement
+from grammarc.errors import RecoveryError
 from grammarc.repair.align import align
 from grammarc.repair.dropping import by_dropping
 from grammarc.repair.nearest import Found, Wish, found_in
 from grammarc.repair.one_length import of_one_length
 from grammarc.repair.result import Script
 from grammarc.repair.symbol_search import cheaper_repair
-from grammarc.units import join, symbols_of
+from grammarc.units import Ranges, join, symbols_of
 
 if TYPE_CHECKING:
     from grammarc.language import Language
+    from grammarc.recovery.result import Recovery
     from grammarc.requirements.grammar import CompiledGrammar
     from grammarc.requirements.plan import Requirements
 
 MOST_JOINED = 10
 """The most items of a list that one machine holds. Each one doubles its states."""
+_TIES = 32
 _MOST_REWRITES = 200  # each reads the whole text again
 
 
@@ -40,6 +43,8 @@ class Job:
     wish: Wish
     arrangement: Arrangement
     """How the first search writes out a schema's large sets and the lengths of its quotes."""
+    kinds: Callable[[], Sequence[Ranges]]
+    """Gives the sets of characters that no requirement tells apart."""
     best: list[Found] = field(default_factory=list)
     """The cheapest valid output so far, and its ties."""
     lower_bound: int = 0
@@ -136,7 +141,30 @@ def in_each_alone(job: Job) -> None:
     """Searches a requirement that is a small grammar itself, as a permutation of a few items is."""
     for requirement in job.language.requirements.beside:
         if not job.best and (grammar := requirement.alone()):
-            job.search(grammar, Arrangement())
+            aside = replace(job, results=[])  # the later strategies start from a text of the main grammar
+            aside.search(grammar, Arrangement())
+            job.offer(aside.best, aside.lower_bound)
+
+
+def among_ties(job: Job) -> None:
+    """Under names, another of the main grammar's nearest outputs may be valid: a quote closed, and not removed."""
+    if job.language.may_dead_end:
+        ties = replace(job, wish=job.wish._replace(limit=max(job.wish.limit, _TIES)), results=[])
+        ties.search(job.language.requirements.grammar, job.arrangement)
+        job.offer(ties.best[: job.wish.limit])
+
+
+def from_recovery(job: Job) -> None:
+    """Under names, the fewest edits in the main grammar may make names of prose or of a code fence. So this starts
+    from the answer that the text meant."""
+    if not job.language.may_dead_end:
+        return
+    try:
+        recovery: Recovery | None = job.language.recover(join(job.symbols, job.language.constraint.output_unit))
+    except RecoveryError as error:
+        recovery = error.recovery
+    if recovery and (text := rewritten(job.language.requirements, recovery.output)) is not None:
+        job.offer_text(text)
 
 
 def rewrite_faults(job: Job) -> None:
@@ -163,14 +191,17 @@ def drop_and_finish(job: Job) -> None:
 
 
 def symbol_by_symbol(job: Job) -> None:
-    """Where a requirement is no machine, the search of `symbol_search.py` may find a nearer output, or prove none
-    is."""
+    """Where a requirement is no machine, `symbol_search.py` may find a nearer output, or prove that there is none.
+
+    The proof needs to know which symbols each requirement treats alike.
+    """
     grammar, beside, *_ = job.language.requirements
+    unknown = [requirement for requirement in beside if requirement.symbol_classes() is None]
     is_opaque = not all(isinstance(requirement, type(grammar)) for requirement in beside)
-    if is_opaque and all(requirement.symbol_classes() for requirement in beside):
-        binding = grammar.bound(grammar.forms.exact())
-        cost, changes = cheaper_repair([grammar, *beside], binding, job.symbols, job.best[0].cost)
-        job.offer([Found(Script(job.symbols, changes), cost, cost)] if changes else [], cost)
+    if is_opaque and not any(requirement.has_foresight for requirement in unknown):  # those have dearer steps
+        binding, kinds = grammar.bound(grammar.forms.exact()), job.kinds()
+        cost, changes = cheaper_repair([grammar, *beside], binding, kinds, job.symbols, job.best[0].cost)
+        job.offer([Found(Script(job.symbols, changes), cost, cost)] if changes else [], 0 if unknown else cost)
 
 
 def repairing(*own: Strategy) -> tuple[Strategy, ...]:
@@ -183,6 +214,8 @@ def repairing(*own: Strategy) -> tuple[Strategy, ...]:
         with_missing_items,
         in_each_alone,
         rewrite_faults,
+        from_recovery,
+        among_ties,
         drop_and_finish,
         symbol_by_symbol,
     )

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from grammarc.compiler.binding import Binding
 from grammarc.engine import DELETE, INSERT, SUBSTITUTE
 from grammarc.repair.result import Change
+from grammarc.units import Ranges
 
 if TYPE_CHECKING:
     from grammarc.requirements.protocol import Requirement
@@ -23,7 +24,7 @@ _STEP_WORK = 600  # what one step of all the requirements counts for against `Li
 _States = tuple[Hashable, ...]
 
 
-class Outcome(NamedTuple):
+class Cheaper(NamedTuple):
     """No repair costs less than `lower_bound`. `changes`, if there are any, are those of one that costs that."""
 
     lower_bound: int
@@ -31,15 +32,19 @@ class Outcome(NamedTuple):
 
 
 def cheaper_repair(
-    requirements: Sequence[Requirement[Any]], binding: Binding, symbols: Sequence[str], known_cost: int
-) -> Outcome:
-    """Looks for one below `known_cost`. The classes of `binding` must tell apart all that the requirements do."""
+    requirements: Sequence[Requirement[Any]],
+    binding: Binding,
+    kinds: Sequence[Ranges],
+    symbols: Sequence[str],
+    known_cost: int,
+) -> Cheaper:
+    """Looks for one below `known_cost`. No requirement tells apart the characters of one of the `kinds`."""
     alphabet, table = binding.alphabet, binding.language.costs.table.tolist()
     gap, least_insertion = " " * (alphabet.unit == "words"), min(table[INSERT])
-    writable = list(_writable(binding, symbols, known_cost))
+    writable = list(dict.fromkeys(_writable(binding, kinds, symbols, known_cost)))
     steps_left = binding.program.limits.work // _STEP_WORK
     if len(symbols) * len(writable) * (known_cost - 1) ** 2 > steps_left:  # it would not get far enough to be of use
-        return Outcome(0)
+        return Cheaper(0)
 
     def after(states: _States, symbol: str) -> _States | None:
         for char in symbol + gap:
@@ -64,11 +69,11 @@ def cheaper_repair(
         estimate, back, _, cost, states, changes, is_to_edit = heapq.heappop(queue)
         position, steps_left = -back, steps_left - (len(writable) if is_to_edit else 1)
         if steps_left < 0:
-            return Outcome(estimate)
+            return Cheaper(estimate)
         old = symbols[position] if position < len(symbols) else None
         if not is_to_edit:  # its edits wait until nothing that costs less is left
             if old is None and all(it.valid(state) for it, state in zip(requirements, states, strict=True)):
-                return Outcome(cost, list(changes))
+                return Cheaper(cost, list(changes))
             reach(position + 1, None if old is None else after(states, old), cost, changes)
             heapq.heappush(queue, (max(estimate, cost + 1), back, next(order), cost, states, changes, True))
             continue
@@ -82,12 +87,15 @@ def cheaper_repair(
             if old is not None and new != old:
                 price = table[SUBSTITUTE][alphabet.class_of(old)]
                 reach(position + 1, edited, cost + price, (*changes, (SUBSTITUTE, position, new)))
-    return Outcome(known_cost)
+    return Cheaper(known_cost)
 
 
-def _writable(binding: Binding, symbols: Sequence[str], known_cost: int) -> Iterator[str]:
-    """The output's own symbols, and of each class as many others as a cheaper repair has edits."""
+def _writable(binding: Binding, kinds: Sequence[Ranges], symbols: Sequence[str], known_cost: int) -> Iterator[str]:
+    """The output's own symbols, and of each class and kind as many others as a cheaper repair has edits."""
     alphabet, own = binding.alphabet, dict.fromkeys(symbols)
     yield from own
-    for of_class in range(alphabet.labels.classes):
-        yield from itertools.islice((it for it in alphabet.members(of_class) if it not in own), known_cost - 1)
+    groups: list[Iterator[str]] = [alphabet.members(of_class) for of_class in range(alphabet.labels.classes)]
+    if alphabet.unit == "chars":
+        groups += ((chr(code) for low, high in ranges for code in range(low, high + 1)) for ranges in kinds)
+    for members in groups:
+        yield from itertools.islice((it for it in members if it not in own), known_cost - 1)

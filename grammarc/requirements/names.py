@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from grammarc import memory
 from grammarc.engine import Ints
@@ -15,10 +15,11 @@ from grammarc.explanation.problem import Fault
 from grammarc.names.automaton import Automaton, Kernel
 from grammarc.names.events import events_of
 from grammarc.names.faults import Misuse, first_misuse
-from grammarc.names.outlooks import Outlooks, WordOutlooks
+from grammarc.names.outlooks import Outlooks
 from grammarc.names.reader import Reader
 from grammarc.names.rules import Rules
-from grammarc.names.sets import Catalogue, Symbols, Trie
+from grammarc.names.sets import NO_NAMES, Catalogue, Symbols, Trie
+from grammarc.names.words import WordOutlooks
 from grammarc.parsing.events import Event
 from grammarc.requirements.checks import Verdicts
 from grammarc.requirements.grammar import CompiledGrammar
@@ -86,15 +87,17 @@ class Names(Requirement[Any]):
 
     def _misused(self, text: str) -> Iterator[Fault]:
         """Each is mended before the next is looked for."""
-        symbols, growth = list(symbols_of(text, self._unit)), 0
+        symbols, growth, invented = list(symbols_of(text, self._unit)), 0, set[tuple[str, ...]]()
         offsets = [*(word.start() for word in re.finditer(r"\S+", text)), len(text)] if self._unit == "words" else None
         for _ in range(_MOST_FAULTS):
             if (misuse := self._misuse(symbols)) is None:
                 return
             start = max(misuse.start - growth, 0)
-            yield Fault(offsets[start] if offsets else start, misuse.what, misuse.expected)
+            if not (misuse.is_copy and tuple(misuse.others[0]) in invented):  # else it follows from a mending
+                yield Fault(offsets[start] if offsets else start, misuse.what, misuse.expected)
             if (mended := next(self._mended(symbols, misuse), None)) is None:
                 return
+            invented.add(tuple(mended[misuse.start : misuse.end + len(mended) - len(symbols)]))
             growth, symbols = growth + len(mended) - len(symbols), mended
 
     def rewrites(self, text: str) -> Iterable[str]:
@@ -111,7 +114,7 @@ class Names(Requirement[Any]):
     def _shared(self) -> tuple[Rules, Outlooks | WordOutlooks]:
         def made() -> tuple[Rules, Outlooks | WordOutlooks]:
             rules = Rules(self._binding, self.operand, self._roles, keeps_all=False)
-            return rules, Outlooks(rules) if self._unit == "chars" else WordOutlooks()
+            return rules, Outlooks(rules) if self._unit == "chars" else WordOutlooks(rules)
 
         return memory.kept(self._binding, self._key, made, lambda _: _RULES_BYTES)
 
@@ -198,8 +201,7 @@ class WordNames(Names):
         if char.isspace():
             after = kernel.after(word) if word else kernel
             return after and (after, "")
-        may_come = kernel.reads_freely or any(it.startswith(word + char) for it in self._known_words(kernel))
-        return (kernel, word + char) if may_come else None
+        return (kernel, word + char) if self._words.may_start_with(kernel, word + char) else None
 
     def valid(self, state: Any) -> bool:
         after = self.step(state, " ")
@@ -209,20 +211,23 @@ class WordNames(Names):
         return int(max(state[0].fewest - bool(state[1]), 0))
 
     def remembered(self, state: Any) -> Iterable[str]:
-        kernel, word = state
-        return {it[len(word)] for it in self._known_words(kernel) if it.startswith(word) and it != word}
+        return self._rests(state).children
 
     def ending(self, state: Any) -> str:
         kernel, word = state
-        known = (it for it in self._known_words(kernel) if it.startswith(word))
-        for whole in (word, *known) if word else [""]:
+        for whole in (word, *(word + "".join(rest) for rest in self._rests(state).names())) if word else [""]:
             after = kernel.after(whole) if whole else kernel
             if after and ((rest := self._ending(after)) or after.accepting):
                 return " ".join([whole[len(word) :], *rest] if word else rest)
         return ""
 
-    def _known_words(self, kernel: Kernel) -> list[str]:
-        return [word for item in kernel.closure().items if item.reading for word in item.reading.children]
+    def _rests(self, state: Any) -> Trie:
+        """What is left of the known words that start as this one does."""
+        return self._words.next_words(state[0]).known.after(state[1]) or NO_NAMES
+
+    @cached_property
+    def _words(self) -> WordOutlooks:
+        return cast(WordOutlooks, self.foresight())
 
 
 def _catalogue(items: tree.Data, unit: Any) -> Trie:

@@ -20,7 +20,7 @@ To add one that specs can call, put a file like this in this folder. The conform
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from grammarc.compiler.values import Scope
@@ -107,8 +107,8 @@ class Requirement(ABC, Generic[State]):
     def symbol_classes(self) -> tuple[Ints, Ints] | None:
         """Which characters it treats alike: the code points at which the class changes, and the class from each on.
 
-        None if that is not known. A search for an ending then tries all of ASCII, `export` refuses, and a repair is
-        not searched for symbol by symbol.
+        Under `words`, it must also treat alike any two words that the spec's rules do. None if that is not known. A
+        search then tries all of ASCII, `export` refuses, and a repair is seldom proven to be the least.
         """
         return None
 
@@ -119,6 +119,10 @@ class Requirement(ABC, Generic[State]):
     def foresight(self) -> Foresight:
         """What it can tell of its next characters, if it `has_foresight`."""
         raise NotImplementedError
+
+    def samples(self, count: int, seed: int) -> Sequence[str]:
+        """Random texts that it accepts, if those of the grammar would hardly ever do."""
+        return ()
 
     def limited_to(self, symbols: Collection[str]) -> Requirement[State]:
         """The same for a writer that has only these symbols, so that no `ending` needs another."""
@@ -159,7 +163,8 @@ def built_in(
     """A class decorator that lets specs write `name(A)`, `name(value)` or `name()`.
 
     `example` is a spec for the conformance tests, which try it on every short text of the characters `a`, `b` and `,`.
-    It is None only for a requirement that no such text meets.
+    It must allow at most five characters, and refuse some. If no such spec shows the requirement, it is None, and the
+    requirement needs tests of its own.
     """
 
     def call(*argument: Any, at: Any) -> tree.Expr:

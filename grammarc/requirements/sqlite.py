@@ -14,6 +14,7 @@ from grammarc.sql.database import Database, quoted_name
 from grammarc.sql.faults import fault_of, rewrites_of
 from grammarc.sql.outlooks import Outlooks
 from grammarc.sql.reading import Query
+from grammarc.sql.samples import random_queries
 from grammarc.sql.scopes import Scope
 
 _KEPT_DATABASES = 64
@@ -71,6 +72,9 @@ class Sqlite(BuiltIn[Query]):
                 and error.rpartition(" ")[2] in text.replace(message.rpartition(" ")[2], "", 1)
             ):
                 yield rewrite
+
+    def samples(self, count: int, seed: int) -> list[str]:
+        return random_queries(self._database, count, seed)
 
     @cached_property
     def _database(self) -> Database:

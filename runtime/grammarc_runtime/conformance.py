@@ -101,7 +101,9 @@ class _Suite:
     def method(self, name: str) -> Iterator[str]:
         results = self._enforce(self._records, method=name)
         for record, plain, result in zip(self._records, self._plain, results, strict=True):
-            if result.initial_output != plain.output and not REGISTRY[name].shows_schema:
+            first = result.initial_output.rstrip("\ufffd") if name == "mask" else None  # it ends at a barred token
+            is_same = result.initial_output == plain.output if first is None else plain.output.startswith(first)
+            if not is_same and not REGISTRY[name].shows_schema:
                 yield f"plain decoding gave {plain.output!r} at first, and {result.initial_output!r} now"
             if result.valid and not self._constraint.bind_example(record).accepts(result.output):
                 yield f"{result.output!r} is reported with valid={result.valid}"

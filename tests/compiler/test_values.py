@@ -68,7 +68,7 @@ def test_examples_with_different_maps_do_not_share_a_language():
     ("spec", "params", "message"),
     [
         (FRAME, {"roles": ["ab"]}, "must be a map"),
-        (FRAME, {"roles": {"a": {"b": "c"}}}, "must be a map"),
+        (FRAME, {"roles": {"a": {"b": 1.5}}}, "must be a map"),
         (FRAME, {"roles": "a: b"}, "written as JSON"),
         ("param v: list\nrequire one_of(v)", {"v": [True]}, "texts or integers"),
         (ROLES + "require one_of(roles[input])", {"input": "buyy"}, ":2:21: .*no key 'buyy'; did you mean 'buy'"),
@@ -93,7 +93,7 @@ def test_a_value_that_does_not_suit_is_named(spec, params, message):
         ("require one_of(keys(input))", "keys needs a map"),
         ("require copy(input[0])", "needs a map or a list"),
         ('param m = {"a": 1, "a": 2}', 'the key "a" already'),
-        ('param m = {"a": {}}', "entries of a map"),
+        ('param m = {"a": input}', "entries of a map"),
         ("param v = [input]", "items of a list"),
     ],
 )

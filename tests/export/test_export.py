@@ -122,7 +122,7 @@ def test_random_schemas_keep_their_instances():
     rng, exported = random.Random(0), 0
     for _ in range(40 * SCALE):
         try:
-            language = grammarc.from_json_schema(schemas.schema(rng)).bind()
+            language = grammarc.from_json_schema(schemas.schema(rng)).bind().unchecked
             samples = language.sample(4)
         except (grammarc.SpecError, grammarc.EmptyLanguageError):
             continue
@@ -157,7 +157,10 @@ KINDS = {
     "shift_reduce_typed": (from_library("shift_reduce_typed", "a b"), ["s s r r !NP", "s r !NP"]),
     "slots": (from_library("slots", PASSAGE, slots=["who"]), ["who=Zoë; who=3 €", "who=Zo"]),
     "span": (from_library("span", PASSAGE), ['"a\\b"', "aid"]),
-    "sql": (from_library("sql", tables=["t"], columns=["a"]), ["select a from t where (a > 1)", "select b from t"]),
+    "the syntax of sql": (
+        lambda: grammarc.compile("%output chars\n%import sql (Statement)\nrequire Statement").bind(),
+        ["select a from t where (a > 1)", "select from t"],
+    ),
     "terms": (from_library("terms", terms=["dog", "run"]), ["a dog can run.", "a hotdog can run"]),
     "patterns of words": (
         lambda: grammarc.compile('S -> (. & ~"no") /[a-z]+/ copy(input)?').bind("x é"),

@@ -28,8 +28,8 @@ def test_lark_agrees_with_lark(shared, name):
 
 def test_larks_own_grammar_accepts_real_grammars(shared):
     constraint = grammarc.load(shared("grammars/lark/lark.lark"))
-    assert [w for w in constraint.warnings if "lookahead" in w and "terminal OP" in w] == list(constraint.warnings)
-    assert len(constraint.warnings) == 1
+    lookahead, ambiguity = constraint.warnings
+    assert "lookahead" in lookahead and "terminal OP" in lookahead and "ambiguous" in ambiguity
     for name in ("csv", "json", "lark"):
         assert constraint.bind().accepts(shared(f"grammars/lark/{name}.lark").read_text())
 
@@ -37,7 +37,7 @@ def test_larks_own_grammar_accepts_real_grammars(shared):
 def test_the_json_schema_test_suite(shared):
     suite = schema_suite(shared("grammars/json-schema"))
     assert suite.wrong == []
-    assert len(suite.refused) == 2
+    assert len(suite.refused) == 1
     assert suite.counts[True, True] > 200
 
 

@@ -181,16 +181,11 @@ def test_random_schemas_agree_with_a_validator(schema):
 @pytest.mark.parametrize(
     ("schema", "message"),
     [
-        ({"properties": {"a": {"uniqueItems": True}}}, "at #/properties/a: the keyword 'uniqueItems'"),
-        ({"not": {"uniqueItems": True}}, "'uniqueItems'"),
-        ({"multipleOf": 100_003}, "'multipleOf'"),
+        ({"properties": {"a": {"$recursiveRef": "#"}}}, "at #/properties/a: the keyword '[$]recursiveRef'"),
         ({"multipleOf": 0}, "above 0"),
-        ({"unevaluatedItems": False}, "'unevaluatedItems'"),
-        ({"minProperties": 2}, "'minProperties'"),
         ({"patternProperties": dict.fromkeys("abcdefghi", True)}, "'patternProperties'"),
         ({"not": {"$ref": "#"}}, "leads back"),
-        ({"format": "regex"}, "format 'regex'"),
-        ({"pattern": r"(a)\1"}, "backreference"),
+        ({"format": "idn-email"}, "format 'idn-email'"),
         ({"$ref": "other.json"}, "not in this document"),
         ({"$ref": "#/$defs/persn", "$defs": {"person": {}}}, "did you mean 'person'"),
         ({"$ref": "#"}, "leads back"),
@@ -258,11 +253,10 @@ def test_many_conditions_on_one_tag_do_not_multiply():
     check(language, ['{"k7":0,"tag":7}', '{"tag":25}'], ['{"tag":7,"k8":0}', "{}"])
 
 
-def test_too_many_cases_are_refused_by_name(monkeypatch):
+def test_too_many_cases_are_left_to_a_check(monkeypatch):
     monkeypatch.setattr("grammarc.json.schemas.shapes._MOST_CASES", 10)
     schema = {"required": ["z"], "dependentRequired": {key: [key * 2] for key in "abcde"}}
-    with pytest.raises(SpecError, match="'dependentRequired' is not supported where it makes over 10 cases"):
-        grammarc.from_json_schema(schema)
+    assert list(map(language_of(schema).accepts, ['{"z":0,"a":0,"aa":0}', '{"z":0,"a":0}'])) == [True, False]
     check(language_of(as_text(schema, ["dependentRequired"])), ['{"z":0,"a":0}'], ["{}"])
 
 
@@ -272,7 +266,7 @@ def test_an_ignored_keyword_warns_and_is_still_enforced_where_it_can_be():
     for form in (schema | {"x-grammarc-ignore": ["uniqueItems"]}, as_text(schema, ["uniqueItems"])):
         constraint = pickle.loads(pickle.dumps(grammarc.from_json_schema(form)))
         (warning,) = constraint.warnings
-        assert "#/properties/a: the keyword 'uniqueItems'" in warning
+        assert "#/properties/a: no grammar can state the keyword 'uniqueItems'" in warning
         check(constraint.bind(), ['{"a":[1,1]}'], ['{"b":[true,true]}'])
 
 

@@ -63,9 +63,8 @@ def test_a_requirement_is_told_with_its_numbers():
 
 
 def test_independent_faults_of_syntax_are_each_named():
-    problems = LANGUAGES["sql"].explain("SELECT salary FROM singers WHERE age > 3")
-    assert [it.message.partition(",")[0] for it in problems] == ["found 'salary'", "found 'singers'"]
-    assert problems[1].expected[0].lower() == "'singer'"
+    problems = LANGUAGES["arithmetic"].explain("1 + * 2 + (30 - 4) * / 5")
+    assert [it.message.partition(",")[0] for it in problems] == ["found '*'", "found '/'"]
 
 
 def test_an_unknown_tag_is_one_fault_that_lists_the_known_ones():

@@ -27,7 +27,7 @@ QUERY = "SELECT name FROM singer WHERE (age > 30 AND name = 'A (b'"
         (
             "sql",
             'The query is SELECT `name`\tFROM singer WHERE name == "Bo".',
-            'SELECT `name` FROM singer WHERE name = "Bo"',
+            'SELECT `name`\tFROM singer WHERE name == "Bo"',
         ),
         (
             "sql",

@@ -1,8 +1,11 @@
 """What the product relies on in any requirement. Each built-in one is tried on its own `example`."""
 
 import functools
+import string
 
+import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
 
 import grammarc
 from grammarc.requirements import plan
@@ -124,6 +127,35 @@ def test_the_product_has_exact_prefixes_masks_and_valid_repairs(language):
     rows = {row for row in token_sequences(range(1, 5), 3) if b"".join(pieces[it] for it in row).decode() in valid}
     assert finished(language.matcher(pieces, [0], max_tokens=3), 5) == rows
     assert {language.repair(text).output for text in TEXTS[::31]} | set(language.sample(5)) <= valid
+
+
+@built_in("digit_sum_of_a_test", takes="value", example=None)
+class DigitSum(BuiltIn):
+    """It tells apart characters that its grammar does not."""
+
+    def start(self):
+        return 0
+
+    def step(self, state, char):
+        return state + int(char) if char in string.digits else state
+
+    def valid(self, state):
+        return state == self.value
+
+    def symbol_classes(self):
+        return np.array([0, *range(ord("0"), ord("9") + 2)]), np.array([0, *range(1, 11), 0])
+
+
+@pytest.mark.parametrize("knows_classes", [True, False])
+def test_a_repair_is_the_least_whatever_classes_the_grammar_has(knows_classes, monkeypatch):
+    if not knows_classes:
+        monkeypatch.delattr(DigitSum, "symbol_classes")
+    language = grammarc.compile("%output chars\nrequire /[0-9]{3}/ & digit_sum_of_a_test(20)").bind()
+    valid = [text for text in map("{:03}".format, range(1000)) if sum(map(int, text)) == 20]
+    for text in ("088", "123", "999", "5", "0000"):
+        repair = language.repair(text)
+        assert repair.cost == min(Levenshtein.distance(text, it) for it in valid)
+        assert repair.exact or not knows_classes
 
 
 def test_a_value_may_come_from_the_example():

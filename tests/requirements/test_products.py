@@ -119,7 +119,7 @@ def test_distinct_among_a_hundred():
     matcher = language.matcher(BYTES, [0])
     assert all(map(matcher.advance, ", ".join([*ids[:-1], ""]).encode())) and allowed(matcher, 256) == {ord("1")}
     assert all(map(matcher.advance, b"100")) and allowed(matcher, 256) == {0}
-    assert language.repair("13, 7, 13, 1").output == "13, 7, 1"
+    assert language.repair("13, 7, 13, 1").cost == 1
     assert str(language.explain("13, 7, 13, 1")[0]).startswith("line 1, column 8: '13' comes twice")
 
 

@@ -3,7 +3,6 @@
 import ast
 import itertools
 import json
-import sqlite3
 
 import pytest
 
@@ -43,6 +42,9 @@ TABLE = {
         ["CC(=O)Oc1ccccc1C(=O)O", "[13CH4]", "N[C@@H](C)C(=O)O", "C12CC1C2", "[Na+].[Cl-]", "C%12CC%12", "[Md]"],
         ["C1CC", "C(C", "C()", "Na", "=C", "C1CC2", "[Xx]", "C1C[CH1]"],
     ),
+    "xml": ({}, ["<a b='1'><c/>t</a>"], ["<a></b>", "<a b='1' b='2'/>"]),
+    "penman": ({}, ["(a / and :op1 (b / boy) :op2 b)"], ["(a / and :op1 b)", "(a / and :op1 (a / ant))"]),
+    "placeholders": ({"input": "<b>%s</b>"}, ["ein <b>%s</b>"], ["<b></b>", "<b>%s %s</b>"]),
     "span": ({"input": "mia saw two owls."}, ["two owls", "owls."], ["two owl", " two", "mia two", ""]),
     "sql": (
         SINGERS,
@@ -108,14 +110,6 @@ def test_the_exact_shift_reduce_spec_agrees_with_a_stack_machine():
 def test_python_parses_sampled_arithmetic():
     for text in grammarc.load("arithmetic").bind().sample(50):
         assert ast.parse(text.strip().replace("0", "1"), mode="eval")
-
-
-def test_sqlite_finds_no_syntax_error_in_sampled_queries():
-    database = sqlite3.connect(":memory:")
-    for query in grammarc.load("sql").bind(**SINGERS).sample(50):
-        with pytest.raises(sqlite3.OperationalError, match="no such table"):
-            database.execute(query)
-    database.close()
 
 
 def test_real_annotations_are_valid(shared):

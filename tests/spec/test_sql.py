@@ -65,15 +65,14 @@ def test_what_sqlite_refuses_is_invalid(query):
     assert not LANGUAGE.accepts(query)
 
 
-def test_without_tables_there_is_no_query():
-    with pytest.raises(grammarc.EmptyLanguageError):
-        SQL.bind().repair("SELECT name FROM singer")
+def test_without_tables_a_query_can_name_none():
+    assert SQL.bind().accepts("SELECT 1") and not SQL.bind().accepts("SELECT name FROM singer")
 
 
-def test_sqlite_parses_the_samples():
-    plain = SQL.bind(table_columns={"singer": ["Name", "Age"], "concert": ["Year"]})
-    complaints = {query: complaint(query) for query in plain.sample(100)}
-    assert {query: it for query, it in complaints.items() if re.search("syntax|token|incomplete", it)} == {}
+def test_sqlite_runs_the_samples_and_they_vary():
+    samples = LANGUAGE.sample(100)
+    assert [query for query in samples if complaint(query)] == []
+    assert len(set(samples)) > 80 and all(any(table in query for query in samples) for table in DATABASE)
 
 
 def test_masks_lead_through_each_query_and_bar_other_columns():
@@ -85,8 +84,8 @@ def test_masks_lead_through_each_query_and_bar_other_columns():
         assert matcher.valid
     matcher = LANGUAGE.matcher(tokens, stops=[0])
     assert matcher.advance(tokens.index(b"SELECT"))
-    assert not matcher.advance(tokens.index(b" difference"))
-    assert all(matcher.advance(tokens.index(piece)) for piece in (b" singer", b"."))
+    start = b" name", b" FROM", b" singer", b" WHERE", b" singer", b"."
+    assert all(matcher.advance(tokens.index(piece)) for piece in start)
     assert not matcher.advance(tokens.index(b"theme"))
     assert matcher.advance(tokens.index(b"age"))
 

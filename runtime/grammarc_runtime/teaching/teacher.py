@@ -87,9 +87,12 @@ class Teacher:
         return fmean(isinstance(it, Result) and it.valid for it in outcomes) if outcomes else None
 
     def _search(self, indices: Sequence[int]) -> None:
-        for index, outcome in zip(indices, self._decode(self.base, indices, self._method), strict=True):
+        outcomes = self._decode(self.base, indices, self._method)
+        # `mask` keeps only the start of a mistake, and a lesson lowers all of it.
+        plain = self._decode(self.base, indices, "none") if self._method == "mask" else outcomes
+        for index, outcome, first in zip(indices, outcomes, plain, strict=True):
             try:
-                self._found[index] = self._lesson(self.records[index], outcome)
+                self._found[index] = self._lesson(self.records[index], outcome, first)
             except GrammarcError as error:
                 self.left_out[index] = str(error)
 
@@ -97,19 +100,21 @@ class Teacher:
         records = [self.records[index] for index in indices]
         return list(enforce(model, self._constraint, records, method, **self._options))
 
-    def _lesson(self, record: Record, outcome: Outcome) -> Lesson:
+    def _lesson(self, record: Record, outcome: Outcome, first: Outcome) -> Lesson:
         if isinstance(outcome, GrammarcError):
             raise outcome
+        if isinstance(first, GrammarcError):
+            raise first
         if not outcome.valid and self._method != "none":
             raise InputError(f"the method {self._method!r} gave the status {outcome.status!r}, so there is no answer")
         if outcome.over_length:
             raise InputError("the model has no room for a valid output; raise max_length")
         if not self.policy.can_write(record, outcome.output):
             raise InputError(f"the model lacks the symbols for a valid output, such as {outcome.output!r:.60}")
-        draft = outcome.initial_output
-        if draft == outcome.output:
-            return Lesson(record, draft, weight=1.0 if self._was_shown_schema(record) else KNOWN_WEIGHT)
-        return Lesson(record, outcome.output, draft if self.policy.can_write(record, draft) else None)
+        own = first.initial_output
+        if own == outcome.output:
+            return Lesson(record, own, weight=1.0 if self._was_shown_schema(record) else KNOWN_WEIGHT)
+        return Lesson(record, outcome.output, own if self.policy.can_write(record, own) else None)
 
     def _was_shown_schema(self, record: Record) -> bool:
         """The student is not, so it has yet to learn an answer that was valid with that help."""
