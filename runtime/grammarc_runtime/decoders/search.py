@@ -142,8 +142,10 @@ class Search:
         return Hypothesis(priority, (*old.tokens, option.token), rank, *costs, distance, matcher, option.row)
 
     def _add_finished(self, new: Hypothesis) -> None:
-        """A text may be spelt in several ways, of which the best stands for it."""
-        if self._beam.is_checked and not self.example.request.accepts(self._runner.vocabulary.decode(new.tokens)):
+        """A text may be spelt in several ways, of which the best stands for it. One that was cut off is not checked,
+        or every token of the vocabulary would be tried in its last place."""
+        is_checked = self._beam.is_checked and new.tokens[-1] in self._stops
+        if is_checked and not self.example.request.accepts(self._runner.vocabulary.decode(new.tokens)):
             self.refused = sorted([*self.refused, new], key=lambda done: done.rank)
             self._stop_barred_at = self._stop_barred_at or len(new.tokens)
             return

@@ -1,12 +1,14 @@
 """Checks and names hold in every method."""
 
+from unittest import mock
+
 import pytest
 
 import grammarc
 import grammarc_runtime as rt
 from tests.runtime.meaning.models import served
 from tests.runtime.servers.scripted import in_turn
-from tests.runtime.small_models import chars, pretrained, table
+from tests.runtime.small_models import chars, pretrained, table, tiny_transformer
 
 NUMBERS = {"13": 0.5, "15": 0.3, "24": 0.15, "26": 0.05}
 
@@ -42,6 +44,14 @@ def test_a_chat_model_is_told_the_checks_sentence():
     result, bodies = served(in_turn("13", "14"), EVEN, "Name an even number.")
     assert (result.output, result.method) == ("14", "retry")
     assert "13 is odd" in bodies[-1]["messages"][-1]["content"]
+
+
+def test_an_answer_that_runs_out_of_room_is_not_checked_with_every_last_token():
+    spec = grammarc.compile('%output chars\nList -> "[" declare(seen, [a-z]) [^\\]]* "]"\n%data [a-z]')
+    asked, model = [], rt.from_transformers(*tiny_transformer("gpt2"))
+    with mock.patch.object(grammarc.Language, "accepts", lambda _, text: bool(asked.append(text))):
+        rt.enforce(model, spec, ["a"], max_length=6)
+    assert 0 < len(asked) < 200
 
 
 def test_a_search_backs_out_of_a_dead_end():
