@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import signal
@@ -129,7 +130,8 @@ def test_a_real_job_survives_a_full_disk_then_ctrl_c_then_kill(job, out, tmp_pat
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
 
-    full = subprocess.run(command, capture_output=True, text=True, preexec_fn=little_room)
+    without_bytecode = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would leave such files cut short
+    full = subprocess.run(command, capture_output=True, text=True, preexec_fn=little_room, env=without_bytecode)
     assert full.returncode == 2
     assert "cannot write out.jsonl" in full.stderr
     assert f"holds {len(results_in(out))} results" in full.stderr

@@ -103,7 +103,7 @@ def test_ctrl_c_does_not_wait_for_the_server(server, tmp_path):
 def test_one_input_shows_how_its_answer_came(server):
     server.script = in_turn("Hmm.", Raw(400, "no long chats here"), '{"n": 3}')
     (schema := Path("schema.json")).write_text('{"type": "object", "required": ["n"]}')
-    status, out, err = cli("run", schema, "--input", "3 pears", "--model", server.url)
+    status, out, err = cli("run", schema, "--input", "n is 3", "--model", server.url)
     assert (status, out) == (0, '{"n": 3}\n')
     assert "masked" in err and "no long chats here" in err
 

@@ -16,6 +16,7 @@ from grammarc_runtime.losses.base import ConstraintLoss, Reduction
 from grammarc_runtime.losses.policy import Policy
 from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.options import Record, as_inputs, whole_number
+from grammarc_runtime.result import Result
 
 
 class RepairLoss(ConstraintLoss):
@@ -54,7 +55,10 @@ class RepairLoss(ConstraintLoss):
         """Return the loss on `inputs`. `model` decodes in evaluation mode, and scores in the mode that it is in."""
         options: dict[str, Any] = {"prompt": self.prompt, "max_length": self.max_length, **self._chat}
         policy, records = Policy(model, self.constraint, **options), as_inputs(inputs)
-        results = enforce(model, self.constraint, records, self.method, progress=False, **options)
+        found = enforce(model, self.constraint, records, self.method, progress=False, errors="return", **options)
+        failed = [record for record, it in zip(records, found, strict=True) if not isinstance(it, Result)]
+        repaired = iter(enforce(model, self.constraint, failed, "repair", progress=False, **options))  # it always fits
+        results = [it if isinstance(it, Result) else next(repaired) for it in found]
         skipped = [self.only_invalid and result.output == result.initial_output for result in results]
         rows = [row for row, result in enumerate(results) if result.valid and not skipped[row]]
         scores = policy.log_probs([records[row] for row in rows], [results[row].output for row in rows])

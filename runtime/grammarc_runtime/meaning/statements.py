@@ -234,6 +234,7 @@ class TextStatements(Statements):
     """Under a spec that declares `%data`. Its data is that, any number or quoted string, and the request's words."""
 
     _stated: Counter[str] | None = None
+    _attempt = ""
 
     def __bool__(self) -> bool:
         return self._stated is not None
@@ -246,18 +247,18 @@ class TextStatements(Statements):
         paragraph = text[first.start() :].partition("\n\n")[0] if first else ""
         attempts = _FENCED.findall(text) or [paragraph] * bool(paragraph and self.request.is_nearly_valid(paragraph))
         if attempts and self._stated is None:
-            self._stated = self._data(attempts[-1])
+            self._stated, self._attempt = self._data(attempts[-1]), attempts[-1]
 
     def objections(self, answer: str, told: str) -> Iterator[Objection]:
-        now = self._data(answer)
-        at_fault = {word.casefold() for word in _TOKEN.findall(told) if word.isidentifier()}
-        for token in (self._stated or Counter()) - now:
-            if token not in at_fault and not (
-                token in now and self._is_requested(token)
-            ):  # else only a repeat of a word is gone
-                yield Objection(
-                    f"leaves out {token}", None if _is_literal(token) or self._is_requested(token) else answer
-                )
+        """A name that the model was told of may be respelt, as `air_date` by `original_air_date`; but not dropped."""
+        now, names = self._data(answer), list(map(_stem, _names_in(answer)))
+        at_fault = _names_in(self._attempt) & _names_in(told)
+        respelt = {word for word in at_fault if any(_stem(word) in name for name in names)}
+        for token in dict.fromkeys([*((self._stated or Counter()) - now), *sorted(at_fault)]):
+            is_a_repeat = token in now and self._is_requested(token)
+            if token not in respelt and not is_a_repeat:
+                is_given = _is_literal(token) or self._is_requested(token)
+                yield Objection(f"leaves out {token}", None if is_given else answer)
         for number in numbers_in(answer):
             if not is_written_in(abs(number), f"{self._given}\n{self._support.prose}".replace("-", " ")):
                 yield Objection(f"adds {number}, which the request does not give", answer)
@@ -277,6 +278,14 @@ class TextStatements(Statements):
 def _are_alike(old: Value, new: Value | None) -> bool:
     """Whether they differ only in their signs, so that the request seems to have both."""
     return new is not None and words_in(str(old.value)) == words_in(str(new.value))
+
+
+def _names_in(text: str) -> set[str]:
+    return {token.casefold() for token in _TOKEN.findall(text) if token.isidentifier()}
+
+
+def _stem(name: str) -> str:
+    return name.replace("_", "").removesuffix("s")
 
 
 def _is_literal(token: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from grammarc import EmptyLanguageError, InputError, LimitError, Matcher
 from grammarc_runtime.decoding import Beam, Searched
-from grammarc_runtime.example import Example, Output, charge
+from grammarc_runtime.example import Example, Output, charge, run_batches
 from grammarc_runtime.meaning.length import is_looping
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.session import Session
@@ -99,14 +99,26 @@ def best_masked(session: Session, masks: Mapping[Example, Matcher], beam: Beam, 
     `alternatives`. If an example has no output yet, the model's own is that of this search."""
     best = {}
     is_first = not any(example.trace for example in masks)
-    for example, searched in session.engine.search(masks, beam, method, is_first=is_first).items():
+    searches = session.engine.search(masks, beam, method, is_first=is_first)
+    plain = _plain_past_silence(session, searches) if is_first else {}
+    for example, searched in searches.items():
         example.alternatives, found = searched.outputs, searched.outputs + searched.refused
         if not example.trace:
             unbarred = found[0] if found else session.runner.scored(example, searched.furthest, method, None)
-            example.move_to(searched.own or unbarred._replace(method="none"))
+            example.move_to(plain.get(example) or searched.own or unbarred._replace(method="none"))
+        if example in plain and example.valid:
+            found = [example.initial]
         is_own = bool(found) and found[0].tokens == example.initial.tokens
         best[example] = example.initial if is_own else found[0] if found else _without_model(session, example, searched)
     return best
+
+
+def _plain_past_silence(session: Session, searches: Mapping[Example, Searched]) -> dict[Example, Output]:
+    """The plain outputs of the examples whose mask barred a token that writes nothing, as those may yet be valid."""
+    vocabulary, decoder = session.runner.vocabulary, session.decoder
+    barred = {example: it.own.tokens[-1] for example, it in searches.items() if it.own}
+    silent = [it for it, token in barred.items() if not vocabulary.pieces[token] and token not in vocabulary.stops]
+    return run_batches(decoder.batches(silent), decoder.generate)
 
 
 def _without_model(session: Session, example: Example, searched: Searched) -> Output:

@@ -306,6 +306,7 @@ def test_a_bare_value_is_a_statement(schema, own, forced, is_valid):
     [
         ("SELECT AVG(salary) FROM users;", "SELECT AVG('salary') FROM users;", "conflict"),
         ("SELECT name, salary FROM users;", "SELECT name FROM users;", "conflict"),
+        ("SELECT name, wage FROM users;", "SELECT name, age FROM users;", "conflict"),
         ("SELECT name FROM users WHERE age > 1500 AND", "SELECT name FROM users WHERE age > 150", "conflict"),
         (REFUSAL, "NO_ANSWER", "no_answer"),
     ],
@@ -313,6 +314,12 @@ def test_a_bare_value_is_a_statement(schema, own, forced, is_valid):
 def test_a_query_keeps_its_data(own, forced, status):
     record = {"input": "What is the salary of users?", "table_columns": {"users": ["name", "age"]}}
     assert_not_valid(served(stubborn(own, forced), grammarc.load("sql"), record)[0], status)
+
+
+def test_a_name_that_is_nearly_right_is_mended():
+    record = {"input": "When were the users born?", "table_columns": {"users": ["name", "birth_date"]}}
+    script = stubborn("SELECT date FROM users;", "SELECT birth_date FROM users;")
+    assert served(script, grammarc.load("sql"), record)[0].output == "SELECT birth_date FROM users;"
 
 
 @pytest.mark.parametrize(

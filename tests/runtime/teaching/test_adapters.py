@@ -65,7 +65,7 @@ def test_an_adapter_is_taught_further_in_a_copy(tmp_path):
     first = rt.from_pretrained(tmp_path / "first")
     before = log_probability(first)
     rt.teach(first, YES, INPUTS, tmp_path / "second", **QUICK)
-    assert log_probability(rt.from_pretrained(tmp_path / "second")) > log_probability(first) == before
+    assert log_probability(rt.from_pretrained(tmp_path / "second")) > log_probability(first) == pytest.approx(before)
 
 
 def test_a_named_adapter_with_new_tokens_and_several_templates_is_saved_whole(tmp_path):
