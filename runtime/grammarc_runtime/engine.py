@@ -23,6 +23,7 @@ from grammarc_runtime.example import Example, Output, run_batches
 from grammarc_runtime.nudging.deltas import SwappedDeltas, borrowed
 from grammarc_runtime.nudging.layer_deltas import LayerDeltas
 from grammarc_runtime.nudging.loop import nudge
+from grammarc_runtime.nudging.masked import descend, past_checks
 from grammarc_runtime.nudging.memory import budget_for
 from grammarc_runtime.nudging.nudger import Nudger
 from grammarc_runtime.nudging.rules import NudgeRule, PaperRule
@@ -96,6 +97,13 @@ class Engine:
     def nudge_as_published(self, examples: Sequence[Example], max_steps: int, done: _Done) -> None:
         """Do what `nudge` does, with the step of Lee, Wick and Tristan."""
         nudge(self.nudger, examples, PaperRule(), self._beams, max_steps, done)
+
+    def nudge_past_checks(
+        self, masks: Mapping[Example, Matcher], beam: Beam, max_steps: int, searched: Mapping[Example, Searched]
+    ) -> None:
+        """Step each example's weights until a search under its mask finds an output that passes its checks and its own
+        g. `searched` has what a search under the original weights has left, where there was one."""
+        descend(self.nudger, masks, beam, past_checks, max_steps, searched)
 
     def soften(self, masks: Mapping[Example, Matcher], energy: Scorer, max_steps: int) -> None:
         """Move each example to the valid output of lowest energy that nudging reaches."""

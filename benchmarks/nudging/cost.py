@@ -1,7 +1,7 @@
 """`nudge` against a plain loop under the same step rule: examples a second, and peak memory.
 
-    python -m benchmarks.nudging speed azbz shift_reduce typed_shift_reduce commongen
-    python -m benchmarks.nudging memory commongen snips_prompted
+    python -m benchmarks.nudging.cost speed azbz shift_reduce typed_shift_reduce commongen
+    python -m benchmarks.nudging.cost memory commongen snips_prompted
 
 Run each task's example first, to prepare its data and model. Times are CPU seconds on one thread.
 """

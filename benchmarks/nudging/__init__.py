@@ -1,0 +1,1 @@
+"""Where nudging beats a search, and what it costs."""
