@@ -15,7 +15,7 @@ from grammarc_runtime import Model
 from grammarc_runtime.capabilities import is_small
 from grammarc_runtime.example import Example
 from grammarc_runtime.flaws import flaw_of
-from grammarc_runtime.methods import REGISTRY, without_data
+from grammarc_runtime.methods import REGISTRY, steering
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.recover import recovered
 
@@ -25,7 +25,7 @@ BASELINES: dict[str, Run] = {
     **{f"masked beam {width}": baselines.masked_beam(width) for width in (5, 20, 50)},
 }
 WITH_NUDGING, WITHOUT_NUDGING = "auto, with nudging", "auto, without nudging"
-OURS = ("auto", WITH_NUDGING, WITHOUT_NUDGING)
+OURS = ("auto", "nudge", WITH_NUDGING, WITHOUT_NUDGING)
 
 
 @with_results
@@ -38,7 +38,7 @@ def _always_valid(context: Context, examples: Sequence[Example]) -> None:
     whole = (
         None if flaw_of(example.request, output) else output for example, output in zip(examples, found, strict=True)
     )
-    without_data.search(context, context.settle(examples, whole))
+    steering.steer(context, context.settle(examples, whole))
 
 
 def arms_for(task: str, model: Model) -> dict[str, Run]:
@@ -47,7 +47,7 @@ def arms_for(task: str, model: Model) -> dict[str, Run]:
     arms = (
         ({"json-repair": baselines.with_json_repair(schema_of)} if schema_of else {})
         | BASELINES
-        | {"auto": _always_valid}
+        | {"nudge": with_results(REGISTRY["nudge"].run), "auto": _always_valid}
     )
     return arms | ({WITHOUT_NUDGING: _without_nudging} if is_small(model) else {WITH_NUDGING: _as_if_small})
 
@@ -57,11 +57,11 @@ def _without_nudging(context: Context, examples: Sequence[Example]) -> None:
 
 
 def _as_if_small(context: Context, examples: Sequence[Example]) -> None:
-    without_data.is_small = lambda backend: True
+    steering.is_small = lambda backend: True
     try:
         _always_valid(context, examples)
     finally:
-        without_data.is_small = is_small
+        steering.is_small = is_small
 
 
 def _call_schema(example: Example) -> dict:

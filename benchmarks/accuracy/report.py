@@ -132,6 +132,7 @@ _MARKS = {
     "masked beam 5": ("v", "tab:blue"),
     "masked beam 20": ("o", "tab:blue"),
     "masked beam 50": ("^", "tab:blue"),
+    "nudge": ("h", "tab:orange"),
     "auto": ("*", "tab:red"),
 }
 

@@ -1,4 +1,4 @@
-"""Small models of four architectures. Each is trained on its first use, in about a minute, and kept under runs/."""
+"""Small models of five architectures. Each is trained on its first use, in about a minute, and kept under runs/."""
 
 from __future__ import annotations
 
@@ -116,14 +116,18 @@ MODELS = {
         Small("reversal", "GRU", 4),
         Small("parsing", "LSTM", 5),
         Small("parsing", "GRU with attention", 6),
+        Small("azbz", "GRU with a reminder", 7),
+        Small("azbz", "GRU with a reminder", 8),
+        Small("azbz", "GRU", 9),
+        Small("azbz", "GRU with attention", 10),
     ],
     "test": [
-        Small("azbz", "GRU", 11),
+        Small("azbz", "GRU with a reminder", 11),
         Small("azbz", "two LSTM layers", 12),
         Small("azbz", "GRU with attention", 13),
         Small("reversal", "two LSTM layers", 14),
         Small("reversal", "GRU with attention", 15),
-        Small("parsing", "GRU", 16),
+        Small("parsing", "GRU with a reminder", 16),
         Small("parsing", "LSTM", 17),
     ],
 }

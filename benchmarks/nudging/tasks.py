@@ -1,4 +1,4 @@
-"""Three small transductions with endless data, so that a model which is mostly right still gives hundreds of failures."""
+"""Three small transductions with so much data that a model which is mostly right still fails hundreds of times."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _prefix_formula(size: int, rng: random.Random) -> Pair:
 
 _SAME_LETTERS = "\n".join(f'require count("{it}", output) == count("{it}", input)' for it in "abc")
 TASKS = {
-    "azbz": Transduction(grammarc.load("azbz"), _azbz, range(1, 11), range(11, 14), range(16, 18)),
+    "azbz": Transduction(grammarc.load("azbz"), _azbz, range(1, 11), range(11, 13), range(16, 18)),
     "reversal": Transduction(
         grammarc.compile(f"%input chars\n%output chars\nrequire [abc]*\n{_SAME_LETTERS}"),
         _reversed,

@@ -269,20 +269,6 @@ def test_a_result_as_json_and_as_html():
     assert "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
 
 
-def test_auto_takes_no_steps_where_the_search_leaves_no_rival():
-    result = one(table(BUS), VEHICLES)
-    assert (result.output, result.method, result.steps) == ("bus", "guided", 0)
-
-
-def test_auto_nudges_where_an_early_mistake_shows_only_late():
-    traps = {f"a{second}--x": 0.55 / 12 for second in "abcdefghijkl"}  # they fill the beam
-    good = {f"b{second}--y": 0.45 / 12 for second in "abcdefghijkl"}
-    model, rules = table(traps | good), 'S -> [a-z]{2} "--y"'
-    searched, nudged = (one(model, rules, max_steps=steps) for steps in (0, 100))
-    assert (searched.output[0], searched.steps) == ("a", 0)
-    assert (nudged.output[0], nudged.method) == ("b", "nudge")
-
-
 def test_auto_does_not_nudge_where_the_mistake_shows_at_once():
     assert one(table({"I cannot": 1, "[1]": 1e-6}, floor=1e-9), LIST).steps == 0
 

@@ -11,8 +11,9 @@ from grammarc_runtime.flaws import flaw_of
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Dialogue, run_dialogues
 from grammarc_runtime.methods.method import Method
+from grammarc_runtime.methods.steering import steer
 from grammarc_runtime.methods.with_data import keep_meaning, may_be_clamped
-from grammarc_runtime.methods.without_data import ask_first, search
+from grammarc_runtime.methods.without_data import ask_first
 
 
 def auto(context: Context, examples: Sequence[Example]) -> None:
@@ -29,7 +30,7 @@ def auto(context: Context, examples: Sequence[Example]) -> None:
     context.finish(ended)
     done = failed.union(ended)
     if others := [example for example in examples if example not in done]:
-        search(context, others)
+        steer(context, others)
 
 
 def dialogue(context: Context, example: Example) -> Dialogue:

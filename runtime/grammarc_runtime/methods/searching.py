@@ -95,16 +95,20 @@ def _mask(runner: Runner, example: Example) -> Matcher:
 
 
 def best_masked(session: Session, masks: Mapping[Example, Matcher], beam: Beam, method: str) -> dict[Example, Output]:
-    """Each example's best valid output, or else the best that a check refuses. All that are valid become its
-    `alternatives`. If an example has no output yet, the model's own is that of this search."""
-    best = {}
+    """Search under the masks, and give `best_of` that."""
     is_first = not any(example.trace for example in masks)
-    searches = session.engine.search(masks, beam, method, is_first=is_first)
-    plain = _plain_past_silence(session, searches) if is_first else {}
+    return best_of(session, session.engine.search(masks, beam, method, is_first=is_first))
+
+
+def best_of(session: Session, searches: Mapping[Example, Searched]) -> dict[Example, Output]:
+    """Each example's best valid output, or else the best that a check refuses. All that are valid become its
+    `alternatives`. If an example has no output yet, the model's own is that of its search."""
+    best = {}
+    plain = _plain_past_silence(session, {it: searches[it] for it in searches if not it.trace})
     for example, searched in searches.items():
         example.alternatives, found = searched.outputs, searched.outputs + searched.refused
         if not example.trace:
-            unbarred = found[0] if found else session.runner.scored(example, searched.furthest, method, None)
+            unbarred = found[0] if found else session.runner.scored(example, searched.furthest, "none", None)
             example.move_to(plain.get(example) or searched.own or unbarred._replace(method="none"))
         if example in plain and example.valid:
             found = [example.initial]

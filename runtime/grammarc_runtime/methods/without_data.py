@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
-
-from grammarc import Matcher
-from grammarc_runtime.capabilities import GivesGradients, StepsTokens, can, is_small
+from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of
@@ -23,18 +19,10 @@ from grammarc_runtime.meaning.spellings import words_in
 from grammarc_runtime.methods.asking import ask, ask_masked
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
-from grammarc_runtime.methods.finishing import score_answers
 from grammarc_runtime.methods.recover import recovered
 from grammarc_runtime.methods.repair import repair
-from grammarc_runtime.methods.searching import best_masked, build_masks, guided_beam, settle_tags
-from grammarc_runtime.methods.spacing import respaced
 from grammarc_runtime.questions import Mask, Question
-from grammarc_runtime.session import Session
 
-MOST_STEPS = 15
-"""A valid output is in hand already, so nudging gets its free steps and a few steered ones."""
-SUSPECT_NATS = 10.0
-"""A search whose answer is this much less likely than the plain output may well have dropped a better one."""
 _RETRIES_FOR_A_CHECK = 2
 """Where no search can follow. Each retry is paid for, so they are few."""
 _ALIKE = 0.75
@@ -45,7 +33,7 @@ _OPENING_WORDS, _LEAST_LETTERS = 4, 3
 
 def ask_first(context: Context, example: Example) -> Dialogue:
     """Finish the example if the model declines, or if asking it again gives an answer. A model that steps token by
-    token leaves the others to `search`; any other has its fewest edits here."""
+    token leaves the others to `steering.py`; any other has its fewest edits here."""
     example.failure = yield from _asked_again(context, example)
     is_searched = can(context.backend, StepsTokens)
     if example.failure or example.valid or (not is_searched and example.request.refusal_of(example.output.text)):
@@ -151,70 +139,3 @@ def _takes(context: Context, example: Example, reply: Output | None, method: str
         return False
     example.move_to(answer)
     return True
-
-
-def search(context: Context, examples: Sequence[Example]) -> None:
-    """Finish each example with a valid output, from a model that steps token by token."""
-    session = context.session
-    examples = settle_tags(context, examples)
-    examples = context.settle(examples, (_respaced(session, example) for example in examples))
-    masks, unmaskable = build_masks(session.runner, examples)
-    repair(context, list(unmaskable))
-    found = best_masked(session, masks, guided_beam(context), "guided")
-    suspect = [example for example in found if _may_have_missed(example, found[example], masks[example])]
-    _let_repairs_compete(session, found, [it for it in found if it in suspect or _is_unwritable(session, it)])
-    refused = [example for example in found if not example.request.accepts(found[example].text)]  # by a check, or own g
-    may_nudge = can(context.backend, GivesGradients) and context.max_steps > 0
-    wanting = suspect + refused if is_small(context.backend) else refused  # on a large model, suspects gain too little
-    doubtful = {example: found[example] for example in wanting if may_nudge}
-    settled = [example for example in found if example not in doubtful]
-    for example in settled:
-        example.move_to(found[example])
-    context.finish(settled)
-    if doubtful:
-        _nudge_or_keep(context, doubtful)
-
-
-def _respaced(session: Session, example: Example) -> Output | None:
-    """A model that spaces its output otherwise finds the right answer unlikely, so a search would lose it."""
-    language = example.request.language.unchecked
-    text = respaced(language, example.output.text) if session.decoder.unit == "chars" else None
-    return None if text is None else session.decoder.spell(example, language.repair(text).output, "repair")
-
-
-def _may_have_missed(example: Example, found: Output, mask: Matcher) -> bool:
-    """Whether an early mistake seems to have shown only late, when the beam had long since dropped the right prefix."""
-    plain, mask = example.initial, mask.fork()
-    if example.request.sampling or found.score > plain.score - SUSPECT_NATS:
-        return False
-    return all(map(mask.advance, plain.tokens[: len(plain.tokens) // 2 + 1]))
-
-
-def _is_unwritable(session: Session, example: Example) -> bool:
-    """Whether the repair has a character that the tokenizer lacks, so that no search can find it."""
-    vocabulary, repaired = (
-        session.runner.vocabulary,
-        example.request.language.unchecked.repair(example.output.text).output,
-    )
-    return vocabulary.fewest_tokens(repaired) == math.inf
-
-
-def _let_repairs_compete(session: Session, found: dict[Example, Output], examples: Sequence[Example]) -> None:
-    for example, repaired in zip(examples, session.repairs.best(examples), strict=True):
-        if repaired.score > found[example].score and not session.decoder.too_long(example, repaired):
-            found[example] = repaired
-
-
-def _nudge_or_keep(context: Context, found: Mapping[Example, Output]) -> None:
-    """Nudge, and go back to what the search found where the nudged output is invalid or less likely."""
-
-    def choose(ended: Sequence[Example]) -> None:
-        score_answers(context, [example for example in ended if example.valid])
-        for example in ended:
-            other = found[example]
-            is_worse = example.output.score < other.score and example.request.accepts(other.text)
-            if is_worse or not example.valid:
-                example.move_to(other)
-        context.finish(ended)
-
-    context.session.engine.nudge(list(found), context.session.repairs, min(context.max_steps, MOST_STEPS), choose)
