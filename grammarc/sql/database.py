@@ -96,6 +96,11 @@ def quoted_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def spelt(name: str) -> str:
+    """As a query must write it."""
+    return name if name.isidentifier() and folded(name) not in KEYWORDS else quoted_name(name)
+
+
 def _only_reading(action: int, table: str | None, *_: object) -> int:
     """SQLite asks to write its own table when it first sets up one such as `json_each`."""
     return sqlite3.SQLITE_DENY if action in _WRITES and table not in _OWN_TABLES else sqlite3.SQLITE_OK

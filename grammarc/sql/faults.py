@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rapidfuzz.distance import Levenshtein
 
 from grammarc.explanation.problem import Fault, alternatives
-from grammarc.sql.database import KEYWORDS, Database, folded, quoted_name
+from grammarc.sql.database import KEYWORDS, Database, folded, spelt
 
 _ABOUT = re.compile(r'(no such (?:column|table|function)|ambiguous column name): (.*)|near "(.*)": syntax error', re.S)
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|--.*|(?:(?:[\w$]+|"[^"]*"|`[^`]*`|\[[^\]]*\])\.?)+|\S""")
@@ -61,4 +61,4 @@ def _nearest(database: Database, kind: str, name: str) -> list[str]:
     known = {it: own[it] for own in database.columns.values() for it in own} if kind == "no such column" else {}
     known = database.spelling if kind == "no such table" else known
     nearest = sorted(known, key=lambda it: Levenshtein.normalized_distance(it, name))[:_NEAREST]
-    return [known[it] if it.isidentifier() and it not in KEYWORDS else quoted_name(known[it]) for it in nearest]
+    return [spelt(known[it]) for it in nearest]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 
-from grammarc.sql.database import KEYWORDS, Database, folded, quoted_name
+from grammarc.sql.database import Database, spelt
 
 _AGGREGATES = "count", "min", "max", "avg", "sum"
 _TESTS = "= 1", "> 10", "IS NULL", "LIKE 'a%'", "BETWEEN 2 AND 5", "IN ('x', 'y')"
@@ -18,9 +18,9 @@ def random_queries(database: Database, count: int, seed: int) -> list[str]:
 def _query(database: Database, tables: list[str], rng: random.Random) -> str:
     def column(of: int | None = None) -> str:
         of = rng.randrange(len(tables)) if of is None else of
-        return f"T{of + 1}." * (len(tables) > 1) + _written(rng.choice([*database.columns[tables[of]].values()]))
+        return f"T{of + 1}." * (len(tables) > 1) + spelt(rng.choice([*database.columns[tables[of]].values()]))
 
-    first, *second = (_written(database.spelling[table]) for table in tables)
+    first, *second = (spelt(database.spelling[table]) for table in tables)
     source = f"{first} AS T1 JOIN {second[0]} AS T2 ON {column(0)} = {column(1)}" if second else first
     key, is_grouped = column(), rng.choice([False, False, True])
     results = [key, f"{rng.choice(_AGGREGATES)}({column()})"] if is_grouped else dict.fromkeys([key, column()])
@@ -30,7 +30,3 @@ def _query(database: Database, tables: list[str], rng: random.Random) -> str:
         rng.choice(["", f" ORDER BY {key}", f" ORDER BY {key} DESC LIMIT {rng.randint(1, 9)}"]),
     ]
     return f"SELECT {', '.join(results)} FROM {source}{''.join(clauses)}"
-
-
-def _written(name: str) -> str:
-    return name if name.isascii() and name.isidentifier() and folded(name) not in KEYWORDS else quoted_name(name)
