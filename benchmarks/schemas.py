@@ -22,9 +22,8 @@ Judge = Callable[[str], bool]
 _PATIENCE = 60  # seconds for one schema, after which it counts as refused
 
 
-def ours(schema: Any, ignored: tuple[str, ...] = ()) -> Judge:
+def ours(schema: Any) -> Judge:
     try:
-        schema = schema | {"x-grammarc-ignore": ignored} if ignored and isinstance(schema, dict) else schema
         return grammarc.from_json_schema(schema).bind().accepts
     except grammarc.EmptyLanguageError:
         return frozenset[str]().__contains__
@@ -73,7 +72,6 @@ def xgrammar_judge(schema: Any) -> Judge:
 
 ENGINES: dict[str, Callable[[Any], Judge]] = {
     "grammarc": ours,
-    "grammarc, ignoring `uniqueItems`": lambda schema: ours(schema, ("uniqueItems",)),
     "llguidance": llguidance_judge,
     "XGrammar": xgrammar_judge,
 }

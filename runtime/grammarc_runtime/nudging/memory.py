@@ -10,8 +10,9 @@ DELTAS_SHARE = 0.12
 """Of the weights' bytes, for the deltas of the examples that are being nudged. Decoding makes two more copies."""
 BACKWARD_SHARE = 0.2
 """Of the weights' bytes, for what one backward pass keeps."""
-LEAST_BYTES = 2**19
-"""Each of the two may take this much times the batch size, since a small model is slow in small batches."""
+LEAST_BYTES = 2**27
+"""Each of the two may take this much whatever the model's size. A pass takes little longer for several examples than
+for one, so less would cost much time to save little memory."""
 KEPT_PER_OUTPUT = 2
 """A backward pass keeps about this many numbers for each that a layer writes."""
 FLOAT_BYTES = 4
@@ -26,8 +27,8 @@ class Budget(NamedTuple):
 
 def budget_for(module: nn.Module, delta_size: int, batch_size: int) -> Budget:
     weights = sum(weight.nbytes for weight in module.parameters())
-    least = LEAST_BYTES * batch_size
-    written = sum(len(weight) for weight in module.parameters() if weight.ndim == 2)  # for each token
-    examples = max(least, DELTAS_SHARE * weights) / (FLOAT_BYTES * max(1, delta_size))
-    tokens = max(least, BACKWARD_SHARE * weights) / (FLOAT_BYTES * KEPT_PER_OUTPUT * max(1, written))
+    layers = (layer for layer in module.modules() if not isinstance(layer, nn.Embedding))  # which writes little
+    written = sum(len(it) for layer in layers for it in layer.parameters(recurse=False) if it.ndim == 2)  # for a token
+    examples = max(LEAST_BYTES, DELTAS_SHARE * weights) / (FLOAT_BYTES * max(1, delta_size))
+    tokens = max(LEAST_BYTES, BACKWARD_SHARE * weights) / (FLOAT_BYTES * KEPT_PER_OUTPUT * max(1, written))
     return Budget(max(1, min(batch_size, int(examples))), int(tokens))

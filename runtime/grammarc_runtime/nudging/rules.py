@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import grammarc
+from grammarc_runtime.capabilities import is_small
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.nudging.gradient import Objective
@@ -25,8 +26,8 @@ FREE_STEPS = 10
 """Steps in which the model leaves y for whatever it likes next. After them, the repair steers."""
 STEERED_STEPS = 30
 """After this many steps the goal is the likeliest repair so far, since one that moves with y can lead in circles."""
-LEAST_NATS = 1.0
-"""The least δ: each step divides the odds by e or more."""
+LEAST_NATS, LEAST_NATS_IF_LARGE = 1.0, 2.0
+"""The least δ: each step divides the odds by e or more. A large model's step is dear, and twice that is as accurate."""
 EXCESS_SHARE = 0.25
 """δ grows by this share of f, where f is positive: the nats that must go before the output can change."""
 MOST_EXCESS = 40.0
@@ -76,6 +77,7 @@ class NudgeRule:
 
     def __init__(self, runner: Runner, repairs: Repairs) -> None:
         self._runner, self._repairs = runner, repairs
+        self._least_nats = LEAST_NATS if is_small(runner.backend) else LEAST_NATS_IF_LARGE
 
     def objectives(self, examples: Sequence[Example]) -> list[Objective]:
         steered = [example for example in examples if FREE_STEPS <= example.steps < STEERED_STEPS]
@@ -84,7 +86,7 @@ class NudgeRule:
 
     def rate(self, example: Example, slope: Slope) -> float:
         excess = min(max(slope.value, 0.0), MOST_EXCESS)
-        return rate_for(LEAST_NATS + EXCESS_SHARE * excess, slope)
+        return rate_for(self._least_nats + EXCESS_SHARE * excess, slope)
 
     def is_hopeless(self, example: Example) -> bool:
         """Asked before the first step, and again when the model has had its way and the goal is to be fixed."""
