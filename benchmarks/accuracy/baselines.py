@@ -49,15 +49,20 @@ def with_json_repair(schema_of: Callable[[Example], dict]) -> Run:
 
 def rejection_sampling(context: Context, examples: Sequence[Example]) -> None:
     """The likeliest valid one of some plain samples, or else masked greedy decoding."""
+    masked_beam(1)(context, take_samples(context, examples, seed=0))
+
+
+def take_samples(context: Context, examples: Sequence[Example], seed: int) -> list[Example]:
+    """Moves each example to the likeliest valid one of some plain samples. Gives those that have none."""
     runner = context.session.runner
     masks, _ = build_masks(runner, examples)
-    found = runner.each(examples, lambda batch: _likeliest_samples(runner, batch, [masks[it] for it in batch]))
-    masked_beam(1)(context, context.settle(examples, found))
+    found = runner.each(examples, lambda batch: _likeliest_samples(runner, batch, [masks[it] for it in batch], seed))
+    return context.settle(examples, found)
 
 
-def _likeliest_samples(runner: Runner, batch: list[Example], masks: list[Matcher]) -> list[Output | None]:
+def _likeliest_samples(runner: Runner, batch: list[Example], masks: list[Matcher], seed: int) -> list[Output | None]:
     """A sample is given up as soon as it cannot become valid, or the likeliest."""
-    generator = torch.Generator().manual_seed(0)
+    generator = torch.Generator().manual_seed(seed)
     best: list[Output | None] = [None] * len(batch)
     rows = [(owner, mask.fork(), (), 0.0) for owner, mask in enumerate(masks) for _ in range(SAMPLES)]
     cursor, parents = runner.open(batch), [owner for owner, *_ in rows]
@@ -73,7 +78,8 @@ def _likeliest_samples(runner: Runner, batch: list[Example], masks: list[Matcher
             if (best[owner] and total + score <= best[owner].score) or not matcher.advance(token):
                 continue
             if token in runner.vocabulary.stops:
-                best[owner] = runner.output((*tokens, token), "sample", total + score)
+                sample = runner.output((*tokens, token), "sample", total + score)
+                best[owner] = sample if batch[owner].request.accepts(sample.text) else best[owner]
             else:
                 rows.append((owner, matcher, (*tokens, token), total + score))
                 parents.append(row)

@@ -175,7 +175,14 @@ CAPABILITIES: Mapping[type[Backend], str] = {
 """Each capability, in the words of a message."""
 
 
+def is_quantised_by_torch(module: nn.Module) -> bool:
+    """Whether it has the layers that `torch.ao.quantization` makes, through which no gradient passes."""
+    return any(type(layer).__module__.startswith("torch.ao.nn.quantized") for layer in module.modules())
+
+
 def can(backend: object, capability: type[Backend]) -> bool:
+    if capability is GivesGradients and isinstance(backend, GivesGradients):
+        return not is_quantised_by_torch(backend.module)
     done_by_decoders = capability in (GeneratesText, ScoresText) and isinstance(backend, StepsTokens)
     return done_by_decoders or isinstance(backend, capability)
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from grammarc_runtime.capabilities import GivesGradients
+from grammarc_runtime.capabilities import GivesGradients, is_quantised_by_torch
 from grammarc_runtime.request import Request
 
 _LEAST_TOLERANCE = 1e-3
@@ -104,6 +104,8 @@ def pad_rows(rows: Sequence[Sequence[int]], pad: int, device: torch.device | str
 def scores_agree(logits: Tensor, expected: Tensor, module: nn.Module | None = None) -> bool:
     """Whether two sets of logits [B, T, V] differ by no more than rounding does, in their type and in `module`'s."""
     types = {logits.dtype, *(weight.dtype for weight in (() if module is None else module.parameters()))}
+    if torch.int8 in types or (module is not None and is_quantised_by_torch(module)):
+        types.add(torch.bfloat16)  # its layers round what they read to 8 bits, by a scale that all positions share
     if logits.device.type != "cpu":
         types.add(torch.float16)  # an accelerator may multiply float32 matrices in no more bits than that has
     rounding = max(torch.finfo(dtype).eps for dtype in types if dtype.is_floating_point and dtype.itemsize > 1)

@@ -62,7 +62,9 @@ def _unless_nudged(context: Context, examples: Sequence[Example]) -> list[Exampl
 
     Such an answer is kept though a search might find a likelier one, as it is right at least as often.
     """
-    steps = min(context.max_steps, FIRST_STEPS) if is_small(context.backend) else 0
+    steps = (
+        min(context.max_steps, FIRST_STEPS) if is_small(context.backend) and can(context.backend, GivesGradients) else 0
+    )
     before = {example: example.output for example in examples if steps and _is_nearly_right(context.session, example)}
     if before:
         context.session.engine.nudge(list(before), context.session.repairs, steps, lambda _: None)

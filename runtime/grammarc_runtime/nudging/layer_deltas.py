@@ -32,16 +32,16 @@ class LayerDeltas(Deltas):
         rank = _rank(slots)
 
         def shape(slot: Slot) -> Sequence[int]:
-            rows, *columns = slot.parameter.shape
+            rows, *columns = slot.shape
             return [min(rank, *columns) if columns else 1, rows]
 
         super().__init__(slots, shape)
         generator = torch.Generator().manual_seed(0)
         self._bases: dict[int, Tensor] = {}  # for the parts that are not full
         for slot, part in self._part.items():
-            weight = slot.parameter
-            if weight.ndim == 2 and weight.shape[1] > rank and part not in self._bases:
-                basis = torch.randn(rank, weight.shape[1], generator=generator, device="cpu", dtype=torch.float32)
+            weight, (_, *columns) = slot.parameter, slot.shape
+            if len(columns) == 1 and columns[0] > rank and part not in self._bases:
+                basis = torch.randn(rank, columns[0], generator=generator, device="cpu", dtype=torch.float32)
                 self._bases[part] = (basis / rank**0.5).to("cpu" if weight.is_meta else weight.device)  # offloaded
         self._parts: list[Tensor] | None = None
         self._tape: _Tape | None = None
@@ -105,7 +105,7 @@ class LayerDeltas(Deltas):
 
 
 def _rank(slots: Sequence[Slot]) -> int:
-    matrices = {id(slot.parameter): slot.parameter.shape for slot in slots if slot.parameter.ndim == 2}.values()
+    matrices = {id(slot.parameter): slot.shape for slot in slots if len(slot.shape) == 2}.values()
     rank = max((columns for _, columns in matrices), default=0)
     while rank > LEAST_RANK and sum(rows * min(columns, rank) for rows, columns in matrices) > FULL_SIZE:
         rank = max(LEAST_RANK, rank // 2)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from torch import nn
 
+from grammarc_runtime.nudging.weights import Slot
+
 DELTAS_SHARE = 0.12
 """Of the weights' bytes, for the deltas of the examples that are being nudged. Decoding makes two more copies."""
 BACKWARD_SHARE = 0.2
@@ -27,8 +29,9 @@ class Budget(NamedTuple):
 
 def budget_for(module: nn.Module, delta_size: int, batch_size: int) -> Budget:
     weights = sum(weight.nbytes for weight in module.parameters())
-    layers = (layer for layer in module.modules() if not isinstance(layer, nn.Embedding))  # which writes little
-    written = sum(len(it) for layer in layers for it in layer.parameters(recurse=False) if it.ndim == 2)  # for a token
+    slots = (Slot(layer, name) for layer in module.modules() for name, _ in layer.named_parameters(recurse=False))
+    matrices = (it.shape for it in slots if len(it.shape) == 2 and not isinstance(it.layer, nn.Embedding))
+    written = sum(rows for rows, _ in matrices)  # for each token
     examples = max(LEAST_BYTES, DELTAS_SHARE * weights) / (FLOAT_BYTES * max(1, delta_size))
     tokens = max(LEAST_BYTES, BACKWARD_SHARE * weights) / (FLOAT_BYTES * KEPT_PER_OUTPUT * max(1, written))
     return Budget(max(1, min(batch_size, int(examples))), int(tokens))

@@ -24,6 +24,12 @@ class Slot:
         parameter: Tensor = getattr(self.layer, self.attribute)
         return parameter
 
+    @property
+    def shape(self) -> Sequence[int]:
+        """That of the numbers which it stands for. A quantised matrix may be packed into another."""
+        is_matrix = isinstance(self.layer, nn.Linear) and self.attribute == "weight"
+        return (self.layer.out_features, self.layer.in_features) if is_matrix else self.parameter.shape  # type: ignore[return-value]
+
 
 def select_weights(model: GivesGradients, weights: str | Sequence[str]) -> tuple[list[Slot], bool]:
     """The slots that `weights` names, and whether examples that nudge them can share a batch.
@@ -33,17 +39,22 @@ def select_weights(model: GivesGradients, weights: str | Sequence[str]) -> tuple
     choices = weights.split(",") if isinstance(weights, str) else weights
     if not isinstance(choices, Sequence) or not choices or not all(isinstance(choice, str) for choice in choices):
         raise InputError(f"weights must be a group, a name pattern or a list of them, not {weights!r}")
+    layers = set(model.batched_layers())
     slots = {
         f"{path}.{attribute}".removeprefix("."): Slot(layer, attribute)
         for path, layer in model.module.named_modules(remove_duplicate=False)
         for attribute, parameter in layer.named_parameters(recurse=False)
-        if parameter.is_floating_point()
+        if parameter.is_floating_point() or layer in layers  # a change to a layer's output needs no float weights
     }
     matches = [_matches(model, choice.strip(), slots) for choice in choices]
-    layers = set(model.batched_layers())
     batched = [[slot for slot in match if slot.layer in layers] for match in matches]
     shared = all(batched)
-    chosen = {slot for match in (batched if shared else matches) for slot in match}
+    chosen = {
+        slot
+        for match in (batched if shared else matches)
+        for slot in match
+        if shared or slot.parameter.is_floating_point()
+    }
     return [slot for slot in dict.fromkeys(slots.values()) if slot in chosen], shared
 
 
