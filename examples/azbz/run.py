@@ -40,6 +40,7 @@ TASK = Task(
     model=str(Path(__file__).parent / "model"),
     metric="exact",
     max_length=64,
+    shows_nudging=True,
 )
 
 if __name__ == "__main__":

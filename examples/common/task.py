@@ -45,6 +45,8 @@ class Task:
     prompt: str | None = None
     system: str | None = None
     whitespace: int | None = None
+    shows_nudging: bool = False
+    """Whether the command opens with the spec, and shows each step of `nudge` in place of the answers of `auto`."""
 
     @property
     def model_name(self) -> str:
@@ -132,10 +134,19 @@ def _show_some(task: Task, model: rt.Model, constraint: Constraints, records: li
         if len(invalid) >= SHOWN:
             break
     invalid = invalid[:SHOWN]
-    for record, result in zip(invalid, rt.enforce(model, constraint, invalid, **task.options), strict=True):
+    method = "nudge" if task.shows_nudging else "auto"
+    if task.shows_nudging and isinstance(constraint, grammarc.Constraint):
+        rules = (line for line in constraint.source.splitlines() if not line.startswith("#"))
+        print(f"The spec {constraint.name}:", *rules, sep="\n    ")
+        print("\ng is the least number of edits that make an output valid.")
+        print("Each step nudges a copy of the weights for this one input, until plain decoding has g = 0.\n")
+    for record, result in zip(invalid, rt.enforce(model, constraint, invalid, method, **task.options), strict=True):
         print(f"input    {record.get('question') or record.get('input') or input_of(record)}")
         print(f"decoded  {result.initial_output}   (invalid: g = {result.initial_g})")
-        print(f"auto     {result.output}   ({f'g = 0, by {result.method}' if result.valid else result.status})")
+        if task.shows_nudging:
+            print(*(f"step {it.step:<3} {it.output}   (g = {it.g})" for it in result.trace[1:]), sep="\n")
+        else:
+            print(f"auto     {result.output}   ({f'g = 0, by {result.method}' if result.valid else result.status})")
         print(f"target   {record['target']}\n", flush=True)
 
 
