@@ -9,7 +9,6 @@ prompt and compiling the spec. Passes are those of the network, the prompt's inc
 from __future__ import annotations
 
 import argparse
-import csv
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -161,14 +160,7 @@ def main() -> None:
                 rows += ([name, title, str(BATCH), *it] for it in in_a_batch(model, task, records[-BATCH:]))
             print(*map(" | ".join, rows), sep="\n", flush=True)
             if given.split == "test":
-                _save(rows)
-
-
-def _save(rows: list[list[str]]) -> None:
-    """Beside the rows of the other models and tasks."""
-    path = tables.SCORES / "drafting.csv"
-    saved = list(csv.reader(path.read_text(encoding="utf-8").splitlines()))[1:] if path.exists() else []
-    tables.save("drafting", HEADER, sorted([it for it in saved if it[:2] != rows[0][:2]] + rows, key=lambda it: it[:2]))
+                tables.update("drafting", HEADER, rows, key_columns=2)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,20 @@
-"""Table 1 of Lee, Wick and Tristan with `paper` and with `nudge`, beside the published figures. Prints Markdown."""
+"""Table 1 of Lee, Wick and Tristan with `paper` and with `nudge`, beside the published figures."""
 
 from __future__ import annotations
 
 import argparse
 import sys
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import torch
+
 import grammarc
 import grammarc_runtime as rt
+from benchmarks import tables
 from benchmarks.accuracy.tasks import example_task, sample
 from grammarc_runtime.compare.metrics import named_metric
 from grammarc_runtime.compare.table import markdown, percent
@@ -37,6 +39,7 @@ PUBLISHED = {
         "decoder+attention": (56.5, 88.2),
     },
 }
+HEADER = ["Task", "Outputs", "Weights", "Published", "`paper`, its own g", "`paper`", "`nudge`"]
 
 
 def own_g(source: str, output: str) -> float:
@@ -75,22 +78,22 @@ class Invalid:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
-    parser.add_argument("--methods", nargs="+", choices=("paper", "nudge"), default=["paper", "nudge"])
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     parser.add_argument("--invalid", type=int, default=100, help="the most initially invalid outputs a task")
     given = parser.parse_args()
+    torch.set_num_threads(1)
 
     for name in given.tasks:
         invalid = Invalid(name, given.split, given.invalid)
-        columns = {method: partial(invalid.cell, method) for method in given.methods}
-        if name == "azbz" and "paper" in columns:
-            columns = {"paper, its own g": partial(invalid.cell, "paper", g=own_g)} | columns
-        body = [
-            [weights, f"{converted:.1f} / {accuracy:.1f}", *(cell(weights) for cell in columns.values())]
-            for weights, (converted, accuracy) in PUBLISHED[name].items()
-        ]
-        table = markdown(["weights", "published", *columns], body)
-        print(f"### {name}\n\n{len(invalid.records)} initially invalid outputs.\n\n{table}\n", flush=True)
+        rows = []
+        for weights, (converted, accuracy) in PUBLISHED[name].items():
+            own = invalid.cell("paper", weights, g=own_g) if name == "azbz" else ""
+            cells = (invalid.cell(method, weights) for method in ("paper", "nudge"))
+            rows.append([name, str(len(invalid.records)), weights, f"{converted:.1f} / {accuracy:.1f}", own, *cells])
+        if given.split == "test":
+            tables.update("table1", HEADER, rows, key_columns=1)
+        else:
+            print(markdown(HEADER, rows), flush=True)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,14 @@ def save(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> 
     print(markdown(name), flush=True)
 
 
+def update(name: str, header: Sequence[str], rows: Sequence[Sequence[str]], key_columns: int) -> None:
+    """Saves these rows beside the saved ones that differ from them in their first columns."""
+    path, keys = SCORES / f"{name}.csv", {tuple(row[:key_columns]) for row in rows}
+    saved = list(csv.reader(path.read_text(encoding="utf-8").splitlines()))[1:] if path.exists() else []
+    kept = [row for row in saved if tuple(row[:key_columns]) not in keys]
+    save(name, header, sorted([*kept, *rows], key=lambda row: tuple(row[:key_columns])))
+
+
 def markdown(name: str) -> str:
     """A column of figures is aligned right."""
     with (SCORES / f"{name}.csv").open(encoding="utf-8", newline="") as file:
