@@ -28,7 +28,7 @@ def test_the_demo_shows_invalid_outputs_becoming_valid(tmp_path, monkeypatch, ca
     monkeypatch.setattr(tasks, "RUNS", tmp_path)
     tasks.main(azbz.TASK, ["--limit", "300", "--method", "auto"])
     shown = capsys.readouterr().out
-    assert shown.count("(invalid: g = ") == shown.count("(g = 0, by ") == 3
+    assert shown.count("(invalid: g = ") == shown.count("(g = 0)") == 3 and "require Target" in shown
     assert shown.splitlines()[-1].split()[:6] == ["|", "auto", "|", "100.0", "|", "100.0"]
 
 
