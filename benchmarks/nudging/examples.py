@@ -1,6 +1,6 @@
 """`nudge` beside a beam and `auto`, on the examples' tasks: `python -m benchmarks.nudging.examples DATA [TASK ...]`.
 
-DATA is as for `benchmarks.accuracy.run`. The parsers get CRAFT's sentences of the lengths that they were trained on.
+DATA is as for `benchmarks.accuracy.run`. The parsers get all but the longest of CRAFT's sentences.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from grammarc_runtime.options import targets_of
 
 BEAM = "masked beam 20"
 ARMS = BEAM, "nudge", "auto"
-MOST_WORDS = 30  # a little over the longest in training, as the parsers hardly ever fail on shorter ones
+MOST_WORDS = 45  # they were trained on up to 25, but hardly ever fail on those
 RECORDS = {"bfcl": 12, "snips_prompted": 12}
 """Nudging one output of SmolLM2 takes most of a minute on a CPU. The other tasks have all their records."""
 MAX_STEPS = 15

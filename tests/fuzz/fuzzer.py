@@ -54,13 +54,15 @@ def make_case(seed):
 
 
 def walk_masks(rng, language, most_tokens=40):
-    """Any walk through the masks ends in time, in a valid output."""
+    """Any walk through the masks ends in time, in an output that the spec accepts; or under names, maybe nowhere."""
     stop, bitmask, written = len(BYTES), np.zeros(len(BYTES) // 32 + 1, np.int32), b""
     matcher = language.matcher([*BYTES, None], stops=[stop], max_tokens=most_tokens)
     while True:
         matcher.fill(bitmask)
         allowed = np.flatnonzero(np.unpackbits(bitmask.view(np.uint8), bitorder="little")).tolist()
-        assert allowed, f"a dead end after {written!r}"
+        if not allowed:
+            assert language.may_dead_end, f"a dead end after {written!r}"
+            return
         if (token := rng.choice(allowed)) == stop:
             break
         assert matcher.advance(token)
@@ -90,7 +92,7 @@ def run_case(seed, folder):
             assert bool(language.explain(output)) == (fix.cost > 0), repr(output)
             with contextlib.suppress(grammarc.RecoveryError):
                 assert language.accepts(language.recover(output).output), repr(output)
-        walk_masks(rng, language)
+        walk_masks(rng, language.unchecked)
     except grammarc.GrammarcError:
         return stage
     return "repaired"
