@@ -29,7 +29,7 @@ from grammarc_runtime.methods import REGISTRY
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.searching import build_masks
 
-FAILURES, ROWS = 200, 256
+ROWS = 256  # in one batch of a beam
 
 
 def has_the_words(text: str, record: Record) -> bool:
@@ -71,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commongen", type=Path)
     parser.add_argument("--split", choices=("dev", "test"), default="test", help="only the test's scores are saved")
-    parser.add_argument("--limit", type=int, default=320, help=f"records, of which about {FAILURES} fail")
+    parser.add_argument("--limit", type=int, default=320, help="records, of which about half fail")
     given = parser.parse_args()
     torch.set_num_threads(1)
     checked = grammarc.from_regex(r"[A-Za-z][A-Za-z ,'-]*\.").where(has_the_words)
