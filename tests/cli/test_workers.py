@@ -30,7 +30,7 @@ def g(input, output):
     if input == {fatal!r} and (folder / "armed").exists():
         (folder / "armed").unlink()
         os.kill(os.getpid(), signal.SIGKILL)
-    return abs(output.count("a") - 3 * input.count("a"))
+    return output.count("a" * 9)  # which the spec allows, so only nudging or a search can avoid it
 """
 
 

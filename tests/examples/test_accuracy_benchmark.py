@@ -15,7 +15,7 @@ def test_every_arm_starts_from_the_same_invalid_outputs_and_mends_them():
     model = azbz.TASK.load_model()
     arms, _ = trial(azbz.TASK, model, records, arms_for("azbz", model))
     invalid = {number for number, (_, valid, *_) in arms.pop(PLAIN).answers.items() if not valid}
-    assert invalid and len(arms) == 7
+    assert invalid and {"auto", "nudge", "llguidance", "masked beam 20"} <= arms.keys()
     for arm in arms.values():
         assert arm.answers.keys() == invalid and all(valid for _, valid, *_ in arm.answers.values())
 

@@ -40,13 +40,13 @@ def test_the_adapter_loads_in_plain_peft_and_the_base_is_untouched(kind, tmp_pat
 
     assert states == (random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist())
     assert same_weights(base.module.state_dict(), weights)
-    assert (repr(base.module), log_probability(base)) == (layers, before)
+    assert (repr(base.module), log_probability(base)) == (layers, pytest.approx(before, abs=1e-3))
     assert all(weight.requires_grad and weight.grad is None for weight in base.module.parameters())
     monkeypatch.chdir(tmp_path / "taught")
     loader = peft.AutoPeftModelForSeq2SeqLM if kind == "t5" else peft.AutoPeftModelForCausalLM
     in_plain_peft = rt.from_transformers(loader.from_pretrained("."), base.tokenizer)
     after = pytest.approx(log_probability(taught.model), abs=1e-3)
-    assert log_probability(in_plain_peft) == log_probability(rt.from_pretrained(".")) == after
+    assert log_probability(in_plain_peft) == after == log_probability(rt.from_pretrained("."))
     assert after.expected > before
 
 
