@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +11,8 @@ from grammarc.errors import InputError
 from grammarc.json import tools
 
 Message = dict[str, Any]
+
+_NOT_CONTENT = ("tool_use", "tool_result", "thinking", "redacted_thinking")  # types of part
 
 
 def is_chat(record: Mapping[str, Any]) -> bool:
@@ -26,22 +28,19 @@ def input_of(record: Mapping[str, Any]) -> Any:
 def messages_of(record: Mapping[str, Any], *, only_text: bool = False) -> list[Message]:
     """Returns copies of the messages of `record`, with each `content` as a text and calls as chat templates take them.
 
-    A part of a content that is not text is left out. Raises `InputError` for such a part if `only_text` is set, for a
-    malformed message, and if no message is the user's."""
-    messages = parsed_cell(record["messages"])
-    if not isinstance(messages, list | tuple):
-        raise InputError(f"'messages' must be a list of messages with 'role' and 'content', not {messages!r:.60}")
-    for index, message in enumerate(messages):
-        if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
-            raise InputError(f"messages[{index}] must have a 'role' and a 'content'; it is {message!r:.60}")
-        if only_text and (kind := _other_part(message.get("content"))):
-            raise InputError(
-                f"messages[{index}] has a part of the type {kind!r:.40}, which would not reach the model; give only "
-                "text, with calls as 'tool_calls' and their results under the role 'tool'"
-            )
+    A message may be an object of OpenAI's or Anthropic's SDK. Any part of a content that is no text, call or result is
+    left out. Raises `InputError` for such a part if `only_text` is set, for a malformed message, and if no message is
+    the user's."""
+    messages = [message for _, message in _numbered_messages(record, only_text)]
     if not any(message["role"] == "user" for message in messages):
         raise InputError("'messages' has none with the role 'user'")
-    return [*map(_message, messages)]
+    return messages
+
+
+def tool_results(record: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Returns the place, such as "messages[2]", and the text of each tool's result in the chat of `record`."""
+    messages = _numbered_messages(record, only_text=False) if is_chat(record) else ()
+    return [(f"messages[{index}]", message["content"]) for index, message in messages if message["role"] == "tool"]
 
 
 def last_said(turns: Any, role: str) -> str:
@@ -86,6 +85,45 @@ def parsed_cell(value: Any) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(value) if isinstance(value, str) else value
     return value
+
+
+def _numbered_messages(record: Mapping[str, Any], only_text: bool) -> Iterator[tuple[int, Message]]:
+    messages = parsed_cell(record["messages"])
+    if not isinstance(messages, list | tuple):
+        raise InputError(f"'messages' must be a list of messages with 'role' and 'content', not {messages!r:.60}")
+    for index, given in enumerate(map(_as_plain_data, messages)):
+        if not isinstance(given, Mapping) or not isinstance(given.get("role"), str):
+            raise InputError(f"messages[{index}] must have a 'role' and a 'content'; it is {given!r:.60}")
+        for message in _in_openais_form(given):
+            if only_text and (kind := _other_part(message.get("content"))):
+                raise InputError(
+                    f"messages[{index}] has a part of the type {kind!r:.40}, which would not reach the model; give "
+                    "only text, calls and their results"
+                )
+            yield index, _message(message)
+
+
+def _as_plain_data(value: Any) -> Any:
+    """The SDKs' messages, and the calls and parts inside them, are Pydantic objects."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(exclude_none=True, warnings=False)
+    if isinstance(value, Mapping):
+        return {key: _as_plain_data(it) if key in ("content", "tool_calls") else it for key, it in value.items()}
+    return list(map(_as_plain_data, value)) if isinstance(value, list | tuple) else value
+
+
+def _in_openais_form(message: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """Anthropic keeps calls, their results and the thinking among the parts of a content."""
+    content = message.get("content")
+    if not isinstance(content, list) or not all(isinstance(part, Mapping) for part in content):
+        yield {**message, "content": content or message.get("refusal")}
+        return
+    calls, results = ([part for part in content if part.get("type") == kind] for kind in ("tool_use", "tool_result"))
+    yield from ({"role": "tool", "tool_call_id": it.get("tool_use_id"), "content": it.get("content")} for it in results)
+    others = [part for part in content if part.get("type") not in _NOT_CONTENT]
+    made = [{"id": it.get("id"), "function": {"name": it.get("name"), "arguments": it.get("input")}} for it in calls]
+    if others or not results:
+        yield {**message, "content": others, "tool_calls": made or message.get("tool_calls")}
 
 
 def _message(given: Mapping[str, Any]) -> Message:

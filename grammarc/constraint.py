@@ -12,12 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
 from cachetools import LRUCache, cached
 
 from grammarc import readers
-from grammarc.chat import input_of
+from grammarc.chat import input_of, tool_results
 from grammarc.compiler import checks
 from grammarc.compiler.binding import Binding
 from grammarc.compiler.forms import Forms
@@ -37,8 +37,19 @@ from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
 from grammarc.requirements.checks import Check, Verdicts
 from grammarc.requirements.plan import Plan
+from grammarc.sources import Sources, as_one_input
 from grammarc.spec import library, tree
 from grammarc.thinking import Thinking
+
+if TYPE_CHECKING:
+    import typing_extensions
+    from pydantic import TypeAdapter
+
+    Value = typing_extensions.TypeVar("Value", covariant=True, default=Any)
+else:
+    Value = TypeVar("Value", covariant=True)
+"""The type of a valid output's value: the Pydantic model, if there is one."""
+_Model = TypeVar("_Model")
 
 Example = str | Mapping[str, Any]
 
@@ -49,7 +60,7 @@ _STAND_INS = {"text": "a b c", "int": 3, "list": ["a", "b"], "map": {"a": ["b"]}
 _is_reusing = ContextVar("is_reusing", default=False)
 
 
-class Constraint:
+class Constraint(Generic[Value]):
     """A compiled spec, from `load`, `compile` or a `from_` function. It pickles, and threads may share it.
 
     It holds all that no example changes. `bind` gives the `Language` of one example, and `where` adds a check.
@@ -84,8 +95,8 @@ class Constraint:
         self.is_json, self.is_quote = spec.is_json, is_quote(spec)
         self.has_data = self.is_json or self.is_quote or spec.data is not None
         """Whether an edit could change what an output says, and not only its form."""
-        self._program = self._forms.program
-        self.name, self.source = spec.origin.name, spec.origin.text
+        self._program, self.limits = self._forms.program, limits
+        self.origin, self.name, self.source = spec.origin, spec.origin.name, spec.origin.text
         self.input_unit, self.output_unit = spec.input_unit, spec.output_unit
         self.params: Mapping[str, tree.Param] = MappingProxyType({param.name: param for param in spec.params})
         self.reads_input = self._program.reads_input
@@ -94,7 +105,7 @@ class Constraint:
         model = self.model if has_validators(self.model) else _if_it_pickles(self.model)
         made_from = model, self.tools, self.many_calls, self.thinking
         added = self.checks[len(self._own_checks) :]
-        return _restore, (self._program.spec.origin, self._program.limits, added, *made_from)
+        return _restore, (self.origin, self.limits, added, *made_from)
 
     def __repr__(self) -> str:
         return f"<Constraint {self.name}>"
@@ -114,14 +125,14 @@ class Constraint:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A digest of the spec's text and imports, wherever they were read from."""
-        return library.fingerprint(self._program.spec.origin)
+        return library.fingerprint(self.origin)
 
     @property
     def json_schema(self) -> Any:
         """The JSON Schema that it was made from, or that its tools amount to; else None."""
-        return json.loads(self.source) if self._program.spec.origin.syntax == "json-schema" else None
+        return json.loads(self.source) if self.origin.syntax == "json-schema" else None
 
-    def where(self, check: Callable[[str, Mapping[str, Any]], bool | str], *, rule: str | None = None) -> Constraint:
+    def where(self, check: Callable[[str, Mapping[str, Any]], bool | str], *, rule: str | None = None) -> Self:
         """The same, but an output is valid only if it also passes `check`.
 
         Args:
@@ -149,7 +160,7 @@ class Constraint:
     def output_type(self, forms: Forms) -> OutputType:
         return JsonOutput(forms, self.model) if self.is_json else OutputType(forms)
 
-    def with_thinking(self, opening: str, closing: str) -> Constraint:
+    def with_thinking(self, opening: str, closing: str) -> Self:
         """The same, for a model that writes its thinking between these tags, where no answer is looked for."""
         if not all(isinstance(tag, str) and tag.strip() for tag in (opening, closing)) or opening == closing:
             raise InputError("thinking needs two different tags, such as '[THINK]' and '[/THINK]'")
@@ -171,13 +182,15 @@ class Constraint:
         """
         return self._bound(input, params, {"input": input, **params})
 
-    def _bound(self, text: str, params: Mapping[str, object], record: Mapping[str, Any]) -> Language:
+    def _bound(
+        self, text: str, params: Mapping[str, object], record: Mapping[str, Any], sources: Sources = ()
+    ) -> Language:
         plan, scope = self.plan.for_example(self._program.values.scope(text, params))
-        return Language(self, plan, scope, Verdicts(self.checks, record if self.checks else {}))
+        return Language(self, plan, scope, Verdicts(self.checks, record if self.checks else {}), sources)
 
     def bind_example(self, example: Example) -> Language:
         """`bind` for an input text, or for a record, whose other fields only checks see. With `messages` in place of
-        `input`, the input is the user's last message."""
+        `input`, the input is the user's last message. If the spec only quotes it, tools' results may be quoted too."""
         if isinstance(example, str):
             return self.bind(example)
         if not isinstance(example, Mapping):
@@ -188,7 +201,11 @@ class Constraint:
                 f"the spec reads `input`, but this example has only {', '.join(map(str, example)) or 'nothing'}"
             )
         text = "" if text is None else text
-        return self._bound(text, {name: example.get(name) for name in self.params}, {"input": text, **example})
+        params, record = {name: example.get(name) for name in self.params}, {"input": text, **example}
+        if self._program.only_quotes_input and (results := tool_results(example)):
+            sources = [("input", text), *results]
+            return self._bound(as_one_input(sources), params, record, sources)
+        return self._bound(text, params, record)
 
     def distances(self, inputs: Iterable[Example], outputs: Iterable[str | Sequence[str]]) -> list[int]:
         """g for each output, under the example at the same place in `inputs`. It uses all cores, unless
@@ -264,7 +281,7 @@ def _recent(make: Callable[[], Constraint], content: str, *settings: Hashable) -
     return make(), min(max(len(content), _LEAST_SIZE), _KEPT_CHARACTERS)
 
 
-def _from_spec(spec: tree.Spec, limits: Limits) -> Constraint:
+def from_spec(spec: tree.Spec, limits: Limits) -> Constraint:
     return _made(lambda: Constraint(spec, limits), library.content(spec.origin), spec.origin.name, limits)
 
 
@@ -290,7 +307,7 @@ def load(spec: str | os.PathLike[str], *, limits: Limits | None = None) -> Const
     Raises `InputError` if it cannot be read, `SpecError` at a mistake in it, and `LimitError` past `limits`.
     """
     limits = _checked(limits)
-    return _from_spec(readers.read_file(spec, limits), limits)
+    return from_spec(readers.read_file(spec, limits), limits)
 
 
 def compile(text: str, *, limits: Limits | None = None) -> Constraint:
@@ -299,9 +316,15 @@ def compile(text: str, *, limits: Limits | None = None) -> Constraint:
     Raises `SpecError` at a mistake in it, and `LimitError` past `limits`.
     """
     limits = _checked(limits)
-    return _from_spec(readers.read_text(text, limits), limits)
+    return from_spec(readers.read_text(text, limits), limits)
 
 
+@overload
+def from_json_schema(
+    schema: type[_Model] | TypeAdapter[_Model], *, ignore: Collection[str] = (), limits: Limits | None = None
+) -> Constraint[_Model]: ...
+@overload
+def from_json_schema(schema: Any, *, ignore: Collection[str] = (), limits: Limits | None = None) -> Constraint: ...
 def from_json_schema(schema: Any, *, ignore: Collection[str] = (), limits: Limits | None = None) -> Constraint:
     """The JSON texts that `schema` accepts: a dict, JSON text, a Pydantic model or a `TypeAdapter`.
 
@@ -341,4 +364,4 @@ def from_regex(pattern: str, *, limits: Limits | None = None) -> Constraint:
     Raises `SpecError` if the pattern is wrong or not regular, as with a backreference; and `LimitError` past `limits`.
     """
     limits = _checked(limits)
-    return _from_spec(readers.read_regex(pattern, limits), limits)
+    return from_spec(readers.read_regex(pattern, limits), limits)

@@ -46,6 +46,7 @@ from grammarc.requirements.product.guards import guards_of
 from grammarc.requirements.product.masks import ProductMasks
 from grammarc.requirements.product.prefix import ProductPrefix, product_start
 from grammarc.requirements.protocol import Requirement
+from grammarc.sources import Sources, in_own_source
 from grammarc.units import Ranges, join, split, symbols_of
 
 if TYPE_CHECKING:
@@ -65,21 +66,27 @@ class Language:
     some valid output raises `EmptyLanguageError` if there is none.
     """
 
-    def __init__(self, constraint: Constraint, plan: Plan, scope: Scope, verdicts: Verdicts) -> None:
+    def __init__(
+        self, constraint: Constraint, plan: Plan, scope: Scope, verdicts: Verdicts, sources: Sources = ()
+    ) -> None:
         self.constraint, self.requirements = constraint, plan.requirements(scope)
         self._plan, self._type, self._scope, self._verdicts = plan, constraint.output_type(plan.forms), scope, verdicts
         self._grammar, self._beside, _, self._whole = self.requirements
         self._checks = plan.checks(self._grammar, verdicts) if verdicts.checks else []
-        self._forms, self._unit = plan.forms, constraint.output_unit
+        self._forms, self._unit, self._sources = plan.forms, constraint.output_unit, sources
         self._binding = self._grammar.bound(self._forms.first)  # at once, so that an empty language is refused early
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = {name: self._scope[name] for name in ("input", *self.constraint.params)}
         is_unchecked = self.constraint.checks and not self._checks
-        return _restore, (self.constraint, {**self._verdicts.record, **own}, is_unchecked)
+        return _restore, (self.constraint, {**self._verdicts.record, **self.example}, is_unchecked, self._sources)
 
     def __repr__(self) -> str:
         return f"<Language of {self.constraint.name} for {self._scope['input']!r:.60}>"
+
+    @property
+    def example(self) -> dict[str, Any]:
+        """The `input` and the params for which it was bound."""
+        return {name: self._scope[name] for name in ("input", *self.constraint.params)}
 
     def accepts(self, output: Output) -> bool:
         """Whether `output` is valid."""
@@ -121,9 +128,13 @@ class Language:
         by_names = {it.operand: it.events for it in self._guards if isinstance(it, Names)}
         return tree_of(self._forms, self._grammar.scope, text, by_names)
 
-    def citations(self, output: str) -> list[Citation]:
-        """Where each quote of `output` stands in its passage, in order. Raises `InputError` if it is not valid."""
-        return self._type.citations(self._grammar.scope, self._valid_text(output, "citations"))
+    def citations(self, output: str, *, everywhere: bool = False) -> list[Citation]:
+        """Where each quote of `output` stands in its passage, in order. Raises `InputError` if it is not valid.
+
+        A quote that the passage holds several times has one citation, or with `everywhere` one for each place.
+        """
+        found = self._type.citations(self._grammar.scope, self._valid_text(output, "citations"), everywhere)
+        return [in_own_source(citation, self._sources) for citation in found]
 
     def distance(self, output: Output) -> int:
         """g: the least cost of edits that make `output` valid.
@@ -305,7 +316,7 @@ class Language:
 
     @cached_property
     def _without_checks(self) -> Language:
-        return Language(self.constraint, self._plan, self._scope, Verdicts((), self._verdicts.record))
+        return Language(self.constraint, self._plan, self._scope, Verdicts((), self._verdicts.record), self._sources)
 
     @cached_property
     def _written_out(self) -> Language | None:
@@ -450,8 +461,9 @@ class Language:
         return symbols
 
 
-def _restore(constraint: Constraint, record: Mapping[str, Any], is_unchecked: bool) -> Language:
+def _restore(constraint: Constraint, record: Mapping[str, Any], is_unchecked: bool, sources: Sources) -> Language:
     language = constraint.bind_example(record)
+    language._sources = sources
     return language.unchecked if is_unchecked else language
 
 

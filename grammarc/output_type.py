@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
 from grammarc.automata.passages import BOUNDARIES, places
@@ -22,7 +22,7 @@ from grammarc.spec import tree
 @dataclass(frozen=True)
 class Citation:
     """The value at the JSON Pointer `path` is `text`, which is `passage[start:end]`. `source` names the passage:
-    "input", or a param."""
+    "input", a param, or a tool's result in a chat, such as "messages[2]"."""
 
     path: str
     text: str
@@ -63,19 +63,20 @@ class OutputType:
         """A valid output as a Python value. Raises `RecoveryError` if it cannot be one."""
         return output
 
-    def citations(self, scope: Scope, output: str) -> list[Citation]:
+    def citations(self, scope: Scope, output: str, everywhere: bool) -> list[Citation]:
         """A text that comes again in the same field of a list is at its next place in the passage, if there is one."""
         boundaries = cache(lambda function, source: BOUNDARIES[function](str(scope[source])))
 
-        @cache
-        def unused_places(field: object, text: str, function: str, source: str) -> Iterator[int]:
-            return cycle(places(text, str(scope[source]), boundaries(function, source)))
+        def all_places(text: str, function: str, source: str) -> Iterator[int]:
+            return places(text, str(scope[source]), boundaries(function, source))
 
-        found = []
+        unused_places = cache(lambda field, *quote: cycle(all_places(*quote)))
+        found: list[Citation] = []
         for value in self.maybe_quotes(scope, output):
             for function, source in quoted_texts(value.nodes, scope):
-                if (start := next(unused_places(value.field, value.text, function, source), None)) is not None:
-                    found.append(Citation(value.path, value.text, start, start + len(value.text), source))
+                quote = value.text, function, source
+                if starts := list(all_places(*quote) if everywhere else islice(unused_places(value.field, *quote), 1)):
+                    found += (Citation(value.path, value.text, at, at + len(value.text), source) for at in starts)
                     break
         return found
 

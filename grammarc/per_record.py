@@ -5,14 +5,14 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from grammarc.chat import parsed_cell
-from grammarc.constraint import Constraint, Example, from_json_schema, from_tools, reusing_constraints
+from grammarc.constraint import Constraint, Example, Value, from_json_schema, from_tools, reusing_constraints
 from grammarc.errors import GrammarcError, InputError
 from grammarc.limits import Limits
 
-Constraints = Constraint | Callable[[Mapping[str, Any]], Constraint]
+Constraints: TypeAlias = Constraint[Value] | Callable[[Mapping[str, Any]], Constraint[Value]]
 """One for all records, or a function that gives each its own."""
 FIELD_PREFIX = "field:"
 

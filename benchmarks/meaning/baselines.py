@@ -56,7 +56,7 @@ def _instructor(row: Row, model: Any, record: Record) -> dict[str, Any]:
 
     task = row.task
     system = [{"role": "system", "content": task.system}] if task.system else []
-    client = openai.OpenAI(base_url=model._connection.url, api_key="none")
+    client = openai.OpenAI(base_url=model.url, api_key="none")
     try:
         answer = (
             instructor.from_openai(client, mode=instructor.Mode.JSON_SCHEMA)

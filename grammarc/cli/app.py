@@ -14,6 +14,7 @@ from grammarc.cli.commands.check import check
 from grammarc.cli.commands.compare import compare
 from grammarc.cli.commands.compile import compile_spec
 from grammarc.cli.commands.export import export
+from grammarc.cli.commands.extract import extract
 from grammarc.cli.commands.recover import recover
 from grammarc.cli.commands.report import report
 from grammarc.cli.commands.run import run
@@ -52,6 +53,7 @@ def _root(
 
 
 _register(app, "run", run)
+_register(app, "extract", extract)
 _register(app, "check", check)
 _register(app, "recover", recover)
 _register(app, "test", test)

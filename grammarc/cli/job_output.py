@@ -1,4 +1,4 @@
-"""Where `grammarc run` sends its results, and what each result says about the job."""
+"""Where `run` and `extract` send their results, and what each result says about the job."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -77,9 +78,9 @@ class Output:
     """Where results go: the file `path`, or standard output if that is None or "-". Use it in a `with` block.
 
     If `path` names a table, the result file is kept beside it, and the table is written as the block ends. Raises
-    `InputError` if `path` is the `data`, or if it exists and neither `resume` nor `force` is set."""
+    `InputError` if `path` is any of the `data`, or if it exists and neither `resume` nor `force` is set."""
 
-    def __init__(self, path: Path | None, data: str | None, *, resume: bool, force: bool) -> None:
+    def __init__(self, path: Path | None, *data: str | None, resume: bool, force: bool) -> None:
         path = None if path == Path("-") else path
         if resume and force:
             raise InputError("--resume keeps the results and --force discards them; give only one")
@@ -87,8 +88,8 @@ class Output:
             raise InputError(f"{'--resume' if resume else '--force'} needs a result file: -o OUT.jsonl")
         self._export = path if path and is_export(path) and not (resume and _holds_results(path)) else None
         lines = path.with_name(f"{path.name}.jsonl") if path and self._export else path
-        for written in filter(None, (self._export, lines)):
-            _check_is_not_the_data(written, data)
+        for written, source in product(filter(None, (self._export, lines)), data):
+            _check_is_not_the_data(written, source)
         if self._export and self._export.exists() and not (force or (resume and lines and lines.exists())):
             raise InputError(f"{path} already exists; add --resume to finish its job, or --force to replace it")
         self.file = ResultFile(lines, resume=resume, force=force) if lines else None

@@ -17,6 +17,7 @@ from grammarc.compiler.params import AS_JSON
 from grammarc.constraint import Constraint
 from grammarc.errors import InputError, did_you_mean
 from grammarc.per_record import FIELD_PREFIX, FromField, constraint_for
+from grammarc.user_code import is_reference, named_object
 
 Spec = Constraint | FromField
 
@@ -61,10 +62,19 @@ def load_spec(spec: str, maxima: Sequence[str] | None = None) -> Constraint:
         raise InputError(
             f"{spec} gives each record its own spec, so it goes with run, compare, teach, check and recover"
         )
-    constraint = grammarc.load(spec, limits=grammarc.Limits(**limits_given(maxima)))
+    limits = grammarc.Limits(**limits_given(maxima))
+    is_in_python = is_reference(spec) and spec.rpartition(":")[0].endswith(".py")
+    constraint = _from_python(named_object(spec), limits) if is_in_python else grammarc.load(spec, limits=limits)
     for warning in constraint.warnings:
         warn(warning)
     return constraint
+
+
+def _from_python(named: Any, limits: grammarc.Limits) -> Constraint:
+    """`named` is a constraint, a list of tools, or else whatever `from_json_schema` takes."""
+    if isinstance(named, Constraint):
+        return named
+    return (grammarc.from_tools if isinstance(named, list | tuple) else grammarc.from_json_schema)(named, limits=limits)
 
 
 def load_spec_or_field(spec: str, maxima: Sequence[str] | None, thinking: tuple[str, str] | None = None) -> Spec:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 Spec = Annotated[
-    str, Argument(metavar="SPEC", help="A shipped spec's name, or a .cfg, .gbnf, .ebnf, .lark or .json file.")
+    str,
+    Argument(
+        metavar="SPEC", help="A shipped spec's name; a .cfg, .gbnf, .ebnf, .lark or .json file; or FILE.py:MODEL."
+    ),
 ]
 SpecOrField = Annotated[
     str,
     Argument(
         metavar="SPEC",
-        help="A shipped spec's name; a .cfg, .gbnf, .ebnf, .lark or .json file; or field:NAME, for each record's own "
-        "schema or tools.",
+        help="A shipped spec's name; a .cfg, .gbnf, .ebnf, .lark or .json file; FILE.py:MODEL; or field:NAME, for "
+        "each record's own schema or tools.",
     ),
 ]
 _DATA_HELP = "JSON Lines, a JSON array, CSV, TSV, Excel, Parquet, CoNLL columns or plain text; - is standard input."
@@ -46,6 +50,12 @@ Thinking = Annotated[
     tuple[str, str] | None,
     Option("--thinking", metavar="OPEN CLOSE", help="The model's tags around its thinking, if they are not <think>."),
 ]
+Results = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="OUT", help="Write results here: .jsonl, .json, .csv, .tsv, .xlsx or .parquet."),
+]
+Resume = Annotated[bool, Option("--resume", help="Finish the job whose results are in OUT.")]
+Force = Annotated[bool, Option("--force", help="Replace OUT if it exists.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The seed of every random choice.")]
 
 Model = Annotated[

@@ -13,7 +13,8 @@ ModelName = Annotated[
     str | None, Option("--model-name", metavar="NAME", help="With a URL: the model, where the server has several.")
 ]
 Dialect = Annotated[
-    str | None, Option("--dialect", metavar="NAME", help="With a URL: llama.cpp (the default), vllm, ollama or openai.")
+    str | None,
+    Option("--dialect", metavar="NAME", help="With a URL: llama.cpp, vllm, vllm-grammarc, ollama or openai."),
 ]
 Concurrency = Annotated[
     int | None, Option("--concurrency", min=1, metavar="N", help="With a URL: the most requests at once. Default: 8.")
@@ -26,7 +27,7 @@ def server_options(
     """Returns the arguments for `from_server` that the user gave, or None if `model` is not a URL.
 
     `local_only` has the values of the flags for local models. Raises `InputError` if a flag does not suit the model."""
-    from grammarc_runtime.servers.connection import is_url
+    from grammarc_runtime.servers.clients import is_url
 
     if not is_url(model):
         for flag, value in {"--model-name": name, "--dialect": dialect, "--concurrency": concurrency}.items():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarc.automata import nfa
+from grammarc.automata.passages import BOUNDARIES
 from grammarc.compiler import checks
 from grammarc.compiler.builder import Builder
 from grammarc.compiler.counting import CountingGrammar
@@ -53,7 +54,9 @@ class Program:
         self.builder = Builder(rules, self.values, self.alphabet, limits, style)
         nodes = nodes if rules.has_values else []  # what follows looks only for values
         self.values.finders = {it: Finder(it.pattern, self.builder) for it in nodes if isinstance(it, tree.Stretches)}
-        self.reads_input = any(isinstance(node, tree.Variable) and node.name == "input" for node in nodes)
+        inputs = {node for node in nodes if isinstance(node, tree.Variable) and node.name == "input"}
+        quoted = {node.value for node in nodes if isinstance(node, tree.FromText) and node.function in BOUNDARIES}
+        self.reads_input, self.only_quotes_input = bool(inputs), bool(inputs) and inputs <= quoted
         self._readers = {node: _readers_below(node) for node in nodes if reads_values(node)}
         roots = (*(body for name, body in rules.bodies.items() if name in used), *rules.statements)
         self._outermost = _readers_below(tree.Seq(roots)) if self._readers else []  # type: ignore[arg-type]

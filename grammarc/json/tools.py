@@ -14,6 +14,7 @@ from typing import Any
 
 from grammarc.errors import InputError
 from grammarc.json.schemas import as_text
+from grammarc.json.schemas.formats import OF_PYDANTIC
 
 Json = dict[str, Any]
 
@@ -66,9 +67,11 @@ def definitions(tools: Any) -> tuple[Json, ...]:
 
 
 def for_prompt(tools: Sequence[Json]) -> tuple[Json, ...]:
-    """Definitions without the keywords that only grammarc knows."""
+    """Definitions without the keywords and formats that only grammarc knows."""
 
     def plain(schema: Json) -> Json:
+        if isinstance(schema.get("format"), str):
+            schema = schema | {"format": schema["format"].removeprefix(OF_PYDANTIC)}
         return {keyword: value for keyword, value in schema.items() if not keyword.startswith("x-grammarc")}
 
     functions = (tool["function"] for tool in tools)

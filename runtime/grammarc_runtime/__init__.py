@@ -7,12 +7,17 @@ when it is first used.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from grammarc_runtime.asynchronous import aenforce, astream, stream
 from grammarc_runtime.capabilities import GeneratesText, ScoresText, StepsTokens, TakesBack
+from grammarc_runtime.documents.extracting import extract
+from grammarc_runtime.documents.items import Extraction, FailedStretch, Item
 from grammarc_runtime.enforcing import METHODS, default_batch_size, enforce
-from grammarc_runtime.replies import Reply, ServerError
+from grammarc_runtime.replies import Reply, ServerError, Usage
 from grammarc_runtime.request import Request, Sampling
 from grammarc_runtime.result import Alternative, Result, Step
-from grammarc_runtime.servers.server import from_server
+from grammarc_runtime.servers.opening import from_server
+from grammarc_runtime.updates import Update
+from grammarc_runtime.wire import vllm_xargs
 
 if TYPE_CHECKING:
     from grammarc_runtime.backends.model import Model
@@ -53,7 +58,10 @@ else:
 __all__ = [
     "METHODS",
     "Alternative",
+    "Extraction",
+    "FailedStretch",
     "GeneratesText",
+    "Item",
     "MaskProcessor",
     "Model",
     "Reply",
@@ -67,14 +75,21 @@ __all__ = [
     "Tagger",
     "TakesBack",
     "Taught",
+    "Update",
+    "Usage",
     "Vocabulary",
+    "aenforce",
+    "astream",
     "best_valid",
     "check_conformance",
     "default_batch_size",
     "enforce",
+    "extract",
     "from_module",
     "from_pretrained",
     "from_server",
     "from_transformers",
+    "stream",
     "teach",
+    "vllm_xargs",
 ]

@@ -23,9 +23,11 @@ from grammarc_runtime.methods.searching import build_masks
 from grammarc_runtime.options import Record, returned_number
 from grammarc_runtime.outcomes import Outcomes
 from grammarc_runtime.questions import AnswersQuestions, Question
+from grammarc_runtime.replies import total_usage
 from grammarc_runtime.request import Request, RequestReader, Sampling, Scorer
 from grammarc_runtime.result import Alternative, Result
 from grammarc_runtime.session import Session
+from grammarc_runtime.turns import message_of
 
 THIN_BATCH = 0.25
 """If less than this share of a batch is invalid, those outputs wait to be handled with the ones of later batches."""
@@ -166,6 +168,9 @@ class Call:
             alternatives=self._alternatives(example) if allows_alternatives(failure) else (),
             timed_out=example.timed_out,
             replies=tuple(example.replies),
+            usage=total_usage(example.spent),
+            reasoning=output.asides.reasoning or example.initial.asides.reasoning or None,
+            message=message_of(example, failure is None),
         )
 
     def _alternatives(self, example: Example) -> tuple[Alternative, ...]:

@@ -9,22 +9,13 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
-from typing import NamedTuple
 
 from grammarc.thinking import Thinking
 from grammarc_runtime.example import Output
+from grammarc_runtime.json_places import places
 from grammarc_runtime.replies import Piece
 
-_JSON_TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|[^\s,:\[\]{}"]+', re.S)
 _WORD = re.compile(rb"[\w\x80-\xff]+|\S")
-
-
-class _Place(NamedTuple):
-    """The bytes of the output that hold a value, without a closing quote or bracket."""
-
-    pointer: str
-    start: int
-    end: int
 
 
 def confidence_of(output: Output, thinking: Thinking) -> dict[str, float] | None:
@@ -42,7 +33,7 @@ def confidence_of(output: Output, thinking: Thinking) -> dict[str, float] | None
             return 0.0
         return math.exp(sum(_within(pieces, ends, own[0], own[-1] + 1)))
 
-    values = {it.pointer: probability(it.start, it.end) for it in _places(text)} if has_values(output.text) else {}
+    values = {it.pointer: probability(it.start, it.end) for it in places(text)} if has_values(output.text) else {}
     is_all = written.strip() == text.strip()
     whole = math.exp(sum(piece.log_probability for piece in pieces)) if is_all else probability(0, len(text))
     return values | {"": whole}
@@ -74,24 +65,3 @@ def _origins(text: bytes, written: bytes, thinking: Thinking) -> list[int | None
         for word, origin in zip(ours[first : first + size], theirs[other : other + size], strict=True):
             origins[word.start() : word.end()] = range(origin.start(), origin.end())
     return origins
-
-
-def _places(text: bytes) -> Iterator[_Place]:
-    """Every value inside a JSON object or array, in order."""
-    tokens = _JSON_TOKEN.finditer(text)
-
-    def members(opener: re.Match[bytes], pointer: str) -> tuple[list[_Place], int]:
-        """The places inside, and where the closing bracket stands."""
-        places, index = [], 0
-        while (first := next(tokens))[0] not in (b"]", b"}"):
-            is_member = opener[0] == b"{"
-            name = json.loads(first[0]).replace("~", "~0").replace("/", "~1") if is_member else index
-            value = next(tokens) if is_member else first
-            inner, end = list[_Place](), value.end() - value[0].endswith(b'"')
-            if value[0] in (b"[", b"{"):
-                inner, end = members(value, f"{pointer}/{name}")
-            places += [_Place(f"{pointer}/{name}", value.start(), end), *inner]
-            index += 1
-        return places, first.start()
-
-    yield from members(next(tokens), "")[0]

@@ -12,6 +12,7 @@ from grammarc_runtime.call_formats import with_calls_joined
 from grammarc_runtime.capabilities import GeneratesText, ScoresText
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.options import returned_number
+from grammarc_runtime.replies import Asides, Usage
 
 Suggest = Callable[[int], list[str]]
 """From the position of a symbol in an output to what the model would write there, best first."""
@@ -105,9 +106,12 @@ class TextDecoder(Decoder):
         texts = self._backend.generate_text([example.request for example in batch])
         if isinstance(texts, str) or len(texts) != len(batch) or not all(isinstance(text, str) for text in texts):
             raise InputError(f"generate_text must return a text for each of {len(batch)} requests, not {texts!r:.60}")
-        return [
-            Output(with_calls_joined(it.request, text), cut_off=None) for it, text in zip(batch, texts, strict=True)
-        ]
+        outputs = []
+        for example, text in zip(batch, texts, strict=True):
+            example.spent.append(Usage(None, None, 1))
+            asides = Asides(example.request.thinking_in(text))
+            outputs.append(Output(with_calls_joined(example.request, text), cut_off=None, asides=asides))
+        return outputs
 
     def score(self, outputs: Mapping[Example, Sequence[Output]]) -> dict[Example, list[float]]:
         return {example: self._score(example, [output.text for output in own]) for example, own in outputs.items()}

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from grammarc import Constraint, GrammarcError, InputError
+from grammarc.constraint import Value
 from grammarc.per_record import Constraints, check_constraints, constraint_for
 from grammarc_runtime.call import Call
 from grammarc_runtime.capabilities import (
@@ -57,16 +58,16 @@ def default_batch_size(model: Backend) -> int:
 @overload
 def enforce(
     model: Backend,
-    constraint: Constraints,
+    constraint: Constraints[Value],
     inputs: Iterable[Record],
     *args: Any,
     errors: Literal["return"],
     **more: Any,
-) -> list[Outcome]: ...
+) -> list[Result[Value] | GrammarcError]: ...
 @overload
 def enforce(
-    model: Backend, constraint: Constraints, inputs: Iterable[Record], *args: Any, **more: Any
-) -> list[Result]: ...
+    model: Backend, constraint: Constraints[Value], inputs: Iterable[Record], *args: Any, **more: Any
+) -> list[Result[Value]]: ...
 def enforce(  # type: ignore[misc]
     model: Backend,
     constraint: Constraints,

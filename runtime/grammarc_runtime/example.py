@@ -11,8 +11,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from grammarc import Recovery
+from grammarc_runtime.caller import current_caller
 from grammarc_runtime.failure import Failure
-from grammarc_runtime.replies import Piece, Reply
+from grammarc_runtime.replies import Asides, Piece, Reply, Usage
 from grammarc_runtime.request import Request
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Output(NamedTuple):
     """Whether the model wrote its unknown token, which the text does not show."""
     pieces: tuple[Piece, ...] = ()
     """The scored tokens of the text that it is, or was recovered from."""
+    asides: Asides = Asides()
 
     @property
     def score(self) -> float:
@@ -71,6 +73,7 @@ class Example:
         self.trace: list[tuple[int, str]] = []  # each output so far, after the number of weight steps that led to it
         self.alternatives: list[Output] | None = None  # valid outputs, best first, once a search has been made
         self.replies: list[Reply] = []  # of a back end that answers questions
+        self.spent: list[Usage] = []  # on each request, or each decoding
         self.recovery: Recovery | None = None  # of plain decoding's output
         self.failure: Failure | None = None  # why a method has given up
 
@@ -103,7 +106,10 @@ class Example:
 
 
 def charge(examples: Collection[Example]) -> None:
-    """Divide the time since the last charge equally among these examples, on which it was spent."""
+    """Divide the time since the last charge equally among these examples, on which it was spent.
+
+    All long work comes here often, so this is also where a call ends that has been cancelled."""
+    current_caller.get().check()
     if examples:
         share = next(iter(examples)).clock.lap() / len(examples)
         for example in examples:

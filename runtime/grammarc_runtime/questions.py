@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from concurrent.futures import Future
 from typing import NamedTuple
 
 from grammarc import Language
@@ -13,7 +14,7 @@ from grammarc_runtime.request import Request
 
 
 class ExportedSpec(NamedTuple):
-    """A spec as a text that a server can enforce. `form` is "gbnf", "lark" or "schema"."""
+    """A spec as a text that a server can enforce. `form` is "gbnf", "lark", "schema" or "spec"."""
 
     form: str
     text: str
@@ -24,6 +25,8 @@ class Mask(NamedTuple):
 
     language: Language
     way_out: str | None = None
+    must_end: bool = False
+    """Whether a server that can is to steer the reply to an end within its length. If not, a cut is seen as one."""
 
 
 class Question(NamedTuple):
@@ -40,13 +43,15 @@ class AnswersQuestions(GeneratesText):
     """A back end that shows no tokens, but takes many questions at once and may enforce a grammar itself."""
 
     concurrency = 1
-    """How many questions it takes at once, each from a thread of its own."""
+    """How many questions it works on at once."""
     forms: Sequence[str] = ()
     """The forms of grammar that it takes, in the order to try them."""
+    masks_thinking = False
+    """Whether its grammars must leave room for the model's thinking, even where that is no part of a reply's text."""
 
     @abstractmethod
-    def answer(self, question: Question) -> Answer:
-        """Return the model's reply, or raise `ServerError` if there is none."""
+    def ask(self, question: Question) -> Future[Answer]:
+        """Send the question. The future has the model's reply, or a `ServerError`; cancelling it ends the request."""
 
     def generate_text(self, requests: Sequence[Request]) -> Sequence[str]:
-        return [self.answer(Question(request)).reply.output for request in requests]
+        return [self.ask(Question(request)).result().reply.output for request in requests]

@@ -11,6 +11,7 @@ from grammarc import InputError, Language, RecoveryError, split
 from grammarc.chat import Message, is_chat, last_said, messages_of, tools_to_show
 from grammarc.per_record import Constraints, constraint_for
 from grammarc_runtime import outline
+from grammarc_runtime.caller import current_caller
 from grammarc_runtime.options import Record, fill_prompt, prompt_fields, returned_number
 from grammarc_runtime.prompting import Tools, as_plain_text, with_instruction, with_prompt, with_system, with_tools
 
@@ -63,6 +64,10 @@ class Request:
     """None asks for the likeliest output."""
     own_g: Scorer | None = None
     """The user's own count, which must be 0 too."""
+    on_text: Callable[[str], None] | None = field(default=None, repr=False)
+    """Under `stream`, this shows the user an answer's text so far. A back end may call it as the text grows."""
+    thought: str = field(default="", repr=False)
+    """The model's earlier thinking. A masked answer comes after it, since thinking is never masked."""
     without_schema: Request | None = field(default=None, repr=False)
     """The request as the user made it, where `auto` has added the schema."""
     _counts: dict[str, float | None] = field(default_factory=dict, repr=False)
@@ -86,6 +91,9 @@ class Request:
         constraint, after = self.language.constraint, self.language.constraint.thinking.after(reply)
         return reply if after != reply and constraint.has_data and self.language.unchecked.accepts(reply) else after
 
+    def thinking_in(self, reply: str) -> str:
+        return "" if self.after_thinking(reply) == reply else self.language.constraint.thinking.inside(reply)
+
     def is_only_thinking(self, reply: str) -> bool:
         return bool(reply.strip()) and not self.after_thinking(reply).strip()
 
@@ -95,7 +103,7 @@ class Request:
     def with_question(self, question: str) -> Request:
         """A request for no output of the spec, but for the answer to a question about the user's messages."""
         given = "\n\n".join(it["content"] for it in self.messages if it["role"] in ("user", "tool"))
-        return self._with_messages([{"role": "user", "content": f"{given}\n\n{question}"}], ())
+        return replace(self._with_messages([{"role": "user", "content": f"{given}\n\n{question}"}], ()), on_text=None)
 
     def with_hint(self, hint: str) -> Request:
         """The same, with a line more at the end of the user's last message."""
@@ -209,4 +217,5 @@ class RequestReader:
             whitespace=self.whitespace,
             sampling=sampling,
             own_g=self.own_g,
+            on_text=current_caller.get().on_text,
         )

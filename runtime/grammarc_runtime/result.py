@@ -10,8 +10,9 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import grammarc
+from grammarc.constraint import Value
 from grammarc_runtime.failure import Status
-from grammarc_runtime.replies import Reply
+from grammarc_runtime.replies import Reply, Usage
 
 T = TypeVar("T")
 
@@ -42,16 +43,16 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Alternative:
+class Alternative(Generic[Value]):
     """A further valid output, with `log_probability` and `value` as in `Result`."""
 
     output: str
     log_probability: float | None = field(compare=False)
-    value: Any = field(default=None, compare=False)
+    value: Value | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(Generic[Value]):
     """What `enforce` gives for one input. Check `valid` before you use `output` or `value`.
 
     `g`, `initial_g`, `initial_broken` and `trace` are worked out when they are first read, since that takes a search.
@@ -88,7 +89,7 @@ class Result:
     """Whether the output comes from a text that was cut off, so that its last value may be incomplete."""
     refusal: str | None = None
     """Why the result is not valid."""
-    value: Any = field(default=None, compare=False)
+    value: Value | None = field(default=None, compare=False)
     """A valid output as an instance of the Pydantic model, or else as parsed JSON, or else as its text."""
     citations: tuple[grammarc.Citation, ...] = ()
     """Where each quoted string of a valid output stands in the input."""
@@ -97,19 +98,28 @@ class Result:
     confidence: dict[str, float] | None = field(default=None, compare=False)
     """The probability of each value under the unmasked model, by JSON Pointer, with "" for the whole output. None if
     the result is not valid, or the back end gives no scores."""
-    alternatives: tuple[Alternative, ...] = ()
+    alternatives: tuple[Alternative[Value], ...] = ()
     """Up to n − 1 further valid outputs: the likeliest first, or under sampling in the order drawn."""
     timed_out: bool = False
     """Whether `timeout` cut some work short."""
     replies: tuple[Reply, ...] = field(default=(), repr=False)
     """What came of each request to a served model, in order."""
+    usage: Usage = field(default=Usage(), compare=False)
+    """The tokens and the requests that it took, over all attempts."""
+    reasoning: str | None = field(default=None, repr=False)
+    """The model's thinking, which is never masked and never taken for the answer."""
+    message: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """The assistant's turn in OpenAI's form, to append to the chat. Valid calls are its `tool_calls`."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}
 
     def to_dict(self) -> dict[str, Any]:
-        """Every field, in the types that JSON has. `value` is left out where it is only the output's text."""
+        """Every field, in the types that JSON has. `value` and `message` are left out where they only repeat
+        `output`."""
         plain = self.__getstate__()
+        if "tool_calls" not in self.message:
+            del plain["message"]
         if self.energy is not None and math.isinf(self.energy):
             plain["energy"] = None
         if self.value == self.output:
@@ -120,6 +130,7 @@ class Result:
         plain["alternatives"] = [
             {"output": other.output, "log_probability": other.log_probability} for other in self.alternatives
         ]
+        plain["usage"] = self.usage._asdict()
         plain["replies"] = [reply._asdict() for reply in self.replies]
         plain["fixes"] = [fix._asdict() for fix in self.fixes]
         return plain | {"initial_broken": list(self.initial_broken), "trace": [step._asdict() for step in self.trace]}

@@ -23,7 +23,7 @@ def report(
         Path | None, typer.Option("--output", "-o", metavar="PAGE.html", help="Write here, not to standard output.")
     ] = None,
 ) -> None:
-    """Turn the results of run, check or recover into one self-contained HTML page."""
+    """Turn the results of run, extract, check or recover into one self-contained HTML page."""
     from grammarc.cli.page import page
 
     if out:

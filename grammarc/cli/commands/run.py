@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -54,10 +53,6 @@ _Timeout = Annotated[
     float | None,
     Option(metavar="SECONDS", help="After this much time of its own, an example ends with its best output so far."),
 ]
-_Out = Annotated[
-    Path | None,
-    Option("--output", "-o", metavar="OUT", help="Write results here: .jsonl, .json, .csv, .tsv, .xlsx or .parquet."),
-]
 _Workers = Annotated[int | None, Option(min=1, metavar="N", help="Run N copies of the model, on Ray Data.")]
 _Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, or auto.")]
 
@@ -67,7 +62,7 @@ def run(
     model: options.Model,
     data: options.OptionalData = None,
     input: Annotated[str | None, Option(metavar="TEXT", help="Run one example, and show its trace.")] = None,
-    out: _Out = None,
+    out: options.Results = None,
     method: _Method = "auto",
     prompt: options.Prompt = None,
     system: options.System = None,
@@ -96,8 +91,8 @@ def run(
     encoding: options.Encoding = None,
     thinking: options.Thinking = None,
     limit: options.Limit = None,
-    resume: Annotated[bool, Option("--resume", help="Finish the job whose results are in OUT.")] = False,
-    force: Annotated[bool, Option("--force", help="Replace OUT if it exists.")] = False,
+    resume: options.Resume = False,
+    force: options.Force = False,
     workers: _Workers = None,
     ray: _Ray = None,
     maxima: options.Max = None,

@@ -58,7 +58,7 @@ def teach(
     inputs = [record.fields if labels else record.fields | {"target": None} for record in records]
 
     import grammarc_runtime as rt
-    from grammarc_runtime.servers.connection import is_url
+    from grammarc_runtime.servers.clients import is_url
 
     if is_url(model):
         raise InputError("teach needs the model's weights, which a server does not give; pass a name or a folder")

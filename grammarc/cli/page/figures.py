@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import grammarc
+from grammarc.cli.page.passages import marked_passage
 from grammarc.cli.records import Record
 from grammarc.cli.records.record import input_to_show
 from grammarc.cli.records.tally import Tally, answers, last_step_label, least_confidence, matches, outcome_of
@@ -62,6 +63,11 @@ class Figures:
         example |= {key: line[key] for key in _SHOWN_IF_PRESENT if line.get(key)}
         if (confidence := least_confidence(line)) is not None:
             example["doubt"] = 1 - confidence
+        if passage := marked_passage(example["input"], line):
+            example["passage"] = passage
+        if command == "extract":
+            example["items"] = [as_text(item) for item in line.get("value") or ()]
+            example["failures"] = line.get("failures") or []
         if ending := last_step_label(line):
             example["ending"] = ending
         if command != "run":

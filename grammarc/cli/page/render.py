@@ -14,10 +14,12 @@ from typing import Any
 import jinja2
 from jinja2.utils import htmlsafe_json_dumps
 
+from grammarc.cli.console import counted
 from grammarc.cli.escaping import html_without_controls, json_line
 from grammarc.cli.page import plots
 from grammarc.cli.page.figures import Figures, as_text
 from grammarc.cli.records import Record
+from grammarc.cli.records.results import FAILURES
 from grammarc.cli.records.tally import DOUBTFUL, OUTCOMES
 
 _RULES_SHOWN, _JOBS_SHOWN = 12, 10  # more would push the examples far down the page
@@ -25,6 +27,9 @@ _RULES_SHOWN, _JOBS_SHOWN = 12, 10  # more would push the examples far down the 
 _VERDICTS = {  # what each command calls the outcomes
     "check": {"first": "valid", "invalid": "invalid"},
     "recover": {"first": "valid", "invalid": "refused"},
+    "extract": {"first": "read whole"}
+    | {status: f"partly {OUTCOMES[status]}" for status in FAILURES}
+    | {"invalid": "partly failed"},
 }
 
 _JINJA = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -44,7 +49,11 @@ def page(results: Iterable[Record]) -> str:
         title=f"{job.get('spec')} on {job.get('model')}" if len(figures.jobs) == 1 else general_title,
         command=command,
         jobs=_jobs(figures),
-        headlines=_verdicts(figures, labels) if command in _VERDICTS else _headlines(figures),
+        headlines=_findings(figures)
+        if command == "extract"
+        else _verdicts(figures, labels)
+        if command in _VERDICTS
+        else _headlines(figures),
         outcomes=[(outcome, label, counts[outcome]) for outcome, label in labels.items() if counts[outcome]],
         conversion=figures.longest_nudging and plots.conversion(figures.converted_at, invalid, figures.longest_nudging),
         histogram=invalid and plots.histogram(figures.first_g),
@@ -82,6 +91,14 @@ def _verdicts(figures: Figures, labels: dict[str, str]) -> list[tuple[str, str, 
     counts["cut off"] = sum("truncated" in example for example in figures.examples)
     total = figures.tally.total
     return [(name.capitalize(), _share(n, total), f"{n:,} of {total:,} records") for name, n in counts.items() if n]
+
+
+def _findings(figures: Figures) -> list[tuple[str, str, str]]:
+    items, failures = (sum(len(it.get(name, ())) for it in figures.examples) for name in ("items", "failures"))
+    return [
+        ("Items", f"{items:,}", f"in {counted(figures.tally.total, 'document')}"),
+        ("Failed stretches", f"{failures:,}", "whose items may be missing"),
+    ]
 
 
 def _headlines(figures: Figures) -> list[tuple[str, str, str]]:

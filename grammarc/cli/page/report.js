@@ -2,6 +2,7 @@
 "use strict";
 
 const PAGE = 50;
+const [SURE, DOUBTFUL] = [0.9, 0.5]; // the confidences at which a quote's colour changes
 const byId = (id) => document.getElementById(id);
 const { outcomes, examples } = JSON.parse(byId("data").textContent);
 const [search, outcome, match, order] = ["search", "outcome", "match", "order"].map(byId);
@@ -66,9 +67,32 @@ function trace(example) {
   return table;
 }
 
+// One piece of a passage: plain, quoted, or in a stretch that failed.
+function piece({ text, paths, confidence: probability, failed }) {
+  const level = probability === undefined ? "" : probability >= SURE ? "sure" : probability >= DOUBTFUL ? "likely" : "doubtful";
+  const element = paths ? make("mark", `quote ${level}`.trim(), text) : make("span", failed ? "unread" : "", text);
+  if (paths) element.title = [...paths, ...(level ? [`confidence ${probability.toFixed(2)}`] : [])].join(" ").trim();
+  else if (failed) element.title = failed;
+  return element;
+}
+
+function passage(example) {
+  const element = make("div", "passage");
+  for (const each of example.passage ?? [{ text: example.input }]) element.append(piece(each));
+  return element;
+}
+
+function findings(example) {
+  const list = make("ol", "items");
+  list.start = 0;
+  for (const item of example.items) list.append(make("li", "text", item));
+  return make("div", "more document", passage(example), list);
+}
+
 function more(example) {
+  if (example.items) return findings(example);
   const facts = [
-    ...(example.input ? [["input", example.input]] : []),
+    ...(example.input ? [["input", example.passage ? passage(example) : example.input]] : []),
     ...example.fields,
     ...example.targets.map((target) => ["target", target]),
     ...(example.broken ?? []).map((line) => ["broke", line]),
@@ -85,6 +109,7 @@ function status(example) {
   if (example.command === "check" && example.initial_g) notes.push(`g ${number(example.initial_g)}`);
   if (!example.command && example.initial_g) notes.push(`g ${number(example.initial_g)} → ${number(example.g)}`);
   if (example.steps) notes.push(`${number(example.steps)} step${example.steps === 1 ? "" : "s"}`);
+  if (example.items) notes.push(`${number(example.items.length)} item${example.items.length === 1 ? "" : "s"}`);
   if (example.fixes) notes.push(`${number(example.fixes.length)} fix${example.fixes.length === 1 ? "" : "es"}`);
   if (example.truncated && example.outcome !== "cut_off") notes.push("cut off");
   if ("doubt" in example) notes.push(`confidence ${(1 - example.doubt).toFixed(2)}`);
@@ -94,15 +119,23 @@ function status(example) {
   return make("div", "status", badge, make("small", "", notes.join(" · ")));
 }
 
+function failure({ start, end, refusal }) {
+  return `characters ${number(start)} to ${number(end)}: ${refusal}`;
+}
+
 function row(example) {
-  const text = make("div", "error" in example ? "text error" : "text", example.error ?? example.output);
+  const name = example.items && example.fields.find(([field]) => field === "document")?.[1];
+  const text = make("div", "error" in example ? "text error" : "text", name ?? example.error ?? example.output);
   if (example.difference) text.innerHTML = example.difference; // escaped by grammarc.diff_html
-  const faults = [...(example.refusal ? [`${example.command ? "refused" : "why"}: ${example.refusal}`] : []), ...problems(example)];
+  const refusal = example.refusal ? [`${example.command ? "refused" : "why"}: ${example.refusal}`] : [];
+  const faults = example.failures?.map(failure) ?? [...refusal, ...problems(example)];
   const list = faults.length ? make("ul", "problems", ...faults.map((fault) => make("li", "", fault))) : "";
   const middle = make("div", "", make("div", "input", example.input.slice(0, 400)), text, list);
   const summary = make("summary", "", make("span", "index", String(example.index)), middle, status(example));
   const details = make("details", "", summary);
-  summary.addEventListener("click", () => details.append(more(example)), { once: true });
+  details.open = Boolean(example.items) && shown.length === 1;
+  if (details.open) details.append(more(example));
+  else summary.addEventListener("click", () => details.append(more(example)), { once: true });
   return details;
 }
 

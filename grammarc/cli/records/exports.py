@@ -6,19 +6,20 @@ import csv
 import importlib.util
 import json
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from grammarc.cli.escaping import json_line
-from grammarc.cli.records.tally import least_confidence
+from grammarc.cli.records.tables import table_of
 from grammarc.errors import InputError
 
-_COLUMNS = ("output", "status", "valid", "refusal", "confidence", "method", "g", "initial_output", "error")
 _LIBRARIES = {".xlsx": "openpyxl", ".parquet": "pyarrow"}
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+\Z)")  # how a cell starts that a spreadsheet would run
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
+_LONGEST_CELL = 32_767  # characters, in Excel
 
 _Rows = Iterable[list[Any]]
 
@@ -39,29 +40,12 @@ def export(results: Path, suffix: str, target: Path) -> None:
             file.writelines(f"{',' * bool(line['index'])}\n{json_line(line)}" for line in _lines(results))
             file.write("\n]\n")
         return
-    names = list(dict.fromkeys(name for line in _lines(results) for name in _record_of(line)))
-    header = ["index", *(f"record.{name}" if name in ("index", *_COLUMNS) else name for name in names), *_COLUMNS]
-    _WRITERS[suffix](target, list(map(_cell, header)), (_row(line, names) for line in _lines(results)))
+    _WRITERS[suffix](target, *table_of(lambda: _lines(results)))
 
 
 def _lines(results: Path) -> Iterator[dict[str, Any]]:
     with results.open("rb") as file:
         yield from map(json.loads, file)
-
-
-def _record_of(line: dict[str, Any]) -> dict[str, Any]:
-    return line["record"] if isinstance(line["record"], dict) else {"record": line["record"]}
-
-
-def _row(line: dict[str, Any], names: list[str]) -> list[Any]:
-    own = {"valid": False} | line | {"confidence": least_confidence(line)}
-    record = (_cell(_record_of(line).get(name)) for name in names)
-    return [line["index"], *record, *(_cell(it) if isinstance(it := own.get(name), str) else it for name in _COLUMNS)]
-
-
-def _cell(value: Any) -> str | None:
-    text = value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
-    return text and text.encode(errors="backslashreplace").decode()
 
 
 def _delimited(delimiter: str) -> Callable[[Path, list[Any], _Rows], None]:
@@ -82,6 +66,8 @@ def _workbook(target: Path, header: list[Any], rows: _Rows) -> None:
     sheet = book.create_sheet("results")
 
     def as_text(text: str) -> Any:
+        if len(text) > _LONGEST_CELL:
+            warnings.warn(f"Excel holds {_LONGEST_CELL:,} characters of a cell; the .jsonl file has all", stacklevel=1)
         cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_XML.sub(lambda it: f"_x{ord(it[0]):04X}_", text))
         cell.data_type = "s"  # and not a formula
         return cell

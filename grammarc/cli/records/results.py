@@ -53,6 +53,7 @@ _ANSWER = _object(
         "fixes": _list_of(kind=_TEXT, position=_INTEGER, old=_TEXT, new=_TEXT),
         "problems": _list_of(line=_INTEGER, column=_INTEGER, message=_TEXT),
         "citations": _list_of(path=_TEXT, text=_TEXT, start=_INTEGER, end=_INTEGER, source=_TEXT),
+        "failures": _list_of(start=_INTEGER, end=_INTEGER, status=_TEXT, refusal=_TEXT),
     },
 )
 _STATUS_AGREES_WITH_VALID = {

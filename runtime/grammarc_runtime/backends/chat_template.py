@@ -49,7 +49,7 @@ class ChatTemplate:
         if messages[0]["role"] == "system" and not self._takes_system:
             messages = without_system(messages)
         try:
-            return self._apply(messages, add_generation_prompt=True, **options)
+            return self._apply(messages, add_generation_prompt=True, **options) + self._thought(request)
         except (TemplateError, TypeError, ValueError) as error:
             raise InputError(f"the model's chat template refuses this chat: {first_line(error)}") from None
 
@@ -63,6 +63,10 @@ class ChatTemplate:
         prompt = self._probe([_QUESTION], add_generation_prompt=True, **request.template_options)
         tag = re.search(rf"(?:{request.language.constraint.thinking.tag})\s*\Z", prompt)
         return tag[0] if tag and not tag["closing"] else ""
+
+    def _thought(self, request: Request) -> str:
+        opening, closing = request.language.constraint.thinking.written
+        return request.thought and f"{'' if self.open_thinking(request) else opening}{request.thought}\n{closing}\n\n"
 
     @cached_property
     def _call_format(self) -> CallFormat | None:

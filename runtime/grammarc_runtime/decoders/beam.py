@@ -42,13 +42,16 @@ def beam_search(
 
         kept = [index for index, search in enumerate(going) if search.live and search.example.may_go_on(at_least)]
         if not kept:
-            return searches
+            break
         going = [going[index] for index in kept]
         shares = _shares(going, cursor.needs_equal_shares)
         tokens = [new.tokens[-1] for share in shares for new in share]
         parents = [new.row for share in shares for new in share]
         if parents != list(range(len(rows))):
             cursor = cursor.select(parents, kept)
+    for search in searches:
+        runner.count(search.example, search.finished[0].tokens if search.finished else search.furthest)
+    return searches
 
 
 def _shares(searches: Sequence[Search], equal: bool) -> list[list[Hypothesis]]:

@@ -59,10 +59,21 @@ def decode(
         drafts = {}
         charge([row.example for row in rows])
         for row in rows:
+            _show(runner, row)
             row.ended = row.ended or not row.example.may_go_on(at_least)
     for drafter in drafters.values():
         drafter.finish()
+    for row in every_row:
+        runner.count(row.example, row.tokens)
     return every_row
+
+
+def _show(runner: Runner, row: Row) -> None:
+    """The last character may still lack some of its bytes."""
+    request = row.example.request
+    if request.on_text:
+        text = runner.vocabulary.decode(row.tokens).rstrip("\ufffd")
+        request.on_text(text if row.mask else runner.backend.unwrap(request, text))
 
 
 def _one_pass(runner: Runner, cursor: Cursor, rows: Sequence[Row], drafts: dict[Row, Tokens]) -> tuple[Cursor, int]:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from grammarc import InputError, Matcher
 from grammarc.per_record import Constraints, check_constraints, constraint_for
 from grammarc_runtime.capabilities import StepsTokens
+from grammarc_runtime.decoders.bitmasks import allowed_by
 from grammarc_runtime.options import as_inputs, whole_number
 
-_BITS = torch.from_numpy(np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")).bool()
-"""[256, 8]: the bits of each byte, lowest first."""
 _LEAST_SCORE = torch.finfo(torch.float16).min
 
 
@@ -73,7 +71,7 @@ class MaskProcessor:
         if nodes is None:
             self._prompt, self._roots = input_ids.clone(), [_Node(start, forced=0) for start in self._starts]
             nodes = [self._roots[row * len(self._roots) // len(input_ids)] for row in range(len(input_ids))]
-        allowed = self._allowed(nodes, scores)
+        allowed = allowed_by([[node.matcher] if node.matcher else [] for node in nodes], self._vocabulary, scores)
         masked = scores.where(allowed, -torch.inf)
         for row in (masked.amax(1) == -torch.inf).nonzero()[:, 0].tolist():
             masked[row] = self._overruled(scores[row], allowed[row])
@@ -116,19 +114,6 @@ class MaskProcessor:
 
     def _is_special(self, token: int) -> bool:
         return token >= len(self._vocabulary.pieces) or not self._vocabulary.pieces[token]
-
-    def _allowed(self, nodes: Sequence[_Node], scores: Tensor) -> Tensor:
-        """Whether each token is allowed, [B, V]. The mask goes to the scores' device as bits, and is unpacked there."""
-        words = -(-len(self._vocabulary.pieces) // 32)
-        bitmask = np.zeros((len(nodes), max(words, -(-scores.shape[1] // 32))), np.int32)
-        for row, node in zip(bitmask, nodes, strict=True):
-            if node.matcher:
-                node.matcher.fill(row[:words])
-            else:
-                for stop in self._vocabulary.stops:
-                    row.view(np.uint32)[stop // 32] |= 1 << stop % 32
-        packed = torch.from_numpy(bitmask.view(np.uint8)).to(scores.device).int()
-        return torch.embedding(_BITS.to(scores.device), packed).flatten(1)[:, : scores.shape[1]]
 
     def _overruled(self, scores: Tensor, allowed: Tensor) -> Tensor:
         """Scores for a row in which other processors bar all that the spec allows. The spec wins, unless they force a

@@ -18,7 +18,7 @@ from grammarc_runtime.capabilities import StepsTokens
 from grammarc_runtime.decoders.cursor import Cursor
 from grammarc_runtime.decoders.phrases import Experience
 from grammarc_runtime.example import Example, Output, run_batches
-from grammarc_runtime.replies import Piece
+from grammarc_runtime.replies import Asides, Piece, Usage
 
 PADDING_TOKENS = 32
 PADDING_SHARE = 0.25
@@ -130,7 +130,13 @@ class Runner:
     def answer(self, example: Example, tokens: Sequence[int], method: str, scores: Sequence[float] | None) -> Output:
         """What the model wrote with no mask, and so perhaps inside markup of its own."""
         output, request = self.scored(example, tokens, method, scores), example.request
-        return output._replace(text=with_calls_joined(request, self.backend.unwrap(request, output.text)))
+        text = self.backend.unwrap(request, output.text)
+        asides = Asides(request.thinking_in(text) or request.thinking_in(output.text))
+        return output._replace(text=with_calls_joined(request, text), asides=asides)
+
+    def count(self, example: Example, tokens: Sequence[int]) -> None:
+        """Adds one decoding, which wrote `tokens`, to what the example has cost."""
+        example.spent.append(Usage(self.length(example), len(tokens), 1))
 
     def forced(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor, Tensor]:
         """For teacher forcing, each [B, T]: the tokens to read, the tokens to predict, and which of them are real."""

@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from grammarc import GrammarcError
+from grammarc.user_code import is_reference
 from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.enforcing import enforce
-from grammarc_runtime.jobs.functions import is_reference, resolve
+from grammarc_runtime.jobs.functions import resolve
 from grammarc_runtime.jobs.job import Chunk, Emit, Fields, Job, ResultFields, T
 from grammarc_runtime.outcomes import Outcome
 from grammarc_runtime.replies import ServerError
-from grammarc_runtime.servers.server import from_server
+from grammarc_runtime.servers.opening import from_server
 
 
 class Worker:

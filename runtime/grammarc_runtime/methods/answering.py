@@ -19,7 +19,7 @@ class BatchAnswerer:
 
     def __init__(self, context: Context) -> None:
         self._context, self._decoder = context, context.session.decoder
-        self._stand_ins: dict[tuple[Example, str], Example] = {}
+        self._stand_ins: dict[tuple[Example, str, str], Example] = {}
 
     def answer(self, questions: Mapping[Example, Question]) -> dict[Example, Output | Exception]:
         """The reply to each, or the reason why the model cannot read it."""
@@ -48,11 +48,12 @@ class BatchAnswerer:
     def _stand_in(self, example: Example, question: Question) -> Example:
         """It is the example itself where the chat is the same, so that the model need not read that again."""
         request = question.request
-        if request.messages == example.request.messages:
+        if request.messages == example.request.messages and not request.thought:
             example.request = replace(example.request, max_length=request.max_length)
             return example
-        stand_in = self._stand_ins.setdefault((example, request.prompt), Example(request, clock=example.clock))
-        stand_in.request, stand_in.initial = request, example.initial
+        key = example, request.prompt, request.thought
+        stand_in = self._stand_ins.setdefault(key, Example(request, clock=example.clock))
+        stand_in.request, stand_in.initial, stand_in.spent = request, example.initial, example.spent
         stand_in.timeout = stand_in.seconds + example.seconds_left
         return stand_in
 

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 import grammarc
-from grammarc import GrammarcError, Language, LimitError
+from grammarc import GrammarcError, Language
 from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.meaning.corrections import WAY_OUT, confirmations, takes_way_out, yes_or_no
 from grammarc_runtime.meaning.length import deserves_more_room
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
-from grammarc_runtime.questions import AnswersQuestions, ExportedSpec, Mask, Question
+from grammarc_runtime.methods.grammars import grammars_for
+from grammarc_runtime.questions import AnswersQuestions, Mask, Question
 from grammarc_runtime.replies import ServerError
 from grammarc_runtime.request import Request
 
-_CRASHED = (500, 501)  # HTTP statuses with which some servers refuse a grammar
 _BRIEF_TOKENS = 10  # enough for "yes", or for the way out letter by letter
-_WITH_WAY_OUT = {  # a grammar, with its root renamed, under a new root
-    "gbnf": lambda text, way_out: f'root ::= answer | "{way_out}"\n' + text.replace("root ::=", "answer ::=", 1),
-    "lark": lambda text, way_out: f'start: answer | "{way_out}"\n' + text.replace("start:", "answer:", 1),
-}
 
 
 def finish_own_answer(example: Example, output: Output) -> Dialogue:
@@ -45,10 +39,12 @@ def ask_masked(context: Context, example: Example, request: Request, mask: Mask)
     """A server is asked under each form of grammar that it takes, until it keeps to one. Its reply may still be any
     text. None if the model cannot be masked."""
     if not isinstance(context.backend, AnswersQuestions):
+        request = replace(request, thought=example.initial.asides.reasoning)
         return (yield from ask(example, Question(request, mask))) if can(context.backend, StepsTokens) else None
     output = None
-    for grammar in _grammars(context.backend, request, mask):
+    for grammar in grammars_for(context.backend, request, mask, example.initial):
         output = (yield from ask(example, Question(request, grammar=grammar))) or output
+        output = output and output._replace(text=_answer_in(request, output.text))
         if output and (
             output.cut_off or mask.language.unchecked.accepts(output.text) or takes_way_out(request, output.text)
         ):
@@ -82,8 +78,12 @@ def prefers_way_out(context: Context, example: Example, request: Request, langua
     return output is not None and bool(output.declined or takes_way_out(request, output.text))
 
 
+def _answer_in(request: Request, reply: str) -> str:
+    return request.after_thinking(reply).lstrip() or reply if request.thinking_in(reply) else reply
+
+
 def _briefly(request: Request) -> Request:
-    return replace(request, max_length=_BRIEF_TOKENS, may_grow=False)
+    return replace(request, max_length=_BRIEF_TOKENS, may_grow=False, on_text=None)
 
 
 @cache
@@ -116,21 +116,9 @@ def _once(example: Example, question: Question) -> Asking[Output | None]:
     try:
         return (yield question._replace(seconds=None if example.seconds_left == math.inf else example.seconds_left))
     except ServerError as error:
-        is_refusal = not error.may_pass or (question.grammar is not None and error.status in _CRASHED)
+        is_refusal = not error.may_pass or (question.grammar is not None and error.is_refusal)
         if not is_refusal and example.may_go_on():
             raise
     except GrammarcError:  # the chat is too long for the model, or it cannot write any text of the mask
         pass
     return None
-
-
-def _grammars(backend: AnswersQuestions, request: Request, mask: Mask) -> Iterator[ExportedSpec]:
-    """A schema has no room for the way out."""
-    schema = mask.language.constraint.json_schema
-    for form in backend.forms:
-        if form != "schema":
-            with suppress(LimitError):
-                text = mask.language.export(form, exact=False, whitespace=request.masked_whitespace)
-                yield ExportedSpec(form, _WITH_WAY_OUT[form](text, mask.way_out) if mask.way_out else text)
-        elif schema is not None:
-            yield ExportedSpec(form, json.dumps(schema))

@@ -1,19 +1,20 @@
 """Runs many examples' dialogues with a back end at once.
 
 A dialogue is a generator that yields each question and is sent the reply, so a method reads the same for any back end.
-A server gets the questions as they come, and only the waiting is done in other threads; methods, and the user's
+A server gets the questions as they come, and only the waiting is done in another thread; methods, and the user's
 functions, run in the caller's. Any other back end gets them in batches.
 """
 
 from __future__ import annotations
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import TypeAlias, TypeVar
 
+from grammarc_runtime.caller import current_caller
 from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.methods.answering import BatchAnswerer
 from grammarc_runtime.methods.context import Context
@@ -60,36 +61,51 @@ def run_dialogues(context: Context, examples: Sequence[Example], start: Callable
 def _as_they_come(
     backend: AnswersQuestions, examples: Sequence[Example], advance: Callable[[Example, _Received], Question | None]
 ) -> None:
-    waiting, asked = deque(examples), 0
-    arrived = SimpleQueue[tuple[Example, _Received]]()
+    waiting, caller = deque(examples), current_caller.get()
+    asked: dict[Future[Answer], tuple[Example, Question, float]] = {}
+    arrived = SimpleQueue[tuple[Future[Answer], float]]()
+    try:
+        while waiting or asked:
+            if waiting and len(asked) < backend.concurrency:
+                example, outcome = waiting.popleft(), None
+            else:
+                future, ended = arrived.get()
+                caller.check()
+                example, question, began = asked.pop(future)
+                example.seconds += ended - began
+                outcome = _received(example, question, future)
+            if next_question := advance(example, outcome):
+                future = backend.ask(next_question)
+                asked[future] = example, next_question, time.perf_counter()
+                future.add_done_callback(lambda done: arrived.put((done, time.perf_counter())))
+                caller.add(future)
+    finally:
+        for future in asked:
+            future.cancel()
 
-    def wait_for_reply(example: Example, question: Question) -> None:
-        began = time.perf_counter()
-        try:
-            outcome: _Received = _noted(example, question, backend.answer(question))
-        except ServerError as error:
-            outcome = error
-            _noted(example, question, Answer(Reply("", error=str(error))))
-        except Exception as error:
-            outcome = error
-        example.seconds += time.perf_counter() - began
-        arrived.put((example, outcome))
 
-    while waiting or asked:
-        if waiting and asked < backend.concurrency:
-            example, outcome = waiting.popleft(), None
-        else:
-            (example, outcome), asked = arrived.get(), asked - 1
-        if question := advance(example, outcome):
-            asked += 1
-            # A pool's threads would keep the program from ending, after Ctrl-C, until the server had answered.
-            threading.Thread(target=wait_for_reply, args=(example, question), daemon=True).start()
+def _received(example: Example, question: Question, future: Future[Answer]) -> _Received:
+    try:
+        return _noted(example, question, future.result())
+    except ServerError as error:
+        _noted(example, question, Answer(Reply("", error=str(error))))
+        return error
+    except Exception as error:
+        return error
 
 
 def _noted(example: Example, question: Question, answer: Answer) -> Output:
     """Adds the reply to the example's, and gives it as an output."""
-    reply, pieces = answer
+    reply, pieces, asides, usage = answer
     is_retry = question.request.messages != example.request.messages
     example.replies.append(reply._replace(under=question.grammar and question.grammar.form, retry=is_retry))
+    example.spent.append(usage)
     score = sum(piece.log_probability for piece in pieces) if pieces else None
-    return Output(reply.output, log_probability=score, cut_off=reply.cut_off, declined=reply.declined, pieces=pieces)
+    return Output(
+        reply.output,
+        log_probability=score,
+        cut_off=reply.cut_off,
+        declined=reply.declined,
+        pieces=pieces,
+        asides=asides,
+    )

@@ -26,7 +26,9 @@ def decode_masked(context: Context, examples: Sequence[Example]) -> None:
 def have_server_mask(context: Context, example: Example) -> Dialogue:
     """The reply is checked here, whatever it was asked under."""
     request = example.request
-    if reply := (yield from ask_masked(context, example, request, Mask(request.language))):
+    if reply := (
+        yield from ask_masked(context, example, request, Mask(request.language, must_end=not request.may_grow))
+    ):
         example.move_to(_closed(context, example, reply._replace(method="mask")))
     if example.output.method != "none" and request.language.unchecked.accepts(example.output.text):
         return

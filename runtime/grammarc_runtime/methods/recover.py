@@ -77,6 +77,7 @@ def _as_output(context: Context, example: Example, reply: Output, found: Recover
         example.recovery = found
     return output._replace(
         pieces=reply.pieces,
+        asides=reply.asides,
         declined=reply.declined,
         has_unknown=reply.has_unknown,
         cut_off=reply.cut_off if found.truncated else False,

@@ -105,7 +105,8 @@ class _Attempts:
         if flaw.is_final:
             return flaw.failure
         self._note(example.initial)
-        if self._is_prose_for_a_call() and self._context.backend.knows_tools:
+        follows_a_result = example.request.messages[-1]["role"] == "tool"  # so that prose is the turn's natural end
+        if self._is_prose_for_a_call() and (follows_a_result or self._context.backend.knows_tools):
             return Failure("no_answer", "the model wrote prose where it could have called a tool")
         if not self._stated and self._first_reply and (key := Listed(example.request).sole_quote):
             self._is_quote = True

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from grammarc.chat import parsed_cell
 from grammarc_runtime.call_formats import as_answer, with_calls_joined
-from grammarc_runtime.replies import Answer, Piece, Reply
+from grammarc_runtime.replies import Answer, Asides, Piece, Reply, Usage
 from grammarc_runtime.request import Request
 
 BROKEN_OFF = ("abort", "error")
@@ -17,35 +18,49 @@ _CUT_OFF = ("length", "repetition")
 
 
 def answer_in(choice: Mapping[str, Any], request: Request, without_key: Callable[[str], str]) -> Answer:
+    def sendable(text: str) -> str:
+        return without_key(text).encode(errors="replace").decode()  # a lone surrogate could not be sent back
+
     message, ending = choice["message"], choice.get("finish_reason")
-    text = without_key(_text_of(message, request))
-    text = text.encode(errors="replace").decode()  # a lone surrogate could not be sent back
     parts = message["content"] if isinstance(message.get("content"), list) else []
     declined = None
     if ending == "content_filter":
         declined = "the server's content filter stopped the answer"
     elif message.get("refusal") or any(part.get("refusal") for part in parts):
         declined = "the model refused to answer"
-    return Answer(Reply(text, cut_off=ending in _CUT_OFF, declined=declined), _pieces(choice))
+    content, calls = sendable(_content_of(message)), message.get("tool_calls") or []
+    reasoning = sendable(message.get("reasoning_content") or message.get("reasoning") or "").strip()
+    ids = tuple(sendable(call["id"]) for call in calls if call.get("id") and call.get("function"))
+    asides = Asides(
+        reasoning or request.thinking_in(content), ids, request.after_thinking(content).strip() * bool(calls)
+    )
+    text = sendable(_as_text(calls, request)) if calls else with_calls_joined(request, content)
+    return Answer(Reply(text, cut_off=ending in _CUT_OFF, declined=declined), _pieces(choice), asides)
 
 
-def _text_of(message: Mapping[str, Any], request: Request) -> str:
-    """Calls that the server has read out of the model's text become JSON again."""
-    calls = message.get("tool_calls") or []
-    if calls and calls[0].get("custom"):
-        return "".join(calls[0]["custom"]["input"])
-    if calls:
-        return as_answer([_as_json(call["function"]) for call in calls], request.many_calls)
+def usage_in(completion: Any) -> Usage:
+    with suppress(LookupError, TypeError, ValueError):
+        return Usage(int(completion["usage"]["prompt_tokens"]), int(completion["usage"].get("completion_tokens", 0)), 1)
+    return Usage(None, None, 1)
+
+
+def _content_of(message: Mapping[str, Any]) -> str:
     content = message.get("content") or message.get("refusal") or ""
-    if not isinstance(content, str):
-        content = "".join(part.get("text") or part.get("refusal") or "" for part in content)
-    return with_calls_joined(request, content)
+    return content if isinstance(content, str) else "".join(it.get("text") or it.get("refusal") or "" for it in content)
+
+
+def _as_text(calls: Sequence[Mapping[str, Any]], request: Request) -> str:
+    """Calls that the server has read out of the model's text become JSON again."""
+    if calls[0].get("custom"):
+        return "".join(calls[0]["custom"]["input"])
+    return as_answer([_as_json(call["function"]) for call in calls], request.many_calls)
 
 
 def _as_json(function: Mapping[str, Any]) -> str:
-    """Arguments that come as JSON text stay that text, so that no digit of a number is lost."""
+    """Arguments that come as text stay that text, so that no digit of a number is lost, and a slip can be mended."""
     given = function.get("arguments") or {}
-    arguments = given if parsed_cell(given) is not given else json.dumps(given, ensure_ascii=False)
+    is_written = isinstance(given, str) and (given.lstrip().startswith("{") or parsed_cell(given) is not given)
+    arguments = given if is_written else json.dumps(given, ensure_ascii=False)
     return f'{{"name": {json.dumps(function["name"], ensure_ascii=False)}, "arguments": {arguments}}}'
 
 

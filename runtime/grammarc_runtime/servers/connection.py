@@ -1,93 +1,112 @@
-"""JSON to and from one URL, through the `openai` client. Nothing goes anywhere else, and the key stays in here."""
+"""JSON to and from one server, through an `openai` client. Its key reaches no error, log or result."""
 
 from __future__ import annotations
 
-import importlib.util
+import asyncio
+import json
+import logging
 import os
+import threading
+import time
+import weakref
 from collections.abc import Callable
-from typing import Any
-from urllib.parse import urlsplit
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from grammarc import GrammarcError, InputError
+from grammarc_runtime.caller import current_caller
 from grammarc_runtime.options import first_line
 from grammarc_runtime.replies import ServerError
+from grammarc_runtime.servers import clients
+from grammarc_runtime.threads import in_background, in_thread, until_ended
 
-_KEY_VARIABLE, _OPENAI_KEY_VARIABLE = "GRAMMARC_API_KEY", "OPENAI_API_KEY"
-_OPENAI_HOST = "api.openai.com"  # its regional hosts end in the same
-_NO_KEY = "none"  # the client insists on one
+log = logging.getLogger("grammarc.requests")
+
 _SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "EMPTY", which a text may hold by chance
 _QUOTED = 300  # characters of a server's message
-_JSON = "application/json"
 _ABOUT_THE_KEY = (401, 403)
 
 
-def is_url(name: object) -> bool:
-    return isinstance(name, str) and name.lower().startswith(("http://", "https://"))
+class Exchange(NamedTuple):
+    """One request: a POST if it has a `body`, and otherwise a GET."""
 
-
-def is_openai(url: str) -> bool:
-    parts = urlsplit(url)
-    return parts.scheme == "https" and f".{parts.hostname}".endswith(f".{_OPENAI_HOST}")
-
-
-def checked_url(url: str) -> str:
-    """A URL that is refused is not quoted, as it may hold a secret."""
-    try:
-        parts = urlsplit(url) if is_url(url) and url.isprintable() else None
-        is_whole = parts is not None and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_whole = False
-    if not is_whole:
-        raise InputError("a server's URL starts with http:// or https:// and a host, as in http://localhost:8080/v1")
-    if parts and ("@" in parts.netloc or parts.query or parts.fragment):
-        raise InputError(
-            f"a server's URL is written into results, so it may have no user, password or query; use {_KEY_VARIABLE}"
-        )
-    return url.rstrip("/")
+    path: str
+    body: dict[str, Any] | None = None
+    on_chunk: Callable[[Any], None] | None = None
+    """Is given each event, if the answer is to be streamed."""
+    seconds: float | None = None
+    """With this limit on its time, it has one try."""
+    retries: int | None = None
+    """By default, the client's."""
 
 
 class Connection:
-    def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
-        self.url = checked_url(url)
-        self._key_variable = _OPENAI_KEY_VARIABLE if is_openai(self.url) else _KEY_VARIABLE
-        key = os.environ.get(self._key_variable, "") if api_key is None else api_key
-        if not (isinstance(key, str) and key.isascii() and key.strip().isprintable()):
-            raise InputError("the API key must be a text of printable ASCII characters")
-        self._key = key.strip()
-        if importlib.util.find_spec("openai") is None:
-            raise InputError("a served model needs the openai client: pip install 'grammarc[server]'")
+    """Its coroutines run on the loop of `threads.in_background`. `for_url` and `through` each make one."""
+
+    def __init__(self, url: str, key: str, client_of: Callable[[int], Any], *, is_the_users: bool) -> None:
+        """`client_of` gives the client for a process id."""
+        self.url, self._key, self._client_of, self._is_the_users = url, key, client_of, is_the_users
+
+    @staticmethod
+    def for_url(url: str, api_key: str | None, timeout: float | None, retries: int | None) -> Connection:
+        url = clients.checked_url(url)
+        key = clients.key_for(url, api_key)
+        clients.check_installed()
+        settings = timeout or clients.DEFAULT_TIMEOUT, clients.DEFAULT_RETRIES if retries is None else retries
+
+        @cache
+        def client_of(process: int) -> Any:
+            """A forked process cannot use its parent's sockets."""
+            client = clients.client_for(url, key, *settings)
+            weakref.finalize(client_of, lambda: process == os.getpid() and in_background(client.close())).atexit = False
+            return client
+
+        return Connection(url, key, client_of, is_the_users=False)
+
+    @staticmethod
+    def through(client: Any, timeout: float | None, retries: int | None) -> Connection:
+        """The user's own `client`, as it is but for the settings that are given."""
+        clients.check_installed()
         import openai
 
-        hooks = {} if is_openai(self.url) else {"request": [self._keep_only_own_headers]}
-        self._client = openai.OpenAI(
-            base_url=self.url,
-            api_key=self._key or _NO_KEY,
-            timeout=openai.Timeout(timeout, connect=min(timeout, openai.DEFAULT_TIMEOUT.connect or timeout)),
-            max_retries=retries,
-            # It trusts no environment, and so uses no proxy either.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=False, event_hooks=hooks),
-        )
+        if not isinstance(client, openai.OpenAI | openai.AsyncOpenAI):
+            raise InputError(
+                f"client must be one of the openai package, such as OpenAI(), not a {type(client).__name__}"
+            )
+        settings: Any = {name: it for name, it in (("timeout", timeout), ("max_retries", retries)) if it is not None}
+        used = client.with_options(**settings) if settings else client
+        url = str(client.base_url.copy_with(username=None, password=None, query=None)).rstrip("/")
+        return Connection(url, client.api_key or "", lambda process: used, is_the_users=True)
 
-    def _keep_only_own_headers(self, request: Any) -> None:
-        """The client adds headers from OpenAI's settings in the environment, which are not for another server."""
-        request.headers.clear()
-        request.headers.update({"Host": request.url.netloc.decode(), "User-Agent": "grammarc", "Accept": _JSON})
-        if request.content:
-            request.headers.update({"Content-Type": _JSON, "Content-Length": str(len(request.content))})
-        if self._key:
-            request.headers["Authorization"] = f"Bearer {self._key}"
+    @property
+    def client(self) -> Any:
+        return self._client_of(os.getpid())
+
+    @property
+    def reaches_openai(self) -> bool:
+        """Whether the server is OpenAI's own, or Azure's."""
+        import openai
+
+        is_azure = self._is_the_users and isinstance(self.client, openai.AzureOpenAI | openai.AsyncAzureOpenAI)
+        return is_azure or clients.is_openai(self.url)
 
     def beside(self, path: str) -> str:
         """The URL of one of the server's own pages, which stand beside OpenAI's."""
         return self.url.removesuffix("/v1") + path
 
-    def get(self, path: str) -> Any:
-        return self._sent(lambda: self._client.get(path, cast_to=object))
-
-    def post(self, path: str, body: dict[str, Any], seconds: float | None) -> Any:
-        """With `seconds`, there is one try."""
-        client = self._client if seconds is None else self._client.with_options(timeout=seconds, max_retries=0)
-        return self._sent(lambda: client.post(path, body=body, cast_to=object))
+    async def send(self, exchange: Exchange) -> Any:
+        """Returns the server's JSON, or None if that was streamed. Raises `ServerError` if there is no answer."""
+        began = time.perf_counter()
+        name = f"{'GET' if exchange.body is None else 'POST'} {self.url * exchange.path.startswith('/')}{exchange.path}"
+        self._log_json(f"{name} sends", exchange.body)
+        try:
+            answer = await self._with_own_errors(exchange)
+        except GrammarcError as error:
+            log.info("%s failed after %.2f s: %r", name, time.perf_counter() - began, str(error))
+            raise
+        log.info("%s took %.2f s", name, time.perf_counter() - began)
+        self._log_json(f"{name} gets", answer)
+        return answer
 
     def without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
@@ -99,29 +118,97 @@ class Connection:
         quoted = " ".join(self.without_key(str(said or "")).split())[:_QUOTED]
         return ServerError(f"{self.url} {what}{f': {quoted}' if quoted else ''}", status)
 
-    def _sent(self, send: Callable[[], Any]) -> Any:
+    def _log_json(self, what: str, value: Any) -> None:
+        if value is not None and log.isEnabledFor(logging.DEBUG):
+            log.debug("%s %s", what, self.without_key(json.dumps(value, default=repr)))
+
+    async def _with_own_errors(self, exchange: Exchange) -> Any:
         """The client's own error holds the request, and so the key. Ours is raised apart from it, with no link."""
         import openai
 
         failure: GrammarcError
         try:
-            return send()
+            async with asyncio.timeout(exchange.seconds):
+                return await self._by_client(exchange)
         except openai.APIStatusError as error:
             failure = self._refusal(error.status_code, error.body)
-        except openai.APITimeoutError:
+        except (openai.APITimeoutError, TimeoutError):
             failure = self.error("did not answer in time")
-        except openai.APIError as error:
+        except openai.APIConnectionError as error:
             failure = self.error("cannot be reached, or dropped the connection", first_line(error.__cause__ or error))
+        except openai.APIError as error:
+            failure = self.error("broke off its answer", error.body)
         except UnicodeEncodeError:
             failure = InputError("the record holds a lone surrogate, which cannot be sent")
         except (ValueError, RecursionError):
             failure = self.error("answered with broken JSON")
         raise failure
 
+    async def _by_client(self, exchange: Exchange) -> Any:
+        """An asynchronous client's sockets belong to one event loop. So the user's runs on the loop of the task that
+        waits, and where there is none, it keeps no socket open."""
+        import openai
+
+        options: dict[str, Any] = {} if exchange.retries is None else {"max_retries": exchange.retries}
+        options |= {} if exchange.seconds is None else {"timeout": exchange.seconds, "max_retries": 0}
+        if isinstance(self.client, openai.OpenAI):
+            return await _by_blocking_client(self.client, exchange, options)
+        if self._is_the_users and (loop := current_caller.get().loop):
+            sending = _by_async_client(self.client, exchange, options)
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(sending, loop))
+        options |= {"headers": {"Connection": "close"}} if self._is_the_users else {}
+        return await _by_async_client(self.client, exchange, options)
+
     def _refusal(self, status: int, body: object) -> ServerError:
         if status in _ABOUT_THE_KEY:  # the message may quote a part of the key
-            what = "refused the key" if self._key else f"needs a key; set {self._key_variable}"
+            is_sent = self._key or self._is_the_users
+            what = "refused the key" if is_sent else f"needs a key; set {clients.key_variable(self.url)}"
             return self.error(f"{what} (HTTP {status})", status=status)
         if status // 100 == 3:
             return self.error(f"redirects (HTTP {status}), which is never followed; give the final URL", status=status)
         return self.error(f"answered HTTP {status}", body, status)
+
+
+def _call(client: Any, exchange: Exchange, options: dict[str, Any], stream_class: Any) -> Any:
+    if exchange.body is None:
+        return client.get(exchange.path, cast_to=object, options=options)
+    streaming = {"stream": True, "stream_cls": stream_class[object]} if exchange.on_chunk else {}
+    return client.post(exchange.path, body=exchange.body, cast_to=object, options=options, **streaming)
+
+
+async def _by_async_client(client: Any, exchange: Exchange, options: dict[str, Any]) -> Any:
+    import openai
+
+    answer = await _call(client, exchange, options, openai.AsyncStream)
+    if exchange.on_chunk is None:
+        return answer
+    async with answer:
+        async for chunk in answer:
+            exchange.on_chunk(chunk)
+    return None
+
+
+async def _by_blocking_client(client: Any, exchange: Exchange, options: dict[str, Any]) -> Any:
+    """Such a client can be stopped only between chunks. Until then, its request still counts towards the limit."""
+    is_unwanted = threading.Event()
+    sending = in_thread(partial(_send_and_wait, client, exchange, options, is_unwanted))
+    try:
+        return await asyncio.wrap_future(sending)
+    except asyncio.CancelledError:
+        is_unwanted.set()
+        await until_ended(sending)
+        raise
+
+
+def _send_and_wait(client: Any, exchange: Exchange, options: dict[str, Any], is_unwanted: threading.Event) -> Any:
+    import openai
+
+    answer = _call(client, exchange, options, openai.Stream)
+    if exchange.on_chunk is None:
+        return answer
+    with answer:
+        for chunk in answer:
+            if is_unwanted.is_set():
+                break
+            exchange.on_chunk(chunk)
+    return None

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from grammarc_runtime.servers.connection import Connection
+from grammarc_runtime.servers.connection import Connection, Exchange
+from grammarc_runtime.servers.strictness import is_strict
+from grammarc_runtime.wire import ARGUMENT
 
 Body = dict[str, Any]
 
@@ -23,34 +25,31 @@ class Dialect(NamedTuple):
     takes_template_options: bool = False
     scores: Mapping[str, Any] = {"logprobs": True, "top_logprobs": 1}
     """The fields that ask for each token's log-probability."""
-    knows_tools: Callable[[Connection, str], bool] | None = None
+    knows_tools: Callable[[Connection, str], Awaitable[bool]] | None = None
     """Asks the server whether the model of this name was trained to call tools."""
+    beside_tools: Mapping[str, Any] = {}
+    """The fields without which it would keep a model from making several calls."""
+    shows_whole_tools: bool = True
+    """Whether a tool's schema reaches the model as it is. llama.cpp also masks by it, and Ollama drops most of it."""
+    masks_thinking: bool = False
+    """Whether a grammar holds from the first token on, though the server sets the thinking apart."""
 
 
-def _llama_knows_tools(connection: Connection, model: str) -> bool:
-    page = connection.get(connection.beside(f"/props?model={quote(model)}"))
+async def _llama_knows_tools(connection: Connection, model: str) -> bool:
+    page = await connection.send(Exchange(connection.beside(f"/props?model={quote(model)}")))
     return bool(page["chat_template_caps"]["supports_tools"])
 
 
-def _ollama_knows_tools(connection: Connection, model: str) -> bool:
-    return "tools" in connection.post(connection.beside("/api/show"), {"model": model}, None)["capabilities"]
+async def _ollama_knows_tools(connection: Connection, model: str) -> bool:
+    return (
+        "tools" in (await connection.send(Exchange(connection.beside("/api/show"), {"model": model})))["capabilities"]
+    )
 
 
 def _response_format(text: str) -> Body:
     schema = json.loads(text)
-    described = {"name": _NAME, "schema": schema, "strict": _is_strict(schema)}
+    described = {"name": _NAME, "schema": schema, "strict": is_strict(schema)}
     return {"response_format": {"type": "json_schema", "json_schema": described}}
-
-
-def _is_strict(part: Any) -> bool:
-    """OpenAI enforces a schema only if each object requires all of its keys and allows no other."""
-    if not isinstance(part, dict):
-        return not isinstance(part, list) or all(map(_is_strict, part))
-    if part.get("type") == "object":
-        is_closed = part.get("additionalProperties") is False
-        if not is_closed or set(part.get("required", ())) != set(part.get("properties", ())):
-            return False
-    return "x-grammarc" not in part and all(map(_is_strict, part.values()))
 
 
 def _custom_tool(lark: str) -> Body:
@@ -59,12 +58,19 @@ def _custom_tool(lark: str) -> Body:
     return {"tools": [{"type": "custom", "custom": tool}], "tool_choice": {"type": "custom", "custom": {"name": _NAME}}}
 
 
+_VLLM = Dialect({"gbnf": lambda gbnf: {"structured_outputs": {"grammar": gbnf}}}, takes_template_options=True)
 DIALECTS = {
     "llama.cpp": Dialect(
-        {"gbnf": lambda gbnf: {"grammar": gbnf}}, takes_template_options=True, knows_tools=_llama_knows_tools
+        {"gbnf": lambda gbnf: {"grammar": gbnf}},
+        takes_template_options=True,
+        knows_tools=_llama_knows_tools,
+        beside_tools={"parallel_tool_calls": True},
+        shows_whole_tools=False,
+        masks_thinking=True,
     ),
-    "vllm": Dialect({"gbnf": lambda gbnf: {"structured_outputs": {"grammar": gbnf}}}, takes_template_options=True),
-    "ollama": Dialect({"schema": _response_format}, knows_tools=_ollama_knows_tools),
+    "vllm": _VLLM,
+    "vllm-grammarc": _VLLM._replace(grammars={"spec": lambda spec: {"vllm_xargs": {ARGUMENT: spec}}, **_VLLM.grammars}),
+    "ollama": Dialect({"schema": _response_format}, knows_tools=_ollama_knows_tools, shows_whole_tools=False),
     # Its reasoning models refuse `max_tokens`, a temperature and `logprobs`.
     "openai": Dialect({"schema": _response_format, "lark": _custom_tool}, "max_completion_tokens", {}, scores={}),
 }

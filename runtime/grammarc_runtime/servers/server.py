@@ -2,102 +2,128 @@
 
 from __future__ import annotations
 
-import math
+import asyncio
+import json
+import os
 from collections.abc import Mapping
+from concurrent.futures import Future
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 from grammarc import GrammarcError, InputError
-from grammarc_runtime.options import real_number, whole_number
-from grammarc_runtime.prompting import with_tools
-from grammarc_runtime.questions import AnswersQuestions, Question
-from grammarc_runtime.replies import Answer, ServerError
-from grammarc_runtime.servers.completions import BROKEN_OFF, answer_in
-from grammarc_runtime.servers.connection import Connection
+from grammarc_runtime.questions import AnswersQuestions, ExportedSpec, Question
+from grammarc_runtime.replies import Answer, ServerError, Usage, total_usage
+from grammarc_runtime.servers.bodies import body_of
+from grammarc_runtime.servers.chunks import Chunks
+from grammarc_runtime.servers.completions import BROKEN_OFF, answer_in, usage_in
+from grammarc_runtime.servers.connection import Connection, Exchange
 from grammarc_runtime.servers.dialects import DIALECTS, Body
+from grammarc_runtime.servers.refusals import Refusals
+from grammarc_runtime.threads import in_background
 
-_NAMES_SHOWN = 10
+_PATH = "/chat/completions"
+_STREAMING = {"stream": True, "stream_options": {"include_usage": True}}
+_PAUSE = 0.5  # seconds before a request's second try, as in the client's own retries
 _OLLAMA = "fp_ollama"  # its `system_fingerprint`, by which it is known under any dialect
 _SURELY_WHOLE = 1_000, 255  # bytes and tokens; no model is served with a context of under 256 tokens
 _TOO_LARGE = 413  # the HTTP status with which other servers refuse such a prompt
 
 
-def from_server(
-    url: str,
-    model: str | None = None,
-    api_key: str | None = None,
-    dialect: str = "llama.cpp",
-    *,
-    concurrency: int = 8,
-    timeout: float = 600,
-    max_retries: int = 4,
-    extra_body: Mapping[str, Any] | None = None,
-) -> Server:
-    """Use a model behind a server that speaks OpenAI's chat completions. This imports no torch.
-
-    Args:
-        url: The server's base URL, such as "http://localhost:8080/v1".
-        model: The model's name there. It may be left out if the server has only one.
-        api_key: By default GRAMMARC_API_KEY; OpenAI's own API, and no other server, gets OPENAI_API_KEY.
-        dialect: "llama.cpp", "vllm", "ollama" or "openai". It decides how a spec is sent to the server.
-        concurrency: The most requests at once.
-        timeout, max_retries: The seconds to wait for each request, and how often to send it again.
-        extra_body: Body to add to each request, such as {"top_k": 20}.
-
-    Returns a back end for `enforce`. Raises `InputError` for a bad argument or if `openai` is not installed, and
-    `ServerError` if the server has to be asked for its model and does not answer.
-    """
-    if not isinstance(dialect, str) or dialect not in DIALECTS:
-        raise InputError(f"unknown dialect {dialect!r:.60}; choose from {', '.join(DIALECTS)}")
-    if model is not None and not (isinstance(model, str) and model):
-        raise InputError(f"model must be the name that the server knows it by, not {model!r:.60}")
-    timeout = real_number("timeout", timeout, "a positive number of seconds", lambda it: 0 < it < math.inf)
-    if not isinstance(extra_body, Mapping | None):
-        raise InputError(f"extra_body must be a dict such as {{'top_k': 20}}, not a {type(extra_body).__name__}")
-    concurrency = whole_number("concurrency", concurrency, least=1)
-    connection = Connection(url, api_key, timeout, whole_number("max_retries", max_retries, least=0))
-    return Server(connection, model or _only_model(connection), dialect, concurrency, dict(extra_body or {}))
-
-
-def _only_model(connection: Connection) -> str:
-    listing = connection.get("/models")
-    try:
-        names = [connection.without_key(entry["id"]) for entry in listing["data"]]
-    except (AttributeError, KeyError, TypeError):
-        raise connection.error("did not answer with a list of models", listing) from None
-    if len(names) != 1:
-        shown = ", ".join(names[:_NAMES_SHOWN]) + ", …" * (len(names) > _NAMES_SHOWN)
-        raise InputError(f"name the model, with model= or --model-name; {connection.url} has {shown or 'none'}")
-    return names[0]
-
-
 class Server(AnswersQuestions):
+    """`from_server` makes one. All its requests are made on one event loop, so its state needs no lock."""
+
     samples = True
 
     def __init__(self, connection: Connection, model: str, dialect: str, concurrency: int, extra_body: Body) -> None:
         self.model, self.dialect, self.concurrency = model, dialect, concurrency
         self._connection, self._dialect, self._extra_body = connection, DIALECTS[dialect], extra_body
-        self.forms = tuple(self._dialect.grammars)
-        self._scores = self._dialect.scores
+        self.forms, self.masks_thinking = tuple(self._dialect.grammars), self._dialect.masks_thinking
+        self._places = cache(lambda process: asyncio.Semaphore(concurrency))
+        self._refusals = Refusals()
+        self._asking_about_tools: Future[bool | None] | None = None
         self._whole_bytes, self._whole_tokens = _SURELY_WHOLE  # of the longest prompts that it has read whole
 
     def __repr__(self) -> str:
-        return f"<Server {self.model} at {self._connection.url}>"
+        return f"<Server {self.model} at {self.url}>"
+
+    @property
+    def url(self) -> str:
+        return self._connection.url
 
     def check_template_options(self, options: Mapping[str, Any]) -> None:
         if options and not self._dialect.takes_template_options:
             raise InputError(f"a server of the dialect {self.dialect!r} takes no template_options")
 
-    @cached_property
+    @property
     def knows_tools(self) -> bool | None:
-        with suppress(GrammarcError, LookupError, TypeError):  # not every server of a dialect has its own pages
-            return self._dialect.knows_tools(self._connection, self.model) if self._dialect.knows_tools else None
-        return None
+        """A server that does not say shows it by taking them."""
+        said = self._said_of_tools().result()
+        return True if said is None and self._refusals.has_taken("tools") else said
 
-    def answer(self, question: Question) -> Answer:
+    def ask(self, question: Question) -> Future[Answer]:
+        return in_background(self._in_its_turn(question))
+
+    def _said_of_tools(self) -> Future[bool | None]:
+        async def ask() -> bool | None:
+            with suppress(GrammarcError, LookupError, TypeError):  # not every server of a dialect has its own pages
+                return await knows(self._connection, self.model) if (knows := self._dialect.knows_tools) else None
+            return None
+
+        self._asking_about_tools = self._asking_about_tools or in_background(ask())
+        return self._asking_about_tools
+
+    async def _in_its_turn(self, question: Question) -> Answer:
+        spent: list[Usage] = []
+        async with self._places(os.getpid()):
+            if question.grammar:
+                answer = await self._under(question.grammar, question, spent)
+            elif question.request.tools:
+                answer = await self._with_tools(question, spent)
+            else:
+                answer = await self._answer(question, self._body(question), spent)
+        return answer._replace(usage=total_usage(spent))
+
+    async def _under(self, grammar: ExportedSpec, question: Question, spent: list[Usage]) -> Answer:
+        """Tools go in the system message here, as llama.cpp takes no grammar beside them."""
+        if self._refusals.bars(*grammar):
+            raise self._connection.error(f"has refused this {grammar.form}, so it is not sent again", status=_TOO_LARGE)
         body = self._body(question)
-        completion = self._complete(body, question.seconds)
+        for name, field in self._dialect.grammars[grammar.form](grammar.text).items():
+            body[name] = body.get(name, {}) | field if name == "vllm_xargs" else field
+        try:
+            answer = await self._answer(question, body, spent, may_crash=True)
+        except ServerError as error:
+            if error.is_refusal and _size(body) <= self._whole_bytes:  # else the prompt may be too long
+                self._refusals.note_refused(*grammar)
+            raise
+        self._refusals.note_taken(*grammar)
+        return answer
+
+    async def _with_tools(self, question: Question, spent: list[Usage]) -> Answer:
+        """They go natively, unless the server refuses them, or says that the model's template would drop them."""
+        tools = "tools", json.dumps(question.request.tools)
+        is_known = await asyncio.shield(asyncio.wrap_future(self._said_of_tools()))
+        is_tried = is_known is not False and not self._refusals.bars(*tools)
+        try:
+            if is_tried:
+                answer = await self._answer(question, self._body(question, is_native=True), spent, may_crash=True)
+                self._refusals.note_taken(*tools)
+                return answer
+        except ServerError as error:
+            if not error.is_refusal:
+                raise
+        answer = await self._answer(question, self._body(question), spent)
+        if is_tried:
+            self._refusals.note_refused(*tools)
+        return answer
+
+    def _body(self, question: Question, *, is_native: bool = False) -> Body:
+        body = body_of(question.request, self._dialect, has_native_tools=is_native)
+        return {"model": self.model, **body, **self._extra_body}
+
+    async def _answer(self, question: Question, body: Body, spent: list[Usage], *, may_crash: bool = False) -> Answer:
+        completion = await self._with_scores(question, body, spent, may_crash)
         try:
             choice = completion["choices"][0]
             if (ending := choice.get("finish_reason")) in BROKEN_OFF:
@@ -105,56 +131,70 @@ class Server(AnswersQuestions):
             answer = answer_in(choice, question.request, self._connection.without_key)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise self._connection.error("did not answer with a chat completion", completion) from None
+        tokens = spent[-1].prompt_tokens or 0
         if self.dialect == "ollama" or completion.get("system_fingerprint") == _OLLAMA:
-            self._check_prompt_was_whole(body, _prompt_tokens(completion), question.seconds)
+            await self._check_prompt_was_whole(body, tokens, question.seconds, spent)
+        self._whole_bytes, self._whole_tokens = max(_size(body), self._whole_bytes), max(tokens, self._whole_tokens)
         return answer
 
-    def _complete(self, body: Body, seconds: float | None) -> Any:
-        """A server that refuses to give scores is not asked for them again."""
-        scores = self._scores
-        try:
-            return self._connection.post("/chat/completions", {**scores, **body}, seconds)
-        except ServerError as error:
-            if not scores or error.may_pass or "logprobs" not in str(error):
-                raise
-        self._scores = {}
-        return self._complete(body, seconds)
+    async def _with_scores(self, question: Question, body: Body, spent: list[Usage], may_crash: bool) -> Any:
+        """Whether a server gives scores may depend on the request: llama.cpp gives none in a stream with tools."""
+        scores = "scores", repr(("tools" in body, question.request.on_text is not None))
+        if self._dialect.scores and not self._refusals.bars(*scores):
+            try:
+                return await self._completion(question, {**self._dialect.scores, **body}, spent, may_crash)
+            except ServerError as error:
+                if not error.is_refusal or "logprobs" not in str(error):
+                    raise
+            self._refusals.note_refused(*scores, is_sure=True)
+        return await self._completion(question, body, spent, may_crash)
 
-    def _check_prompt_was_whole(self, body: Body, tokens: int, seconds: float | None) -> None:
+    async def _completion(self, question: Question, body: Body, spent: list[Usage], may_crash: bool) -> Any:
+        """The client would send a request that crashes the server again and again. So one that `may_crash` it has a
+        first try of its own."""
+        retries = self._connection.client.max_retries
+        if may_crash and retries and question.seconds is None:
+            try:
+                return await self._sent(question, body, spent, retries=0)
+            except ServerError as error:
+                if error.is_refusal:
+                    raise
+            await asyncio.sleep(_PAUSE)
+            retries -= 1
+        return await self._sent(question, body, spent, retries)
+
+    async def _sent(self, question: Question, body: Body, spent: list[Usage], retries: int) -> Any:
+        on_text, connection = question.request.on_text, self._connection
+        spent.append(Usage(requests=1))
+        if on_text is None:
+            completion = await connection.send(Exchange(_PATH, body, None, question.seconds, retries))
+        else:
+            chunks = Chunks(lambda text: on_text(connection.without_key(text)), question.request.many_calls)
+            await connection.send(Exchange(_PATH, _STREAMING | body, chunks.add, question.seconds, retries))
+            if (completion := chunks.completion()) is None:
+                raise connection.error("ended its stream before the answer's end")
+        spent[-1] = usage_in(completion)
+        return completion
+
+    async def _check_prompt_was_whole(self, body: Body, tokens: int, seconds: float | None, spent: list[Usage]) -> None:
         """Raise if Ollama has dropped the start of a prompt that is longer than its context, which it does silently.
 
         The test is to send the prompt again with one more word: if it was cut, Ollama counts no more tokens for it.
         Only a prompt that is the longest so far needs the test.
         """
-        messages = body["messages"]
-        size = sum(len(message["content"].encode()) for message in messages)
-        if not tokens or (size <= self._whole_bytes and tokens <= self._whole_tokens):
+        if not tokens or (_size(body) <= self._whole_bytes and tokens <= self._whole_tokens):
             return
+        messages = body["messages"]
         first = next(index for index, message in enumerate(messages) if message["role"] != "system")
         padded = [{**it, "content": "So, " * (index == first) + it["content"]} for index, it in enumerate(messages)]
         probe = {"model": self.model, "messages": padded, self._dialect.length_field: 1}
-        if _prompt_tokens(self._connection.post("/chat/completions", probe, seconds)) <= tokens:
+        probe |= {"tools": body["tools"]} if "tools" in body else {}
+        spent.append(usage_in(await self._connection.send(Exchange(_PATH, probe, seconds=seconds))))
+        if (spent[-1].prompt_tokens or 0) <= tokens:
             what = f"read only {tokens:,} tokens of the prompt, and dropped its start; give the model a longer context"
             raise self._connection.error(what, status=_TOO_LARGE)
-        self._whole_bytes, self._whole_tokens = max(size, self._whole_bytes), max(tokens, self._whole_tokens)
-
-    def _body(self, question: Question) -> Body:
-        """Tools go in the system message: llama.cpp takes no grammar beside `tools`, and many templates drop them."""
-        request, grammar, dialect = question.request, question.grammar, self._dialect
-        messages = with_tools(request.messages, request.tools, request.many_calls)
-        body = {
-            "model": self.model,
-            "messages": [{"role": message["role"], "content": message["content"]} for message in messages],
-            dialect.length_field: request.max_length,
-            **(request.sampling._asdict() if request.sampling else dialect.greedy),
-        }
-        if request.template_options:
-            body["chat_template_kwargs"] = dict(request.template_options)
-        return body | self._extra_body | (dialect.grammars[grammar.form](grammar.text) if grammar else {})
 
 
-def _prompt_tokens(completion: Any) -> int:
-    """0 where the server does not say."""
-    with suppress(LookupError, TypeError, ValueError):
-        return int(completion["usage"]["prompt_tokens"])
-    return 0
+def _size(body: Body) -> int:
+    """The bytes of the prompt's messages."""
+    return sum(len(message["content"].encode(errors="replace")) for message in body["messages"])

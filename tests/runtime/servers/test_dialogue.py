@@ -48,7 +48,7 @@ LADDER = {
     "half a character": ([PROSE, "\ud83e", cut_off("{"), ADA], "mask", MASKED),
     "the retry is refused": ([PROSE, Raw(400), ADA], "mask", ["plain", "plain retry refused", "gbnf"]),
     "a grammar is too much": (
-        [PROSE, PROSE, *[Raw(500)] * 5, ADA],
+        [PROSE, PROSE, Raw(500), ADA],
         "mask",
         [*RETRIED, "gbnf retry refused", "gbnf"],
     ),

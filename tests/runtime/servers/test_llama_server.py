@@ -68,7 +68,7 @@ def test_the_server_obeys_the_exported_grammar(model, task):
     constraint, record = TASKS[task]
     request = RequestReader(constraint, "input", None, 48).read(record)
     grammar = ExportedSpec("gbnf", request.language.export(exact=False, whitespace=1))
-    reply = model.answer(Question(request, grammar=grammar)).reply
+    reply = model.ask(Question(request, grammar=grammar)).result().reply
     prefix = request.language.prefix().extend(reply.output)
     assert prefix and (prefix.valid or reply.cut_off), reply
 

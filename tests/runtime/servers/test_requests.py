@@ -1,15 +1,21 @@
 """What each dialect sends, where it goes, and where the key does not."""
 
+import datetime
+import decimal
 import json
 import pickle
+import re
 import traceback
 
+import pydantic
 import pytest
 
 import grammarc
 import grammarc_runtime as rt
-from grammarc_runtime.servers.connection import is_openai
-from tests.runtime.servers.scripted import Raw, Scripted, completion, in_turn
+from grammarc_runtime.questions import ExportedSpec, Question
+from grammarc_runtime.request import RequestReader
+from grammarc_runtime.servers.clients import is_openai
+from tests.runtime.servers.scripted import Raw, Scripted, asked, completion, in_turn
 from tests.runtime.servers.test_dialogue import ADA, ASKED, PERSON, PROSE, SCHEMA, SPAN, enforce, ways
 
 KEY = "sk-0123456789abcdef"
@@ -52,17 +58,75 @@ def test_the_next_form_is_tried_where_one_is_refused():
     assert ways(result) == ["plain", "schema refused", "lark"]
 
 
-@pytest.mark.parametrize(("required", "strict"), [(["name", "age"], True), (["name"], False)])
-def test_a_schema_is_strict_only_where_openai_allows_that(required, strict):
-    inner = SCHEMA | {"required": required, "additionalProperties": False}
-    outer = {
-        "type": "object",
-        "properties": {"a": {"anyOf": [inner]}},
-        "required": ["a"],
-        "additionalProperties": False,
-    }
-    _, bodies = enforce(in_turn(PROSE), grammarc.from_json_schema(outer), dialect="ollama", method="mask")
+def closed(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+@pytest.mark.parametrize(
+    ("schema", "strict"),
+    [
+        (closed(a={"anyOf": [closed(b={"const": 1}), {"type": "null"}]}), True),
+        (closed(a={"type": "string", "x-grammarc": "span(input)"}), True),
+        (closed(a={"$ref": "#/$defs/b"}) | {"$defs": {"b": {"type": "array", "items": {"type": "number"}}}}, True),
+        (closed(a=closed(b={"type": "string"}) | {"required": []}), False),
+        (closed(a={"type": "array"}), False),
+        (closed(a={}), False),
+        (closed(a={"type": "object"}), False),
+        (closed(a={"enum": list(range(1001))}), False),
+        ({"anyOf": [closed(a={"type": "string"}), closed(b={"type": "string"})]}, False),
+        ({"type": "array", "items": {"type": "string"}}, False),
+    ],
+)
+def test_a_schema_is_strict_only_where_openai_allows_that(schema, strict):
+    _, bodies = enforce(in_turn(PROSE), grammarc.from_json_schema(schema), dialect="ollama", method="mask")
     assert bodies[1]["response_format"]["json_schema"]["strict"] == strict
+
+
+def test_nothing_private_is_sent():
+    class Visit(pydantic.BaseModel):
+        who: grammarc.Quote = pydantic.Field(validation_alias=pydantic.AliasChoices("who", "name"))
+        when: datetime.datetime
+        fee: decimal.Decimal
+        weight: float
+
+    for constraint in (grammarc.from_json_schema(Visit), grammarc.from_tools([Visit])):
+        _, bodies = enforce(in_turn(PROSE), constraint, dialect="openai", method="mask")
+        sent = json.dumps([[body.get("tools"), body.get("response_format")] for body in bodies[:2]])
+        assert '"who"' in sent and not re.search(r"x-grammarc|pydantic|urn:", sent)
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_grammar_that_was_refused_twice_is_not_sent_again(status):
+    results, bodies = enforce(
+        lambda body: Raw(status) if "response_format" in body else PROSE,
+        inputs=[ASKED] * 6,
+        dialect="ollama",
+        serving={"concurrency": 1},
+    )
+    assert {result.status for result in results} == {"no_answer"}
+    assert sum("response_format" in body for body in bodies) == 2
+
+
+def test_a_server_that_takes_no_grammar_is_soon_sent_none():
+    inputs = [f"Ada {number}" for number in range(20)]
+    _, bodies = enforce(
+        lambda body: Raw(400) if "grammar" in body else PROSE, SPAN, inputs, method="mask", serving={"concurrency": 1}
+    )
+    assert sum("grammar" in body for body in bodies) == 8
+
+
+def test_a_prompt_that_is_too_long_is_not_held_against_the_grammar():
+    def script(body):
+        return Raw(400, {"error": "the prompt is too long"}) if len(asked(body)) > 2000 else ADA
+
+    grammar = ExportedSpec("gbnf", GBNF)
+    long, short = (
+        Question(RequestReader(PERSON, "input", None, 48).read(it), grammar=grammar) for it in (ASKED * 100, ASKED)
+    )
+    with Scripted(script) as server:
+        model = rt.from_server(server.url, "small")
+        assert [model.ask(long).exception().status for _ in range(9)] == [400] * 9
+        assert model.ask(short).result().reply.output == ADA
 
 
 def add(a: int, b: int):
@@ -75,7 +139,7 @@ def test_tools_are_shown_and_a_parsed_call_is_read(many):
     [result], [body] = enforce(in_turn(completion(None, tool_calls=calls)), grammarc.from_tools([add], many))
     call = {"name": "add", "arguments": {"a": 1, "b": 2}}
     assert result.value == ([call] if many else call)
-    assert "Adds two numbers." in body["messages"][0]["content"]
+    assert body["tools"][0]["function"]["description"] == "Adds two numbers."
 
 
 def test_options_reach_the_server():
@@ -193,7 +257,7 @@ def test_a_server_that_echoes_the_key_does_not_leak_it(answers):
         ({"url": f"http://127.0.0.1/v1?key={KEY}"}, "no user, password or query"),
         ({"api_key": f"{KEY}\n{KEY}"}, "printable ASCII"),
         ({"api_key": f"{KEY}é"}, "printable ASCII"),
-        ({"dialect": "tgi"}, "choose from llama.cpp, vllm, ollama, openai"),
+        ({"dialect": "tgi"}, "choose from llama.cpp, vllm, vllm-grammarc, ollama, openai"),
         ({"model": ""}, "model must be"),
         ({"concurrency": 0}, "concurrency must be"),
         ({"timeout": 0}, "timeout must be"),

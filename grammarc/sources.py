@@ -1,0 +1,36 @@
+"""The input of a chat in which tools have answered: a quote may come from any of their results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from grammarc.output_type import Citation
+
+Sources = Sequence[tuple[str, str]]
+"""Texts, each after the name by which it is cited."""
+
+_BORDER = "\n␞\n"  # the model is never shown this sign, so none of its quotes runs from one text into the next
+
+
+def as_one_input(sources: Sources) -> str:
+    return _BORDER.join(text for _, text in sources)
+
+
+def in_own_source(citation: Citation, sources: Sources) -> Citation:
+    """A citation of `as_one_input(sources)`, with the name of the text that holds it, and offsets into that."""
+    if citation.source != "input":
+        return citation
+    holders = (
+        replace(citation, source=name, start=citation.start - start, end=citation.end - start)
+        for name, start, end in _extents(sources)
+        if start <= citation.start and citation.end <= end
+    )
+    return next(holders, citation)
+
+
+def _extents(sources: Sources) -> Iterator[tuple[str, int, int]]:
+    start = 0
+    for name, text in sources:
+        yield name, start, start + len(text)
+        start += len(text) + len(_BORDER)

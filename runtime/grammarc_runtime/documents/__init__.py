@@ -1,0 +1,1 @@
+"""Every item of some kind in a document of any length."""

@@ -1,0 +1,188 @@
+"""`extract`, with models that read by rule, so that the right items are known."""
+
+import itertools
+import json
+import random
+import re
+
+import pydantic
+import pytest
+
+import grammarc
+import grammarc_runtime as rt
+from grammarc_runtime.documents.placing import Placement, cheapest_path
+from grammarc_runtime.documents.stretches import Cutter, Stretch
+
+ORDER = re.compile(r"(P\d+) took (\w+(?: forte)?)(?: at (\d+) mg)?")
+FILLERS = [
+    "It rained. ",
+    "The ward 😀 was quiet,\nand dim. ",
+    "\n\n",
+    "没有别的事。",
+    "word " * 40,
+    "Ask for aspirin. ",
+]
+
+
+class Order(pydantic.BaseModel):
+    patient: grammarc.Quote
+    drug: grammarc.Quote
+    dose: int | None
+
+
+class Unquoted(pydantic.BaseModel):
+    patient: str
+    drug: str
+    dose: int | None
+
+
+ORDERS = grammarc.from_json_schema(Order)
+
+
+def orders_in(text):
+    return [{"patient": it[1], "drug": it[2], "dose": it[3] and int(it[3])} for it in ORDER.finditer(text)]
+
+
+class Reader(rt.GeneratesText):
+    """`answer` maps a stretch to the reply. By default it reports even an order that a border has cut short."""
+
+    def __init__(self, answer=lambda text: json.dumps(orders_in(text))):
+        self.answer, self.read = answer, []
+
+    def generate_text(self, requests):
+        self.read += [request.input for request in requests]
+        return [self.answer(request.input) for request in requests]
+
+
+def notes(rng, patients):
+    drugs, doses = ["aspirin", "aspirin forte", "iron"], [5, 500]
+    orders = (f"P{it} took {rng.choice(drugs)} at {rng.choice(doses)} mg{rng.choice(', .')} " for it in patients)
+    return "".join(order + "".join(rng.choices(FILLERS, k=rng.randint(0, 2))) for order in orders)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_every_item_is_found_once_at_its_own_place(seed):
+    rng = random.Random(seed)
+    document = notes(rng, range(40) if seed % 2 else rng.choices(range(3), k=40))
+    found = rt.extract(Reader(), ORDERS, document, size=rng.randint(150, 600), overlap=40)
+    assert [item.value.model_dump() for item in found.items] == orders_in(document) and found.failures == []
+    assert [[(it.start, it.end) for it in item.citations] for item in found.items] == [
+        [it.span(1), it.span(2)] for it in ORDER.finditer(document)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_items_without_quotes_are_found_once_too(seed):
+    document = notes(rng := random.Random(seed), range(100, 130)).replace(" forte", "")
+    found = rt.extract(Reader(), grammarc.from_json_schema(Unquoted), document, size=rng.randint(150, 600), overlap=40)
+    assert sorted((item.value.model_dump() for item in found.items), key=str) == sorted(orders_in(document), key=str)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_whatever_is_no_longer_than_the_overlap_stands_whole_in_a_stretch(seed):
+    rng = random.Random(seed)
+    document, overlap = "".join(rng.choices([*FILLERS, "x" * 300, "\ud800", " " * 200], k=30)), rng.randint(20, 60)
+    size, cutter = rng.randint(3 * overlap, 8 * overlap), Cutter(document, overlap)
+    stretches = cutter.cut(Stretch(0, len(document)), size)
+    assert all(end - start <= size for start, end in stretches)
+    for cut in (stretches, [half for it in stretches for half in cutter.halves(it) or [it]]):
+        for start in range(len(document) - overlap + 1):
+            is_held = any(it.start <= start and start + overlap <= it.end for it in cut)
+            assert is_held or not document[start : start + overlap].strip()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_places_are_those_of_least_cost(seed):
+    rng = random.Random(seed)
+    options = [
+        [Placement((start,), rng.randrange(200), ()) for start in sorted(rng.sample(range(9), rng.randint(1, 4)))]
+        for _ in range(rng.randint(0, 5))
+    ]
+
+    def cost(path):
+        return sum(it.cost for it in path) + 150 * sum(
+            new.starts <= old.starts for old, new in itertools.pairwise(path)
+        )
+
+    assert cost(cheapest_path(options)) == min(map(cost, itertools.product(*options)))
+
+
+def test_one_bad_item_costs_no_other():
+    document = "P1 took iron at 5 mg. P2 took zinc."
+    invented = {"patient": "P9", "drug": "gold", "dose": 1}
+    found = rt.extract(Reader(lambda text: json.dumps([invented, *orders_in(text)])), ORDERS, document)
+    assert [item.value.patient for item in found.items] == ["P1", "P2"]
+    assert [(it.start, it.end, it.status) for it in found.failures] == [(0, len(document), "conflict")]
+
+
+def test_checks_hold_for_each_item():
+    small = ORDERS.where(lambda text, record: (json.loads(text)["dose"] or 0) < 100 or "the dose is too high")
+    found = rt.extract(Reader(), small, "P1 took iron at 500 mg. P2 took zinc at 5 mg.")
+    assert [item.value.patient for item in found.items] == ["P2"]
+    assert "/0: the dose is too high" in found.failures[0].refusal
+
+
+def test_an_item_that_is_listed_again_is_given_once():
+    found = rt.extract(Reader(lambda text: json.dumps(orders_in(text) * 3)), ORDERS, "P1 took iron. " * 2)
+    assert [item.citations[0].start for item in found.items] == [0, 14]
+
+
+@pytest.mark.parametrize("fault", ["context", "length"])
+def test_a_stretch_that_is_too_long_is_cut_again(fault):
+    def answer(text):
+        if len(text) > 900 and fault == "context":
+            raise grammarc.InputError("the prompt is too long")
+        return json.dumps(orders_in(text))[: 70 if len(text) > 900 else None]
+
+    document = notes(random.Random(0), range(40))
+    found = rt.extract(Reader(answer), ORDERS, document, max_length=50)
+    assert ([item.value.model_dump() for item in found.items], found.failures) == (orders_in(document), [])
+
+
+def test_a_stretch_that_fails_is_named_and_spoils_no_other():
+    def answer(text):
+        if "STORM" in text:
+            raise rt.ServerError("the server is down", 503)
+        return json.dumps(orders_in(text))
+
+    document = "P1 took iron. " + "It rained. " * 400 + "STORM. " + "It rained. " * 400 + "P2 took zinc."
+    found = rt.extract(Reader(answer), ORDERS, document)
+    assert [item.value.patient for item in found.items] == ["P1", "P2"]
+    assert found.failures and all(
+        "STORM" in document[it.start : it.end] and it.error.status == 503 for it in found.failures
+    )
+
+
+def test_a_schema_keeps_its_references_and_params():
+    name = {"type": "string", "x-grammarc": "one_of(names)"}
+    node = {"properties": {"name": {"$ref": "#/$defs/name"}, "next": {"$ref": "#"}}, "$defs": {"name": name}}
+    chain = {"name": "a", "next": {"name": "b"}}
+    for schema in (node, {"$id": "urn:x:node"} | node):
+        reader = Reader(lambda text: json.dumps([chain, {"next": {"name": "c"}}]))
+        found = rt.extract(reader, grammarc.from_json_schema(schema), {"input": "a, then b", "names": ["a", "b"]})
+        assert [item.value for item in found.items] == [chain]
+
+
+def test_an_empty_document_asks_nothing():
+    reader = Reader()
+    assert [rt.extract(reader, ORDERS, text) for text in ("", " \n")] == [rt.Extraction([], [], rt.Usage())] * 2
+    assert reader.read == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"constraint": grammarc.load("span")}, "schema of one item"),
+        ({"constraint": Order}, "schema of one item"),
+        ({"document": b"P1"}, "must be a text"),
+        ({"size": 10}, "size must be"),
+        ({"size": 100, "overlap": 50}, "3 times overlap"),
+        ({"n": 2}, "takes no n="),
+        ({"prompt": "List the drugs."}, "add {input}"),
+        ({"prompt": "List the {kind}."}, "needs the field 'kind'"),
+        ({"method": "guided"}, "cannot"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(grammarc.InputError, match=message):
+        rt.extract(**{"model": Reader(), "constraint": ORDERS, "document": ""} | arguments)
