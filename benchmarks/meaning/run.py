@@ -42,7 +42,7 @@ def model_of(row: Row) -> Iterator[Any]:
     if not row.served:
         yield row.task.load_model()
         return
-    from tests.runtime.servers.llama import llama_server
+    from tests.runtime.servers.engines import llama_server
 
     with llama_server(RESULTS, "--parallel", "4", "--kv-unified", name=row.task.model) as (url, _):
         yield rt.from_server(url, concurrency=4)

@@ -196,3 +196,24 @@ def test_what_check_prints_shows_its_problems(show):
     assert page.locator(".problems li").all_text_contents() == ["line 1, column 3: ',' does not belong here"]
     page.fill("#search", "belong")
     assert listed(page) == [1]
+
+
+def test_a_document_is_shown_with_its_quotes_coloured_by_confidence(show):
+    text = f"😀 Ada Lovelace met Bob and Cy. {HOSTILE} Then rain."
+    quotes = {"/0/a": "Ada Lovelace", "/1/a": "Bob", "/2/a": "Cy", "/3/a": HOSTILE, "/4/a": "Lovelace"}
+    citations = [
+        {"path": path, "text": it, "start": text.index(it), "end": text.index(it) + len(it), "source": "input"}
+        for path, it in quotes.items()
+    ]
+    failure = {"start": text.index("Then"), "end": len(text), "status": "cut_off", "refusal": HOSTILE}
+    found = {"command": "extract", "citations": citations, "value": [{"a": it} for it in quotes.values()]}
+    found |= {"confidence": {"/0/a": 0.95, "/1/a": 0.6, "/2/a": 0.1, "/4/a": 0.6}, "failures": [failure]}
+    page = show([result(0, input=text, document=HOSTILE) | found | {"valid": False, "status": "cut_off"}])
+    marks = page.locator(".passage mark")
+    assert (page.text_content(".passage"), page.text_content(".passage .unread")) == (text, "Then rain.")
+    assert marks.all_text_contents() == ["Ada ", "Lovelace", "Bob", "Cy", HOSTILE]
+    sure, overlapped, likely, *others = marks.evaluate_all("all => all.map(it => getComputedStyle(it).backgroundColor)")
+    assert overlapped == likely and len({sure, likely, *others}) == 4
+    assert marks.nth(2).get_attribute("title") == "/1/a confidence 0.60"
+    assert page.locator(".headlines b").all_text_contents() == ["5", "1"]
+    assert (page.locator(".items li").count(), page.locator("img").count()) == (5, 0)

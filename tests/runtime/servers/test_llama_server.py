@@ -16,7 +16,8 @@ pytest.importorskip("huggingface_hub", reason="needs the hf extra")
 if not shutil.which("llama-server"):
     pytest.skip("llama-server is not on the PATH; conda-forge's llama.cpp has it", allow_module_level=True)
 
-from tests.runtime.servers.llama import llama_server, write_gguf
+from tests.runtime.servers.conversion import write_gguf
+from tests.runtime.servers.engines import llama_server
 
 KEY = "sk-a-key-for-the-tests"
 PASSAGE = "Ada Lovelace was born in London in 1815."
@@ -101,6 +102,15 @@ def test_a_seed_repeats_a_sample(url):
         return rt.enforce(model, anything, ["Tell a story."], temperature=1.5, seed=seed, max_length=8)[0].output
 
     assert sample(1) == sample(1) != sample(2)
+
+
+def test_a_stream_ends_in_the_result_of_enforce(url):
+    model, record = rt.from_server(url, api_key=KEY, extra_body={"cache_prompt": False}), "Name a big city."
+    anything = grammarc.from_regex("(?s).*")
+    *updates, result = rt.stream(model, anything, record, max_length=12)
+    [whole] = rt.enforce(model, anything, [record], max_length=12)
+    assert (len(updates) > 5, updates[-1].value, result.usage) == (True, whole.output, whole.usage)
+    assert result.confidence == pytest.approx(whole.confidence, rel=0.01) and result.usage.completion_tokens > 5
 
 
 def test_the_manuals_example_runs(url, monkeypatch):

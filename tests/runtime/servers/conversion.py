@@ -1,11 +1,7 @@
-"""A real llama-server on loopback, with a SmolLM2 model that is converted here from its published weights."""
+"""Converts a SmolLM2 model from its published weights to GGUF, which llama.cpp and Ollama read."""
 
 import contextlib
-import http.client
 import json
-import socket
-import subprocess
-import time
 from pathlib import Path
 
 import gguf
@@ -13,7 +9,6 @@ import safetensors.torch
 from huggingface_hub import hf_hub_download
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_START_SECONDS = 120
 
 _COUNTS = {  # GGUF's name for each whole number of the config
     "context_length": "max_position_embeddings",
@@ -64,31 +59,3 @@ def write_gguf(path, name=MODEL):
     with contextlib.closing(file):
         for write in (file.write_header_to_file, file.write_kv_data_to_file, file.write_tensors_to_file):
             write()
-
-
-def _is_ready(port):
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as link, contextlib.suppress(OSError):
-        link.request("GET", "/health")
-        return link.getresponse().status == http.HTTPStatus.OK
-    return False
-
-
-@contextlib.contextmanager
-def llama_server(folder, *options, name=MODEL):
-    """Yields its URL and its process, which uses one thread. The model and the log go in `folder`."""
-    model, log = Path(folder, "smol.gguf"), Path(folder, "server.log")
-    if not model.exists():
-        write_gguf(model, name)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = ["llama-server", "--model", model, "--host", "127.0.0.1", "--port", str(port), "--offline"]
-    command += ["--threads", "1", "--ctx-size", "4096", "--cache-ram", "512", *options]
-    with log.open("wb") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
-        try:
-            deadline = time.monotonic() + _START_SECONDS
-            while not _is_ready(port):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()[-2000:]
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/v1", process
-        finally:
-            process.kill()
