@@ -1,6 +1,6 @@
 """What grounded fields cost to bind and to repair.
 
-python benchmarks/grounding.py XQUAD.jsonl [--cases N]
+python -m benchmarks.grounding XQUAD.jsonl [--cases N]
 
 Each line has a `context`. Joined, their second half gives the passages, and their first the words that are not in them.
 """
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import grammarc
+from benchmarks import tables
 
 Json = dict[str, Any]
 
@@ -48,9 +49,8 @@ def binding(text: str) -> None:
             began = time.process_time()
             constraint.bind(text[100 * start :][:length])
             seconds[name].append(time.process_time() - began)
-    print("| Schema | Median `bind`, ms |\n| --- | ---: |")
-    for name, times in seconds.items():
-        print(f"| {name} | {1e3 * statistics.median(times):.1f} |", flush=True)
+    rows = [[name, f"{1e3 * statistics.median(times):.1f}"] for name, times in seconds.items()]
+    tables.save("grounding-binding", ["Schema", "Median `bind`, ms"], rows)
 
 
 def quote(rng: random.Random, words: list[str], shortest: int = 2) -> str:
@@ -67,18 +67,25 @@ def repairs(passage: str, others: list[str], cases: int) -> None:
     damages = {"one wrong word": with_a_wrong_word, "made up": lambda rng, _: quote(rng, others, 3)}
     items = {"ten quotes": dict.fromkeys(KEYS, QUOTE), "nine, and a free string": dict.fromkeys(KEYS, QUOTE)}
     items["nine, and a free string"]["remark"] = {"type": "string"}
-    print("\n| Fields | Each wrong quote | Exact | Cost | Lower bound | Item by item | Worse than that | Median s |")
-    print("| --- | --- |" + " ---: |" * 6)
+    table = []
     for fields, properties in items.items():
         whole, alone = list_of(record(properties)).bind(passage), grammarc.from_json_schema(record(properties))
         for name, damage in damages.items():
             rows = [one_case(random.Random(seed), passage, damage, whole, alone) for seed in range(cases)]
             exact, cost, bound, apart, worse, seconds = zip(*rows, strict=True)
-            sums = " | ".join(str(sum(column)) for column in (cost, bound, apart, worse))
-            print(
-                f"| {fields} | {name} | {sum(exact)} of {cases} | {sums} | {statistics.median(seconds):.1f} |",
-                flush=True,
-            )
+            sums = map(sum, (cost, bound, apart, worse))
+            table.append([fields, name, f"{sum(exact)}/{cases}", *sums, f"{statistics.median(seconds):.1f}"])
+    header = [
+        "Fields",
+        "Each wrong quote",
+        "Exact",
+        "Cost",
+        "Lower bound",
+        "Item by item",
+        "Worse than that",
+        "Median s",
+    ]
+    tables.save("grounding-repairs", header, table)
 
 
 def one_case(

@@ -1,4 +1,4 @@
-"""Peak memory of `grammarc run` as the data grows: python benchmarks/jobs_memory.py [RECORDS ...]
+"""Peak memory of `grammarc run` as the data grows: python -m benchmarks.jobs_memory [RECORDS ...]
 
 Each size is one real process, on azbz inputs that are almost all different, and then a second that resumes it."""
 
@@ -9,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from benchmarks import tables
 
 MODEL = Path(__file__).parents[1] / "examples/azbz/model"
 
@@ -32,9 +34,7 @@ def measure(*arguments: object) -> tuple[float, float]:
 
 
 def main(sizes: list[int]) -> None:
-    print("| Records | Peak memory | Against the first row | CPU time | Peak memory of `--resume` |", flush=True)
-    print("| ---: | ---: | ---: | ---: | ---: |")
-    peaks = []
+    peaks, rows = [], []
     with tempfile.TemporaryDirectory() as folder:
         data, out = Path(folder, "data.jsonl"), Path(folder, "out.jsonl")
         write_data(data, 64)
@@ -44,9 +44,8 @@ def main(sizes: list[int]) -> None:
             peak, seconds = measure(data, "-o", out, "--force")
             resumed, _ = measure(data, "-o", out, "--resume")
             peaks.append(peak)
-            print(
-                f"| {size:,} | {peak:.0f} MB | {peak / peaks[0]:.2f} | {seconds:.0f} s | {resumed:.0f} MB |", flush=True
-            )
+            rows.append([f"{size:,}", f"{peak:.0f}", f"{peak / peaks[0]:.2f}×", f"{seconds:.0f}", f"{resumed:.0f}"])
+    tables.save("jobs-memory", ["Records", "Peak, MB", "Against the first", "CPU s", "Peak of `--resume`"], rows)
 
 
 if __name__ == "__main__":

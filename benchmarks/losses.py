@@ -1,4 +1,4 @@
-"""The speed of the semantic loss: python benchmarks/losses.py
+"""The speed of the semantic loss: python -m benchmarks.losses
 
 First against pytorch-crf's likelihood on BIO batches, then on grammars. Times are CPU time on one thread.
 """
@@ -14,6 +14,7 @@ from torchcrf import CRF
 
 import grammarc
 import grammarc_runtime as rt
+from benchmarks import tables
 from grammarc_runtime.losses import SemanticLoss
 
 TAGS = ["O", *(f"{edge}-{kind}" for kind in ("PER", "ORG", "LOC", "MISC") for edge in "BI")]
@@ -30,7 +31,7 @@ def learn(loss: Callable[..., torch.Tensor], *arguments: object) -> None:
     loss(*arguments).backward()
 
 
-def against_crf(name: str, lengths: list[int]) -> None:
+def against_crf(name: str, lengths: list[int]) -> list[str]:
     """Every round has new logits and new sentences, and times one library right after the other."""
     crf, semantic = CRF(len(TAGS), batch_first=True), SemanticLoss(grammarc.load("bio"), TAGS)
     mask = torch.arange(WIDTH) < torch.tensor(lengths)[:, None]
@@ -42,10 +43,10 @@ def against_crf(name: str, lengths: list[int]) -> None:
         calls = (semantic, logits, inputs, lengths), (crf, logits, gold, mask)
         times.append([milliseconds(partial(learn, *call)) for call in calls])
     ours, theirs = (statistics.median(column) for column in zip(*times[1:], strict=True))
-    print(f"| {name} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} | {times[0][0]:.0f} |")
+    return [name, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}×", f"{times[0][0]:.0f}"]
 
 
-def on_a_grammar(spec: str, vocab: str, words: int, length: int) -> None:
+def on_a_grammar(spec: str, vocab: str, words: int, length: int) -> list[str]:
     constraint, inputs = grammarc.load(spec), ["w " * words]
     logits = torch.randn(1, length, len(vocab), requires_grad=True)
     calls = (
@@ -55,7 +56,7 @@ def on_a_grammar(spec: str, vocab: str, words: int, length: int) -> None:
     cells = []
     for call in calls:
         cells += [f"{milliseconds(call):.0f}", f"{statistics.median(milliseconds(call) for _ in range(9)):.1f}"]
-    print(f"| `{spec}`{f', {words} words' if words else ''} | {length} | {' | '.join(cells)} |")
+    return [f"`{spec}`" + f", {words} words" * bool(words), str(length), *cells]
 
 
 def main() -> None:
@@ -65,17 +66,16 @@ def main() -> None:
     learn(SemanticLoss(warm, "zb"), logits, ["bz"])
     rt.best_valid(warm, logits, "zb", ["bz"])
 
-    print("| Batch | `SemanticLoss`, ms | pytorch-crf, ms | Ratio | First call of `SemanticLoss`, ms |")
-    print("| --- | ---: | ---: | ---: | ---: |")
-    against_crf(f"{ROWS} × {WIDTH}", [WIDTH] * ROWS)
-    against_crf(f"{ROWS} rows of {WIDTH - ROWS + 1} to {WIDTH}", list(range(WIDTH, WIDTH - ROWS, -1)))
-
-    print("\n| Spec | Length | Loss: first call, ms | later | `best_valid`: first call, ms | later |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
-    on_a_grammar("shift_reduce_exact", "sr!", 25, 83)
-    on_a_grammar("shift_reduce_exact", "sr!", 60, 203)
-    for length in (30, 100):
-        on_a_grammar("json", string.printable, 0, length)
+    rows = [
+        against_crf(f"{ROWS} × {WIDTH}", [WIDTH] * ROWS),
+        against_crf(f"{ROWS} rows of {WIDTH - ROWS + 1} to {WIDTH}", list(range(WIDTH, WIDTH - ROWS, -1))),
+    ]
+    tables.save("losses-tags", ["Batch", "`SemanticLoss`, ms", "pytorch-crf, ms", "Ratio", "First call, ms"], rows)
+    rows = [on_a_grammar("shift_reduce_exact", "sr!", *size) for size in ((25, 83), (60, 203))]
+    rows += [on_a_grammar("json", string.printable, 0, length) for length in (30, 100)]
+    tables.save(
+        "losses-grammars", ["Spec", "Length", "Loss: first call, ms", "later", "`best_valid`: first", "later"], rows
+    )
 
 
 if __name__ == "__main__":

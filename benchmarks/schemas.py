@@ -1,6 +1,6 @@
 """How many JSON Schemas pass all their tests, beside llguidance and XGrammar.
 
-python benchmarks/schemas.py SAMPLE.jsonl [--half even|odd]
+python -m benchmarks.schemas SAMPLE.jsonl [--half even|odd]
 
 Each line has a `name`, a `schema` and `tests`, as in MaskBench. A schema passes if it compiles, and each instance is
 accepted just if it is valid. Each engine runs with its defaults, on instances as `json.dumps` writes them.
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import grammarc
+from benchmarks import tables
 
 Judge = Callable[[str], bool]
 _PATIENCE = 60  # seconds for one schema, after which it counts as refused
@@ -106,12 +107,12 @@ def main() -> None:
     options = parser.parse_args()
     cases = [json.loads(line) for line in options.sample.read_bytes().splitlines()]
     cases = cases[options.half == "odd" :: 2] if options.half else cases
-    print("| Engine | Schemas that pass | Refused | Valid instances rejected | Invalid instances accepted |")
-    print("| --- " * 5 + "|")
+    rows = []
     for engine in ENGINES:
         total = outcomes(engine, cases)
         passed = f"{total['passed']} ({total['passed'] / len(cases):.1%})"
-        print(f"| {engine} | {passed} | {total['refused']} | {total['rejected']} | {total['accepted']} |", flush=True)
+        rows.append([engine, passed, total["refused"], total["rejected"], total["accepted"]])
+    tables.save("schemas", ["Engine", "Schemas that pass", "Refused", "Valid rejected", "Invalid accepted"], rows)
 
 
 if __name__ == "__main__":

@@ -21,16 +21,25 @@ from typing import NamedTuple, TypeVar
 import torch
 
 import grammarc_runtime as rt
+from benchmarks import tables
 from benchmarks.accuracy.tasks import example_task
 from examples.common.task import Record, Task
 from grammarc_runtime.compare.metrics import named_metric
 from grammarc_runtime.compare.scoring import interval
-from grammarc_runtime.compare.table import markdown
 from grammarc_runtime.options import targets_of
 
 TASKS = ("azbz", "commongen")
 ARMS = {"trained with no spec": "none", "taught": "auto"}
-HEADER = ["Invalid %", "Accuracy", "Taught is ahead by", "With `auto`", "Time of `auto`", "Training, s"]
+HEADER = [
+    "Task",
+    "Model",
+    "Invalid %",
+    "Accuracy",
+    "Taught is ahead by",
+    "With `auto`",
+    "Time of `auto`",
+    "Training, s",
+]
 WARM_UP = 16  # records that are run untimed, so that the engine is loaded and the vocabulary indexed
 
 T = TypeVar("T")
@@ -65,7 +74,7 @@ def trained(task: Task, records: list[Record], method: str) -> rt.Model:
         return replace(task, model=folder).load_model()
 
 
-def table(task: Task, splits: dict[str, list[Record]]) -> str:
+def table(task: Task, splits: dict[str, list[Record]]) -> list[list[str]]:
     models = {"base": (task.load_model(), 0.0)}
     models |= {arm: timed(partial(trained, task, splits["dev"], method)) for arm, method in ARMS.items()}
     plain = {arm: decode(task, model, splits["test"], "none") for arm, (model, _) in models.items()}
@@ -75,8 +84,8 @@ def table(task: Task, splits: dict[str, list[Record]]) -> str:
         lead = "" if arm == "taught" else "{:+.1f} ({:+.1f} to {:+.1f})".format(fmean(gains), *interval(gains))
         auto = decode(task, model, splits["test"], "auto")
         figures = [f"{plain[arm].invalid:.1f}", f"{fmean(plain[arm].scores):.1f}", lead, f"{fmean(auto.scores):.1f}"]
-        rows.append([arm, *figures, f"{auto.seconds / plain['base'].seconds:.1f}×", f"{seconds:.0f}"])
-    return markdown([task.name, *HEADER], rows)
+        rows.append([task.name, arm, *figures, f"{auto.seconds / plain['base'].seconds:.1f}×", f"{seconds:.0f}"])
+    return rows
 
 
 def main() -> None:
@@ -88,7 +97,7 @@ def main() -> None:
     torch.set_num_threads(1)
     for name in given.tasks:
         task = replace(example_task(name), dtype=given.dtype if name == "commongen" else None)
-        print(table(task, task.read(given.data / name)), end="\n\n", flush=True)
+        tables.update("teaching", HEADER, table(task, task.read(given.data / name)), key_columns=1)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from typing import Any
 import torch
 
 import grammarc_runtime as rt
+from benchmarks import tables
 from benchmarks.accuracy.tasks import example_task
 from grammarc_runtime.decoders.decoder import TokenDecoder
 from grammarc_runtime.decoders.runner import Runner
@@ -100,7 +101,7 @@ def _fixed_parts(model: rt.Model) -> list[Any]:
     return [part for part in vars(model).values() if not isinstance(part, torch.nn.Module)]
 
 
-def speed(name: str, count: int | None) -> str:
+def speed(name: str, count: int | None) -> list[str]:
     work = Workload(name)
     records = work.invalid(count or rt.default_batch_size(work.model))
     work.enforce(records[:1], "nudge")  # start-up is not timed
@@ -116,7 +117,7 @@ def speed(name: str, count: int | None) -> str:
     return _row(*cells, f"{sides[0][1] / sides[1][1]:.1f}×")
 
 
-def memory(name: str, count: int | None) -> str:
+def memory(name: str, count: int | None) -> list[str]:
     """Each method runs in a process of its own, whose allocator hands freed tensors straight back to the system."""
     work = Workload(name)
     records = work.invalid(count or rt.default_batch_size(work.model))
@@ -149,8 +150,8 @@ def _peak(name: str, records: list[Any], method: str) -> tuple[float, float]:
     return before, resident("VmHWM")
 
 
-def _row(*cells: object) -> str:
-    return f"| {' | '.join(map(str, cells))} |"
+def _row(*cells: object) -> list[str]:
+    return list(map(str, cells))
 
 
 HEADINGS = {
@@ -167,9 +168,8 @@ def main() -> None:
     given = parser.parse_args()
     measure = speed if given.measure == "speed" else memory
     headings = HEADINGS[measure].split(", ")
-    print(_row(*headings), _row(*["---"] * len(headings)), sep="\n")
     for name in given.tasks:
-        print(measure(name, given.count), flush=True)
+        tables.update(f"nudging-{given.measure}", headings, [measure(name, given.count)], key_columns=1)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 import json_repair
 
 import grammarc
+from benchmarks import tables
 from benchmarks.recovery import judges
 from benchmarks.recovery.damage import DAMAGES
 
@@ -91,7 +92,7 @@ def damaged_cases(path: Path, split: str) -> Iterator[Case]:
                 yield Case(kind, text, schema, language, keeps_start if kind == "cut" else keeps_all)
 
 
-def compare(title: str, cases: Iterator[Case], show: bool) -> None:
+def compare(title: str, cases: Iterator[Case], show: bool) -> list[list[str]]:
     counts: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for case in cases:
         values = {name: tool(case) for name, tool in TOOLS.items()}
@@ -108,10 +109,10 @@ def compare(title: str, cases: Iterator[Case], show: bool) -> None:
                     {"kind": case.kind, "verdict": verdicts["grammarc"], "text": case.text, "schema": case.schema}
                 )
             )
-    print(f"\n{title}: {' / '.join(VERDICTS)}\n| Kind | Texts | {' | '.join(TOOLS)} |")
+    rows = [[title, name, *(f"{own[it]:,}" for it in VERDICTS)] for name, own in counts["all"].items()]
     for kind, tools in counts.items():
-        cells = (" / ".join(str(tools[name][verdict]) for verdict in VERDICTS) for name in TOOLS)
-        print(f"| {kind} | {tools['grammarc'].total()} | {' | '.join(cells)} |")
+        print(kind, {name: dict(own) for name, own in tools.items()})
+    return rows
 
 
 def milliseconds(calls: list[Callable[[], object]]) -> list[float]:
@@ -143,12 +144,14 @@ def timings() -> None:
         "cut off": lambda value: json.dumps(value)[:-12],
         "one number in quotes": lambda value: json.dumps(value).replace("20", '"20"', 1),
     }
-    print("\n| Answer | Characters | grammarc, ms | json-repair with schema, ms | 10× the answer | 10× the prose |")
+    rows = []
     for name, spell in spellings.items():
         texts = text(spell, 25, 2), text(spell, 250, 2), text(spell, 25, 20)
         rival = partial(json_repair.loads, texts[0], schema=schema)
         base, longer, wordier, other = milliseconds([*(partial(language.recover, it) for it in texts), rival])
-        print(f"| {name} | {len(texts[0])} | {base:.2f} | {other:.2f} | {longer / base:.1f}× | {wordier / base:.1f}× |")
+        rows.append([name, f"{base:.2f}", f"{other:.2f}", f"{longer / base:.1f}×", f"{wordier / base:.1f}×"])
+    header = ["The answer", "grammarc, ms", "json-repair with schema, ms", "10× the answer", "10× the prose"]
+    tables.save("recovery-time", header, rows)
     closed = grammarc.from_json_schema(person | {"additionalProperties": False}).bind()
     ada = {"name": "Ada", "role": "user", "age": 36, "note": ""}
     crowded = (json.dumps({f"key{n}": n for n in range(keys)} | ada) for keys in (200, 2000))
@@ -166,8 +169,10 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print what grammarc gets wrong, or alone refuses")
     arguments = parser.parse_args()
     timings()
-    compare("Real outputs", real_cases(arguments.outputs, arguments.split), arguments.show)
-    compare("Damaged instances", damaged_cases(arguments.maskbench, arguments.split), arguments.show)
+    rows = compare("real outputs", real_cases(arguments.outputs, arguments.split), arguments.show)
+    rows += compare("damaged instances", damaged_cases(arguments.maskbench, arguments.split), arguments.show)
+    if arguments.split == "test":
+        tables.save("recovery", ["Texts", "Tool", "Data kept", "Refused", "Silently wrong"], rows)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import grammarc
+from benchmarks import tables
 from benchmarks.recovery import judges
 
 KEYS = ["name", "age", "tags", "note", "city", "score", "items", "ok", "first name", "größe", "名前"]
@@ -165,10 +166,11 @@ def main() -> None:
         counts.setdefault(kind, Counter())[verdict] += 1
         if verdict == "wrong":
             print(f"wrong: {case.text!r}")
-    print("| Texts | Kept | Refused | Wrong |")
+    rows = []
     for kind, count in sorted(counts.items()):
         kept = f"{count['kept']:,} ({count['kept'] / count.total():.1%})"
-        print(f"| {kind} | {kept} | {count['refused']:,} | {count['wrong']} |")
+        rows.append([kind, kept, f"{count['refused']:,}", count["wrong"]])
+    tables.save("recovery-slips", ["Texts", "Data kept", "Refused", "Silently wrong"], rows)
 
 
 if __name__ == "__main__":

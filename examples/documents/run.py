@@ -19,7 +19,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("document", nargs="?", type=Path, default=Path(__file__).with_name("notes.txt"))
     parser.add_argument("--model", default="ibm-granite/granite-4.0-350m", help="a name, a folder or a server's URL")
-    parser.add_argument("--size", type=int, default=500, help="the characters that the model reads at once")
+    parser.add_argument("--size", type=int, default=600, help="the characters that the model reads at once")
     options = parser.parse_args(arguments)
 
     model = (rt.from_server if options.model.startswith(("http://", "https://")) else rt.from_pretrained)(options.model)

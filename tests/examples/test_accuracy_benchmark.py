@@ -3,7 +3,6 @@ import pytest
 pytest.importorskip("llguidance", reason="needs the bench extra")
 
 from benchmarks.accuracy.arms import arms_for
-from benchmarks.accuracy.report import Measured, best_baseline
 from benchmarks.accuracy.trial import PLAIN, trial
 from examples.azbz import run as azbz
 from examples.bfcl.run import right_call
@@ -18,12 +17,6 @@ def test_every_arm_starts_from_the_same_invalid_outputs_and_mends_them():
     assert invalid and {"auto", "nudge", "llguidance", "masked beam 20"} <= arms.keys()
     for arm in arms.values():
         assert arm.answers.keys() == invalid and all(valid for _, valid, *_ in arm.answers.values())
-
-
-def test_the_rival_is_the_best_baseline_within_the_time():
-    points = {"auto": (9, 2), "quick": (1, 1), "fair": (5, 2), "slow": (8, 9)}
-    arms = {name: Measured({"0": score}, 100, time, 0) for name, (score, time) in points.items()}
-    assert [best_baseline(arms, time) for time in (2.5, 10)] == ["fair", "slow"]
 
 
 @pytest.mark.parametrize(

@@ -45,3 +45,10 @@ def test_it_keeps_what_is_plain_and_describes_the_rest():
     field = {"type": "string", "pattern": r"^\d{3}$", "maxLength": 5000, "description": "A code."}
     assert portable(field) == {"type": "string", "pattern": "^[0-9]{3}$", "description": "A code. (maxLength 5000)"}
     assert not jsonschema.Draft202012Validator(portable(SCHEMAS_AND_VALUES[-1][0])).is_valid([1, "a"])
+
+
+def test_it_bars_no_valid_instance_of_real_schemas(shared):
+    cases = map(json.loads, shared("grammars/maskbench/sample.jsonl").read_text(encoding="utf-8").splitlines())
+    valid = [(case, [test["data"] for test in case["tests"] if test["valid"]]) for case in cases]
+    validators = ((case["name"], jsonschema.Draft202012Validator(portable(case["schema"])), own) for case, own in valid)
+    assert [name for name, validator, own in validators if not all(map(validator.is_valid, own))] == []

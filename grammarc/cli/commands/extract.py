@@ -29,7 +29,7 @@ _Documents = Annotated[list[str], Argument(metavar="DOCUMENT...", help="Text fil
 _Size = Annotated[
     int | None, Option(metavar="N", help="The most characters that the model reads at once. Default: 2000.")
 ]
-_Overlap = Annotated[int | None, Option(metavar="N", help="The characters that stretches share. Default: an eighth.")]
+_Overlap = Annotated[int | None, Option(metavar="N", help="The characters that stretches share. Default: 200.")]
 
 
 def extract(

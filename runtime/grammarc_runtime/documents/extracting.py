@@ -22,8 +22,9 @@ from grammarc_runtime.result import Result
 SIZE = 2_000
 """Characters, or about 500 tokens. The longer a text is, the more of its items a model passes over."""
 _LEAST_OVERLAP = 20  # characters; with fewer, words would be cut
-_OVERLAPS_IN_A_STRETCH = 8  # by default, so that about a sentence is shared
-_PROMPT = "{input}\n\nList every {kind_of_item} in the text above. If there is none, reply []."
+_OVERLAP = 200  # by default, which is more than most sentences have
+_PROMPT = "Text:\n{input}\n\nExtract each {kind_of_item} from this text, as a JSON array."
+"""It does not mention the empty list, as a small model that is offered one gives it for any text."""
 _NOT_FOR_LISTS = ("errors", "on_result", "n", "g", "soft")
 
 
@@ -46,7 +47,7 @@ def extract(
         prompt: What the model reads, with `{input}` for a stretch of the document. The default asks for every item.
         size: The most characters in a stretch. One that the model's context or `max_length` cannot hold is cut again.
         overlap: The least that neighbouring stretches share, and so the longest item that no border can cut. The
-            default is an eighth of `size`.
+            default is 200, or a third of `size` if that is less.
         options: Those of `enforce`, such as `system` and `max_length`.
 
     Returns the valid items, and the stretches that gave no valid answer; a server's failure is one of those. Raises
@@ -56,7 +57,7 @@ def extract(
         found = extract(model, grammarc.from_json_schema(Drug), Path("notes.txt").read_text())
     """
     listed, size = list_of(constraint), whole_number("size", size, least=LEAST_OVERLAPS * _LEAST_OVERLAP)
-    overlap = max(size // _OVERLAPS_IN_A_STRETCH, _LEAST_OVERLAP) if overlap is None else overlap
+    overlap = min(_OVERLAP, size // LEAST_OVERLAPS) if overlap is None else overlap
     if LEAST_OVERLAPS * whole_number("overlap", overlap, least=_LEAST_OVERLAP) > size:
         raise InputError(f"size must be at least {LEAST_OVERLAPS} times overlap; they are {size:,} and {overlap:,}")
     if refused := [name for name in _NOT_FOR_LISTS if name in options]:
