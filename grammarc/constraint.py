@@ -56,7 +56,12 @@ Example = str | Mapping[str, Any]
 # Records' own constraints are kept by content: the latest 128, and fewer if their texts pass 2²⁰ characters.
 _KEPT_CHARACTERS = 1 << 20
 _LEAST_SIZE = _KEPT_CHARACTERS // 128
-_STAND_INS = {"text": "a b c", "int": 3, "list": ["a", "b"], "map": {"a": ["b"]}}  # for params, in search of ambiguity
+_STAND_INS = {
+    "text": "a b c",
+    "int": 3,
+    "list": ["a", "b"],
+    "map": {"a": ["b"]},
+}  # for params, where no example is at hand
 _is_reusing = ContextVar("is_reusing", default=False)
 
 
@@ -116,11 +121,18 @@ class Constraint(Generic[Value]):
         spec, ambiguity = self._program.spec, list[str]()
         if not (spec.counts or any(rule.role for rule in spec.rules) or library.is_shipped(spec.origin)):
             with suppress(GrammarcError):  # the spec may ask for what this example lacks
-                stand_ins = {name: _STAND_INS[it.kind] for name, it in self.params.items() if it.default is None}
-                ambiguity = ambiguity_warnings(
-                    self._forms.bind(self._forms.exact(), self._program.values.scope("a b c", stand_ins))
-                )
-        return (*spec.warnings, *checks.warnings(self._program.rules), *ambiguity)
+                params = self._stand_in()
+                scope = self._program.values.scope(params.pop("input"), params)
+                ambiguity = ambiguity_warnings(self._forms.bind(self._forms.exact(), scope))
+        return (*self._quick_warnings(), *ambiguity)
+
+    def _quick_warnings(self) -> tuple[str, ...]:
+        return (*self._program.spec.warnings, *checks.warnings(self._program.rules))
+
+    def _stand_in(self) -> dict[str, Any]:
+        """A made-up example."""
+        params = {name: _STAND_INS[it.kind] for name, it in self.params.items() if it.default is None}
+        return {"input": _STAND_INS["text"], **params}
 
     @functools.cached_property
     def fingerprint(self) -> str:

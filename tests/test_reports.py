@@ -47,3 +47,24 @@ def test_no_state_leaks_between_calls():
 def test_one_slip_does_not_restructure_the_data():
     fix = compiled(LIST).bind().repair("[[1,2),[3]]")
     assert (fix.cost, fix.output) == (1, "[[1,2],[3]]")
+
+
+@pytest.mark.parametrize(
+    ("spec", "advice"),
+    [
+        ('E -> "<" t=Name ">"\nName -> "a"', "write capture(t, ...), and later copy(t)"),
+        ('El(t) -> "<" t ">"', "a rule takes no arguments; to repeat what was matched, write capture(t, ...)"),
+        ("param l: list\nS -> any(A for t in l)\nA -> copy(t)", "visible only between those brackets, since a rule"),
+    ],
+)
+def test_an_error_points_to_what_the_writer_meant(spec, advice):
+    with pytest.raises(grammarc.SpecError) as caught:
+        grammarc.compile(spec)
+    assert advice in caught.value.message
+
+
+def test_a_key_with_two_values_has_no_value():
+    language = grammarc.from_json_schema({"type": "object"}).bind()
+    assert language.recover('{"a": 1, "a": 1}').value == {"a": 1}
+    with pytest.raises(grammarc.RecoveryError, match="'a' has two values"):
+        language.recover('{"b": {"a": 1, "a": 2}}')

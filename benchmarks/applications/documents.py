@@ -1,4 +1,4 @@
-"""`extract` beside LangExtract, on llama.cpp: `python -m benchmarks.applications.documents SQUAD2 [--split dev]`.
+"""`extract` beside LangExtract, on Ollama: `python -m benchmarks.applications.documents SQUAD2 [--split dev]`.
 
 The document is SQuAD's paragraphs, joined. The task is to find each mention of a year, which a pattern can judge. Both
 tools get the same instruction and the same example. It needs the package langextract.
@@ -20,11 +20,11 @@ import grammarc
 import grammarc_runtime as rt
 from benchmarks import tables
 from examples.common.task import read_jsonl
-from tests.runtime.servers.engines import llama_server
+from tests.runtime.servers.engines import ollama_server
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-CHARACTERS = {"dev": 8_000, "test": 24_000}
-MOST_TOKENS = 256
+CHARACTERS = {"dev": 5_000, "test": 20_000}
+MOST_TOKENS = 160
 YEAR = re.compile(r"(?<![\w,.$])(1[0-9]|20)\d\d(?![\w]|[,.]\d)")
 LONGEST_DATE = len("September 30, 1999")  # an item may be a whole date
 INSTRUCTION = "List every year that the text mentions, in order, exactly as it is written."
@@ -49,7 +49,7 @@ def joined(folder: Path, split: str) -> str:
 
 def by_grammarc(url: str, document: str, size: int) -> Found:
     system = f"{INSTRUCTION}\nText: {EXAMPLE}\nAnswer: {json.dumps([{'year': it} for it in ITS_YEARS])}"
-    model, constraint = rt.from_server(url, concurrency=2), grammarc.from_json_schema(Year)
+    model, constraint = rt.from_server(url, dialect="ollama", concurrency=1), grammarc.from_json_schema(Year)
     found = rt.extract(model, constraint, document, system=system, size=size, max_length=MOST_TOKENS)
     print(*found.failures, found.usage, sep="\n")
     return [(it.text, it.start, it.end) for item in found.items for it in item.citations]
@@ -64,7 +64,7 @@ def by_langextract(url: str, document: str, size: int) -> Found:
         "api_key": "none",
         "temperature": 0,
         "max_output_tokens": MOST_TOKENS,
-        "max_workers": 2,
+        "max_workers": 1,
     }
     config = lx.factory.ModelConfig("smol", "openai", settings)
     found = lx.extract(document, INSTRUCTION, [example], config=config, max_char_buffer=size, show_progress=False)
@@ -105,13 +105,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("squad", type=Path)
     parser.add_argument("--split", choices=CHARACTERS, default="test")
-    parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 2000], help="none, to measure only the growth")
+    parser.add_argument("--sizes", type=int, nargs="*", default=[1000], help="none, to measure only the growth")
     given, rows = parser.parse_args(), []
     growth(given.squad)
     if not given.sizes:
         return
     document = joined(given.squad, given.split)
-    with tempfile.TemporaryDirectory() as folder, llama_server(folder, name=MODEL) as (url, _):
+    with tempfile.TemporaryDirectory() as folder, ollama_server(folder, name=MODEL) as (url, _):
         for size in given.sizes:
             for name, run in {"grammarc": by_grammarc, "LangExtract": by_langextract}.items():
                 began, found = time.perf_counter(), run(url, document, size)

@@ -25,7 +25,11 @@ from examples.span_qa.run import answer_f1
 from tests.runtime.servers.engines import llama_server, ollama_server, vllm_server
 
 RECORDS = 100
-ENGINES = {"llama.cpp": llama_server, "ollama": ollama_server, "vllm-grammarc": vllm_server}
+ENGINES = {
+    "llama.cpp": lambda folder: llama_server(folder, "--parallel", "64", "--ctx-size", "98304"),
+    "ollama": ollama_server,
+    "vllm-grammarc": vllm_server,
+}
 
 
 class Crashes(logging.Handler):
@@ -73,7 +77,7 @@ def main() -> None:
     header = ["Dialect", "Task", "`ok`", "Another status", "Lost", "Crashes", "Wrongly valid", "Score"]
     for engine in given.engines:
         with tempfile.TemporaryDirectory() as folder, ENGINES[engine](folder) as (url, _):
-            model = rt.from_server(url, dialect=engine, concurrency={"ollama": 1, "llama.cpp": 4}.get(engine, 16))
+            model = rt.from_server(url, dialect=engine, concurrency=1 if engine == "ollama" else 64, timeout=3600)
             for task in ("spans", "tool calls"):
                 tables.update("applications-engines", header, [[engine, *row(model, task, given.data)]], key_columns=2)
 

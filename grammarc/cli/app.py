@@ -15,6 +15,7 @@ from grammarc.cli.commands.compare import compare
 from grammarc.cli.commands.compile import compile_spec
 from grammarc.cli.commands.export import export
 from grammarc.cli.commands.extract import extract
+from grammarc.cli.commands.lsp import lsp
 from grammarc.cli.commands.recover import recover
 from grammarc.cli.commands.report import report
 from grammarc.cli.commands.run import run
@@ -63,6 +64,7 @@ _register(app, "export", export)
 _register(app, "compare", compare)
 _register(app, "report", report)
 _register(app, "teach", teach)
+_register(app, "lsp", lsp)
 
 _train = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Train a reference model.")
 _register(_train, "seq2seq", train_seq2seq)

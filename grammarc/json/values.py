@@ -1,4 +1,4 @@
-"""A valid output as a Python value, in which no number has become another."""
+"""A valid output as a Python value, in which no number has become another and no member is lost."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ def value_of(output: str, model: Any) -> Any:
     """An instance of the Pydantic model, if there is one; and else parsed JSON."""
     validate = getattr(model, "model_validate_json", None) or getattr(model, "validate_json", None)
     if validate is None:
-        return parsed(output, parse_float=_as_float)
+        return parsed(output, parse_float=_as_float, object_pairs_hook=_as_object)
+    parsed(output, parse_int=str, parse_float=str, object_pairs_hook=_as_object)
     try:
         value = validate(output)
     except ValueError as error:  # its own validators can ask for more than its schema says
@@ -36,6 +37,15 @@ def value_of(output: str, model: Any) -> Any:
                 continue
         _as_float(fix.old)
     return value
+
+
+def _as_object(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON allows a key to come twice, and a parser then keeps only its last value."""
+    kept = dict(members)
+    for key, value in members if len(kept) < len(members) else ():
+        if value != kept[key]:
+            raise RecoveryError(f"the key {quoted(key)} has two values")
+    return kept
 
 
 def _as_float(number: str) -> float:

@@ -37,9 +37,11 @@ def read_file(name_or_path: str | os.PathLike[str], limits: Limits) -> Spec:
     return _Loader(_find(name_or_path, Path(), limits), limits).spec()
 
 
-def read_text(text: str, limits: Limits) -> Spec:
-    """Reads the text of a `.cfg` spec. Its imports are looked for in the working directory."""
-    return _Loader(_File(Origin("<spec>", "cfg", _expect_text(text, "a spec")), Path()), limits).spec()
+def read_text(text: str, limits: Limits, path: Path | None = None) -> Spec:
+    """Reads the text of a `.cfg` spec. Its imports are looked for beside its `path`, or else in the working
+    directory."""
+    origin = Origin(str(path or "<spec>"), "cfg", _expect_text(text, "a spec"))
+    return _Loader(_File(origin, path.parent, path.resolve()) if path else _File(origin, Path()), limits).spec()
 
 
 def read_origin(origin: Origin, limits: Limits) -> Spec:

@@ -11,7 +11,8 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
-from grammarc import InputError
+from grammarc import Constraint, InputError
+from grammarc_runtime.options import Record
 from grammarc_runtime.request import Request
 
 if TYPE_CHECKING:
@@ -38,6 +39,10 @@ class Backend:
     def knows_tools(self) -> bool | None:
         """Whether it was trained to call tools, so that prose in place of a call is its choice. None if unknown."""
         return False
+
+    def completed(self, record: Record, constraint: Constraint) -> Record:
+        """Return `record` with any params of the spec that it lacks and the model itself knows."""
+        return record
 
     def check_template_options(self, options: Mapping[str, Any]) -> None:
         """Raise `InputError` unless the back end honours `options`, which reach it as `Request.template_options`."""

@@ -142,7 +142,15 @@ def enforce(  # type: ignore[misc]
     if timeout is not None:
         real_number("timeout", timeout, "a number of seconds", lambda it: it >= 0)
     reader = RequestReader(
-        constraint, model.input_field, prompt, max_length, g, system, template_options or {}, whitespace
+        constraint,
+        model.input_field,
+        prompt,
+        max_length,
+        g,
+        system,
+        template_options or {},
+        whitespace,
+        model.completed,
     )
     first = first_constraint(constraint, records)
     if first is None:

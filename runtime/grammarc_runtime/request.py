@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from grammarc import InputError, Language, RecoveryError, split
+from grammarc import Constraint, InputError, Language, RecoveryError, split
 from grammarc.chat import Message, is_chat, last_said, messages_of, tools_to_show
 from grammarc.per_record import Constraints, constraint_for
 from grammarc_runtime import outline
@@ -186,6 +186,8 @@ class RequestReader:
     system: str | None = None
     template_options: Mapping[str, Any] = field(default_factory=dict)
     whitespace: int | None = None
+    completed: Callable[[Record, Constraint], Record] = lambda record, constraint: record
+    """The back end's method of that name."""
 
     def __post_init__(self) -> None:
         if self.input_field == "input" and self.prompt is not None and not prompt_fields(self.prompt):
@@ -201,6 +203,8 @@ class RequestReader:
             found = ", ".join(map(str, fields)) or "none"
             raise InputError(f"the model reads the field {self.input_field!r}; the record's fields are {found}")
         constraint = constraint_for(self.constraints, record)
+        record = self.completed(record, constraint)
+        fields = fields if isinstance(record, str) else record
         turns = messages_of(fields, only_text=True) if is_chat(fields) else [{"role": "user"}]
         messages = with_system(with_prompt(turns, prompt), self.system)
         tools = tools_to_show(fields, constraint.tools, taken=[*constraint.params, *prompt_fields(self.prompt or "")])

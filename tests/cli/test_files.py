@@ -121,3 +121,23 @@ def test_thinking_tags_can_be_named():
     text = "[THINK]\n[1, 2]\n[/THINK] It is [3, 4]."
     [line] = cli("recover", "json", "--output", text, "--thinking", "[THINK]", "[/THINK]", "--json").lines
     assert line["recovered"] == "[3, 4]"
+
+
+def test_every_sheet_with_the_wanted_column_is_read():
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["These are notes."])
+    for title, rows in {"May": [["output"], ["1"]], "June": [["id", "Output"], ["a", "2"]]}.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save("data.xlsx")
+    assert outputs("data.xlsx") == ["1", "2"]
+    assert "data.xlsx[June]:2" in cli("check", "json", "data.xlsx").out
+
+
+def test_a_text_that_is_too_long_for_a_cell_goes_on_in_the_next():
+    openpyxl, note = pytest.importorskip("openpyxl"), "x" * 32_767 + "=rest"
+    Path("data.jsonl").write_text(json.dumps({"input": "az", "note": note}) + '\n{"input": "az", "note": "short"}\n')
+    cli(*RUN, "-o", "out.xlsx")
+    rows = [row[2:5] for row in openpyxl.load_workbook("out.xlsx").active.values]
+    assert rows == [("note", "note (2)", "output"), (note[:32_767], "=rest", "aaa"), ("short", None, "aaa")]

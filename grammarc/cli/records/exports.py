@@ -6,7 +6,6 @@ import csv
 import importlib.util
 import json
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -66,15 +65,28 @@ def _workbook(target: Path, header: list[Any], rows: _Rows) -> None:
     sheet = book.create_sheet("results")
 
     def as_text(text: str) -> Any:
-        if len(text) > _LONGEST_CELL:
-            warnings.warn(f"Excel holds {_LONGEST_CELL:,} characters of a cell; the .jsonl file has all", stacklevel=1)
-        cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_XML.sub(lambda it: f"_x{ord(it[0]):04X}_", text))
+        cell = openpyxl.cell.WriteOnlyCell(sheet, text)
         cell.data_type = "s"  # and not a formula
         return cell
 
-    for row in chain([header], rows):
-        sheet.append([as_text(it) if isinstance(it, str) else it for it in row])
+    table = [list(map(_pieces, row)) for row in chain([header], rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    table[0] = [
+        [name, *(f"{name} ({it + 1})" for it in range(1, width))]
+        for [name, *_], width in zip(table[0], widths, strict=True)
+    ]
+    for row in table:
+        cells = (it for pieces, width in zip(row, widths, strict=True) for it in [*pieces, *[None] * width][:width])
+        sheet.append([as_text(it) if isinstance(it, str) else it for it in cells])
     book.save(target)
+
+
+def _pieces(cell: Any) -> list[Any]:
+    """A text that is too long for one cell goes on in the next."""
+    if not (cell and isinstance(cell, str)):
+        return [cell]
+    text = _NOT_XML.sub(lambda it: f"_x{ord(it[0]):04X}_", cell)
+    return [text[start : start + _LONGEST_CELL] for start in range(0, len(text), _LONGEST_CELL)]
 
 
 def _parquet(target: Path, header: list[Any], rows: _Rows) -> None:

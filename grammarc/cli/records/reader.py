@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from grammarc.cli.records import formats, sheets
-from grammarc.cli.records.record import IN_PLACE_OF_INPUT, Record, Row, Wanted
+from grammarc.cli.records.record import IN_PLACE_OF_INPUT, Record, Row, Wanted, fold
 from grammarc.cli.records.results import check_version, damage, is_result
+from grammarc.cli.records.table_rows import find_header
 from grammarc.cli.records.verdicts import as_result
 from grammarc.errors import InputError
 from grammarc.textfile import UNDECODED, open_bytes, open_text
 
 _BAD_RECORDS_AT_START = 1000  # when this many records are bad before any is good, the file or the command is at fault
+_SHEET_HEAD = 100  # rows, among which a sheet's header is looked for
 _EXAMPLE = Wanted(("input",), IN_PLACE_OF_INPUT, {})
 
 
@@ -40,12 +42,10 @@ def read_records(
     JSON."""
     name = _name(data)
     wanted = Wanted(tuple(required), tuple(optional), fields or {}, json_outputs)
-    named = formats.named_format(name, format) or ""
-    format = sheets.AS_TEXT.get(named, format)
-    with _lines(data, named, encoding) as lines:
+    with closing(_placed_rows(data, wanted, format, encoding)) as rows:
         held: list[Record] | None = []
-        for index, row in enumerate(islice(_rows(name, lines, wanted, format), limit)):
-            record = _record(index, f"{name}:{row.line}", row, wanted)
+        for index, (where, row) in enumerate(islice(rows, limit)):
+            record = _record(index, where, row, wanted)
             if held is None:
                 yield record
             elif record.error is None:
@@ -65,26 +65,41 @@ def read_results(data: str | os.PathLike[str]) -> Iterator[Record]:
     """Streams the results or verdicts in the file `data`. Raises `InputError` if it is unreadable or too new.
 
     Unless a record's `error` is set, its `raw` is a complete result and its `fields` are that result's example."""
+    for index, (where, row) in enumerate(_placed_rows(data, _EXAMPLE, "jsonl", None)):
+        row = row._replace(value=as_result(row.value) or row.value)
+        record, cause = _record(index, where, row, _EXAMPLE), damage(row.value)
+        yield replace(record, error=cause and f"not a result that grammarc wrote ({row.error or cause})")
+
+
+def _placed_rows(
+    data: str | os.PathLike[str], wanted: Wanted, format: str | None, encoding: str | None
+) -> Generator[tuple[str, Row], None, None]:
+    """Yields each row of `data`, after where it stands."""
     name = _name(data)
-    with _lines(data, "jsonl", None) as lines:
-        for index, row in enumerate(_rows(name, lines, _EXAMPLE, "jsonl")):
-            row = row._replace(value=as_result(row.value) or row.value)
-            record = _record(index, f"{name}:{row.line}", row, _EXAMPLE)
-            cause = damage(row.value)
-            yield replace(record, error=cause and f"not a result that grammarc wrote ({row.error or cause})")
-
-
-@contextmanager
-def _lines(data: str | os.PathLike[str], format: str, encoding: str | None) -> Iterator[Iterator[str]]:
-    """Yields the lines of `data`, without the byte-order marks that are left inside when files are joined."""
-    if format not in sheets.AS_TEXT:
+    if (named := formats.named_format(name, format)) not in sheets.AS_TEXT:
         with open_text(data, encoding) as text:
-            yield (line.removeprefix("\ufeff") for line in text)
-    elif data == "-":
-        raise InputError(f"{format} cannot be read from standard input; name the file")
-    else:
-        with open_bytes(data) as file:
-            yield sheets.lines_of(file, format)
+            lines = (line.removeprefix("\ufeff") for line in text)  # such marks are left inside when files are joined
+            yield from ((f"{name}:{row.line}", row) for row in _rows(name, lines, wanted, format))
+        return
+    if data == "-":
+        raise InputError(f"{named} cannot be read from standard input; name the file")
+    with open_bytes(data) as file:
+        try:
+            parts = sheets.parts_of(file, named)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        for title, part in _with_wanted_columns(parts, wanted).items():
+            place = f"{name}[{title}]" if len(parts) > 1 else name
+            yield from ((f"{place}:{row.line}", row) for row in _rows(place, part, wanted, sheets.AS_TEXT[named]))
+
+
+def _with_wanted_columns(parts: Mapping[str, Iterator[str]], wanted: Wanted) -> dict[str, Iterator[str]]:
+    """A workbook's sheet that has no column for the first wanted field holds notes, unless no sheet has one."""
+    heads = {title: list(islice(lines, _SHEET_HEAD)) for title, lines in parts.items()}
+    headers = {title: find_header(head, wanted, ",") for title, head in heads.items()}
+    first = fold(wanted.source(wanted.required[0]))
+    titles = [title for title, header in headers.items() if header and first in map(fold, header.names)]
+    return {title: chain(heads[title], parts[title]) for title in titles or parts}
 
 
 def _name(data: str | os.PathLike[str]) -> str:

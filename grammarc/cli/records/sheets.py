@@ -6,35 +6,49 @@ import csv
 import datetime
 import io
 import json
-import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from grammarc.errors import InputError
 
 AS_TEXT = {"xlsx": "csv", "parquet": "jsonl"}
-"""For each of these formats, the text format of the lines that `lines_of` yields."""
+"""For each of these formats, the text format of the lines that `parts_of` gives."""
 
 
-def lines_of(file: BinaryIO, format: str) -> Iterator[str]:
-    """Yields a line for each row of `file`, in `format`. Raises `InputError` if the file cannot be read."""
+def parts_of(file: BinaryIO, format: str) -> dict[str, Iterator[str]]:
+    """Returns the lines of each sheet of `file` that is not empty, by its title; a Parquet file is one part.
+
+    This function and the iterators raise `InputError` if the file cannot be read."""
+    with _reading(format):
+        parts = _sheets(file) if format == "xlsx" else {"": _parquet_lines(file)}
+
+    def read(lines: Iterator[str]) -> Iterator[str]:
+        with _reading(format):
+            yield from lines
+
+    return {title: read(lines) for title, lines in parts.items()}
+
+
+@contextmanager
+def _reading(format: str) -> Iterator[None]:
     try:
-        yield from _sheet_lines(file) if format == "xlsx" else _parquet_lines(file)
+        yield
     except ModuleNotFoundError:
         raise InputError(f"reading {format} needs a further library: pip install 'grammarc[tables]'") from None
     except Exception as error:  # zip, XML and Arrow each raise kinds of their own
         raise InputError(f"this is no {format} file, or a damaged one: {error}") from None
 
 
-def _sheet_lines(file: BinaryIO) -> Iterator[str]:
-    """Yields the rows of the first sheet that is not empty, as CSV."""
+def _sheets(file: BinaryIO) -> dict[str, Iterator[str]]:
     import openpyxl
 
-    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    filled = [sheet for sheet in book.worksheets if any(map(any, sheet.iter_rows(values_only=True)))]
-    if len(filled) > 1:
-        warnings.warn(f"of the workbook's {len(filled)} sheets, only {filled[0].title!r} is read", stacklevel=2)
-    for row in filled[0].iter_rows(values_only=True) if filled else ():
+    sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+    return {it.title: _sheet_lines(it) for it in sheets if any(map(any, it.iter_rows(values_only=True)))}
+
+
+def _sheet_lines(sheet: Any) -> Iterator[str]:
+    for row in sheet.iter_rows(values_only=True):
         line = io.StringIO()
         if any(cell is not None for cell in row):
             csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="").writerow(map(_cell_text, row))

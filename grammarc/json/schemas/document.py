@@ -208,7 +208,7 @@ class Document:
                 if keyword in NEVER_IN_A_GRAMMAR:
                     self.leave_to_a_check(schema, keyword)
             elif keyword == UNCHECKED:
-                self.warn(schema, f"Pydantic also checks {value}, which grammarc does not")
+                self.warn(schema, f"Pydantic also checks {value}, which masks and repairs do not know")
             elif keyword not in _INERT and not keyword.startswith("x-"):
                 hint = did_you_mean(keyword, [*_FORMS, *REFUSED])
                 self.warn(schema, f"{keyword!r} is not a JSON Schema keyword, so it has no effect{hint}")

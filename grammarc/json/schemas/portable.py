@@ -59,6 +59,8 @@ class _Writer:
         if not isinstance(schema, dict):
             return {}
         scopes = [*scopes, schema] if "$id" in schema and schema is not scopes[-1] else scopes
+        if isinstance(schema.get("$ref"), str):  # under the older drafts, what stands beside it has no effect
+            schema = {key: schema[key] for key in ("$ref", "description", "default") if key in schema}
         if FIRST_NAMES in schema:
             schema = {key: it for key, it in schema.items() if key not in ("allOf", "anyOf")} | schema[FIRST_NAMES]
         own = self._own_keywords(schema) | self._members(schema, scopes)

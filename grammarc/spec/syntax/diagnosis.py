@@ -11,7 +11,7 @@ from lark import Token
 from grammarc.errors import did_you_mean
 from grammarc.spec import tree
 
-_DIRECTIVES = ("%input", "%output", "%start", "%ignore", "%cost", "%import", "%recover", "%data", "%undefined")
+DIRECTIVES = ("%input", "%output", "%start", "%ignore", "%cost", "%import", "%recover", "%data", "%undefined")
 _FORMS = {
     "_LET": "let NAME = VALUE",
     "_PARAM": "param NAME, param NAME: list (or map, int or text), or param NAME = DEFAULT",
@@ -49,7 +49,7 @@ def explain(
     if not read:
         return _bad_start(found, rest), offset
     on_later_line = bool(unclosed) and "\n" in text[unclosed[-1].start_pos : offset]
-    new_statement = _ARROW.match(rest) or found in _DIRECTIVES or (found == "=" and on_later_line)
+    new_statement = _ARROW.match(rest) or found in DIRECTIVES or (found == "=" and on_later_line)
     if unclosed and (not found or (new_statement and on_later_line)):
         return f"this '{unclosed[-1]}' is never closed", unclosed[-1].start_pos or 0
     if _ARROW.match(rest):
@@ -60,6 +60,9 @@ def explain(
         return "division is written //", offset
     if found in (")", "]", "}") and not unclosed:
         return f"this '{found}' closes nothing", offset
+    if found == "=" and read[-1].type == "NAME" and len(read) > 1:
+        advice = f"to name what a part matches, write capture({read[-1]}, ...), and later copy({read[-1]})"
+        return f"unexpected '='; {advice}. For the sign itself, write \"=\"", read[-1].start_pos or 0
     if call := _mistaken_call(read, unclosed, built_ins, found):
         return call
     message = f"unexpected {found!r}" if found else "unexpected end of the line"
@@ -82,8 +85,11 @@ def if_undefined(spec: tree.Spec, name: str, heads: Collection[str]) -> str:
 
 def _bad_start(found: str, rest: str) -> str:
     if found.startswith("%"):
-        hint = did_you_mean(found, _DIRECTIVES) or f"; the directives are {', '.join(_DIRECTIVES)}"
+        hint = did_you_mean(found, DIRECTIVES) or f"; the directives are {', '.join(DIRECTIVES)}"
         return f"unknown directive {found}{hint}"
+    if head := re.match(r"[\w-]+\s*\(\s*(\w+)[^()]*\)\s*(->|→|::=)", rest):
+        again = f"to repeat what was matched, write capture({head[1]}, ...) and copy({head[1]}) in one rule"
+        return f"a rule takes no arguments; {again}, and for each item of a list, any(... for {head[1]} in LIST)"
     if re.match(r"[\w-]+\s*(:|=|<-)", rest):
         return "a rule is written Name -> body; a Lark grammar needs the extension .lark"
     if found in ("{", "["):

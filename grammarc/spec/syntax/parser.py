@@ -40,8 +40,8 @@ _CALLS = {
 _TALLIES = {"count": "TALLY_COUNT", "len": "TALLY_LEN"}
 MISTAKES = {"respell": 'respell(A, "text")', "insert": 'insert("text")', "drop": "drop(A)", "escape": "escape(A)"}
 """The calls that only an error production may make, and how each is written."""
-_NAME = r"\w(?:[\w/^<>]|-(?!>))*"
-_HEADS = re.compile(rf"^[^\S\n]*({_NAME})(?:[^\S\n]|\\\n)*(?:->|→|::=)", re.M)
+NAME = r"\w(?:[\w/^<>]|-(?!>))*"
+_HEADS = re.compile(rf"^[^\S\n]*({NAME})(?:[^\S\n]|\\\n)*(?:->|→|::=)", re.M)
 _IMPORTS = re.compile(r"""^[^\S\n]*% *import\b *(?:"[^"\n]*"|'[^'\n]*'|[^(\n"' ]+) *\(([^()]*)\)""", re.M)
 _LOOP = re.compile(r"\s+[^\W\d]\w*\s+in\b")
 _COMPARED = re.compile(r"\(.*\boutput\s*\)\s*[<>=!]")

@@ -23,7 +23,7 @@ from grammarc.spec.tree import Constant, Expr, Node, Value
 _ESCAPE = re.compile(r"\\(?:N\{[ -z]*\}|[0-3][0-7]{2}|[0-7]{1,2}|x[0-9a-fA-F]{0,2}|[uU][0-9a-fA-F]*|[\n\\'\"abfnrtvN])")
 _FEATURES = re.compile(r"""^[^#"'\n]*\w(?=\[)""", re.M)
 _FEATURES_IN_A_HEAD = re.compile(r"^[^\S\n]*[\w/-]+(?=\[.*->)", re.M)
-_FUNCTION_NAMES = ("len", "count", "findall", "min", "max", *filter(str.isidentifier, FUNCTIONS))
+FUNCTION_NAMES = ("len", "count", "findall", "min", "max", *filter(str.isidentifier, FUNCTIONS))
 _DEAREST_MISTAKE = 100  # a million of them still fit in the search's sums
 
 
@@ -304,7 +304,7 @@ class _Statements(Operators[list[Node]]):
         return tree.Variable(name.value, at=self.at(name))
 
     def function(self, name: Token, *arguments: Value) -> Value:
-        function, at = self._one_of(name, "function", *_FUNCTION_NAMES), self.at(name)
+        function, at = self._one_of(name, "function", *FUNCTION_NAMES), self.at(name)
         if function in FUNCTIONS:
             most = len(FUNCTIONS[function].arguments)
             counts = range(most - FUNCTIONS[function].optional, most + 1)

@@ -10,11 +10,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from grammarc import InputError
 from grammarc_runtime.backends import caches
 from grammarc_runtime.backends.chat_template import ChatTemplate
 from grammarc_runtime.backends.huggingface import Transformer, stated_positions
 from grammarc_runtime.request import Request
 
+_OTHER_SENSES = {
+    "image": "vision_config",
+    "audio": "audio_config",
+}  # a field, and the sign that the model could read it
 _PROBE_LENGTHS = (11, 14)
 """Long enough for `SharedPrompts` to read their common prefix apart."""
 
@@ -52,6 +57,9 @@ class DecoderOnly(Transformer):
         return self._tokenize(text, self._positions, special=not self._template)
 
     def encode_request(self, request: Request) -> Any:
+        for field, part in _OTHER_SENSES.items():
+            if request.record.get(field) is not None and getattr(self.module.config, part, None):
+                raise InputError(f"this kind of model is given only text, so the record's {field!r} would not reach it")
         if self._template is None:
             return super().encode_request(request)
         return self._tokenize(self._template.render(request), self._positions, special=False)

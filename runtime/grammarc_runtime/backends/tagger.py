@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,16 +12,17 @@ from torch import Tensor, nn
 from grammarc import Constraint
 from grammarc_runtime.backends.model import Model
 from grammarc_runtime.backends.vocabulary import Vocabulary
+from grammarc_runtime.options import Record
 
 
-def warn_of_other_types(spec: Constraint, record: object, tags: Sequence[str]) -> None:
-    """Warn if a tagger has entity types that the spec's default `types` lack, since those tags would be replaced."""
+def with_own_types(spec: Constraint, record: Record, tags: Sequence[str]) -> Record:
+    """The record, with a tagger's entity types added to the spec's default `types`, which would have them replaced."""
     known = spec.params["types"].default if "types" in spec.params else None
-    if not isinstance(known, tuple) or (isinstance(record, Mapping) and record.get("types") is not None):
-        return
-    if others := [tag for tag in tags if tag.startswith("B-") and tag[2:] not in known]:
-        found = f"{spec.name} knows the types {', '.join(map(str, known))}, so the model's {others[0]} is never valid"
-        warnings.warn(f"{found}; give the model's own as the param `types`", stacklevel=2)
+    fields = {"input": record} if isinstance(record, str) else record
+    if not (isinstance(known, tuple) and isinstance(fields, Mapping)) or fields.get("types") is not None:
+        return record
+    types = dict.fromkeys([*known, *(tag[2:] for tag in tags if tag.startswith(("B-", "I-", "L-", "U-")))])
+    return {**fields, "types": list(types)} if len(types) > len(known) else record
 
 
 class Tagger(Model):
@@ -39,6 +39,9 @@ class Tagger(Model):
     @abstractmethod
     def tag_logits(self, sources: Sequence[Any]) -> Tensor:
         """Logits [B, S, len(tags)], right-padded with anything."""
+
+    def completed(self, record: Record, constraint: Constraint) -> Record:
+        return with_own_types(constraint, record, self.tags)
 
     def length(self, source: Any) -> int:
         """The number of words in a source."""

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import torch
 
 from grammarc import EmptyLanguageError, LimitError
-from grammarc_runtime.backends.tagger import warn_of_other_types
 from grammarc_runtime.decoders.cursor import finite
 from grammarc_runtime.decoders.runner import Runner
 from grammarc_runtime.example import Example, Output
@@ -20,7 +19,6 @@ def likeliest_tags(runner: Runner, examples: Sequence[Example], tags: Sequence[s
     scores = finite(runner.open(examples).advance(reads)).log_softmax(-1)[..., : len(tags)].cpu().numpy()
     outputs: list[Output | None] = []
     for example, length, rows in zip(examples, lengths, scores, strict=True):
-        warn_of_other_types(example.request.language.constraint, example.request.record, tags)
         try:
             best = example.request.language.lattice(tags, length).best(rows[:length])
             outputs.append(runner.output([*best, *runner.vocabulary.stops], "mask"))

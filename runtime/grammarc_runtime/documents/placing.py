@@ -87,4 +87,5 @@ def _placements(item: Item, sentence_ends: Sequence[int]) -> list[Placement]:
         starts = tuple(sorted(it.start for it in (anchor, *nearest)))
         return Placement(starts, sum(distance(anchor, it) for it in nearest), (anchor, *nearest))
 
-    return sorted(map(around, min(quotes, key=len)), key=lambda it: it.starts) if quotes else [Placement((), 0, ())]
+    rarest: list[Citation] = min(quotes, key=len, default=[])
+    return sorted(map(around, rarest), key=lambda it: it.starts) or [Placement((), 0, ())]

@@ -16,7 +16,7 @@ from torch import Tensor
 from grammarc import EmptyLanguageError, GrammarcError, InputError, Lattice
 from grammarc.per_record import Constraints, constraint_for
 from grammarc_runtime.backends.model import pad_rows
-from grammarc_runtime.backends.tagger import warn_of_other_types
+from grammarc_runtime.backends.tagger import with_own_types
 from grammarc_runtime.losses.base import batch_inputs, check_tensor
 from grammarc_runtime.options import Record, whole_number
 
@@ -63,8 +63,7 @@ def read_scores(
     for row, record in enumerate(batch_inputs(inputs, constraint, len(logits))):
         with in_row(row):
             own = constraint_for(constraint, record)
-            warn_of_other_types(own, record, vocab)
-            lattices.append(own.bind_example(record).lattice(vocab, sizes[row]))
+            lattices.append(own.bind_example(with_own_types(own, record, vocab)).lattice(vocab, sizes[row]))
             units.append(own.output_unit)
     padding = torch.arange(logits.shape[1]) >= torch.tensor(sizes, dtype=torch.long)[:, None]
     return TagScores(logits.cpu().double().masked_fill(padding[..., None], 0), sizes, lattices, units)

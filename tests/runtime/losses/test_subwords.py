@@ -28,16 +28,14 @@ def test_subwords_give_what_words_do(kind, side):
     assert rt.best_valid(BIO, logits, net.config.id2label, SENTENCES, word_ids=word_ids) == best
 
 
-def test_types_that_the_default_spec_lacks_are_named(recwarn):
+def test_a_taggers_own_types_are_kept_unless_the_record_lists_some():
     net, words = tiny("bert")
     net.config.id2label |= {1: "B-drug", 2: "I-drug"}
-    model, logits = rt.from_transformers(net, words), torch.tensor([[[0.0, 9, 0, 0, 0]]])
-    with pytest.warns(UserWarning, match="B-drug is never valid"):
-        rt.best_valid(BIO, logits, model.tags, ["a"])
-    with pytest.warns(UserWarning, match="B-drug is never valid"):
-        rt.enforce(model, BIO, SENTENCES)
-    assert rt.best_valid(BIO, logits, model.tags, [{"input": "a", "types": ["drug"]}]) == ["B-drug"]
-    assert not recwarn
+    net.classifier.bias.data[2] = 99
+    model, logits = rt.from_transformers(net, words), torch.tensor([[[1.0, 9, 0, 0, 0]]])
+    assert rt.best_valid(BIO, logits, model.tags, ["a"]) == ["B-drug"]
+    assert rt.enforce(model, BIO, ["a b"])[0].output == "B-drug I-drug"
+    assert rt.best_valid(BIO, logits, model.tags, [{"input": "a", "types": ["PER"]}]) == ["O"]
 
 
 def test_only_first_subwords_get_a_gradient():

@@ -1,0 +1,1 @@
+"""What an editor needs for `.cfg` specs: a lexer, and a language server."""
