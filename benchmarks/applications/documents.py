@@ -24,7 +24,7 @@ from tests.runtime.servers.engines import ollama_server
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CHARACTERS = {"dev": 5_000, "test": 20_000}
-MOST_TOKENS = 160
+MOST_TOKENS = 120
 YEAR = re.compile(r"(?<![\w,.$])(1[0-9]|20)\d\d(?![\w]|[,.]\d)")
 LONGEST_DATE = len("September 30, 1999")  # an item may be a whole date
 INSTRUCTION = "List every year that the text mentions, in order, exactly as it is written."

@@ -139,6 +139,13 @@ def test_a_stretch_that_is_too_long_is_cut_again(fault):
     assert ([item.value.model_dump() for item in found.items], found.failures) == (orders_in(document), [])
 
 
+def test_a_model_that_loops_is_not_asked_again():
+    items = [{"patient": "P1", "drug": "iron", "dose": 5}, *[{"patient": "P9", "drug": "gold", "dose": 1}] * 9]
+    reader = Reader(lambda text: json.dumps(items)[:-20])
+    found = rt.extract(reader, ORDERS, "P1 took iron at 5 mg. " + "It rained. " * 150, max_length=50)
+    assert (len(found.items), [it.status for it in found.failures], len(reader.read)) == (1, ["cut_off"], 1)
+
+
 def test_a_stretch_that_fails_is_named_and_spoils_no_other():
     def answer(text):
         if "STORM" in text:

@@ -9,7 +9,7 @@ from grammarc import Constraint, GrammarcError, InputError
 from grammarc.constraint import Value
 from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.documents.items import Extraction, FailedStretch, Item
-from grammarc_runtime.documents.lists import items_in, list_of
+from grammarc_runtime.documents.lists import is_looping, items_in, list_of
 from grammarc_runtime.documents.merging import Sighting, merged
 from grammarc_runtime.documents.placing import placed
 from grammarc_runtime.documents.stretches import LEAST_OVERLAPS, Cutter, Stretch
@@ -79,10 +79,10 @@ def extract(
         usages += [outcome.usage for outcome in outcomes if isinstance(outcome, Result)]
         asked, waiting = waiting, []
         for stretch, record, outcome in zip(asked, records, outcomes, strict=True):
-            items = list(_items(constraint, record, outcome)) if isinstance(outcome, Result) else []
-            if _may_be_too_long(outcome, items) and (halves := cutter.halves(stretch)):
+            if _may_be_too_long(constraint, record, outcome) and (halves := cutter.halves(stretch)):
                 waiting += halves
                 continue
+            items = list(_items(constraint, record, outcome)) if isinstance(outcome, Result) else []
             found[stretch] = [Sighting(item, stretch) for item in placed(items, record["input"], stretch.start)]
             failures += _failure(stretch, outcome)
         if not waiting:
@@ -103,11 +103,11 @@ def _items(constraint: Constraint, record: Mapping[str, Any], result: Result) ->
         yield Item(language.recover(output).value, citations, confidence or None, output)
 
 
-def _may_be_too_long(outcome: Outcome, items: list[Item]) -> bool:
+def _may_be_too_long(constraint: Constraint, record: Mapping[str, Any], outcome: Outcome) -> bool:
     """A model that was cut off as it repeated itself would do no better with less text."""
     if isinstance(outcome, GrammarcError):
         return not (isinstance(outcome, ServerError) and outcome.may_pass)
-    return outcome.truncated and 2 * len({item.output for item in items}) >= len(items)
+    return outcome.truncated and not is_looping(outcome, constraint.bind_example(record))
 
 
 def _failure(stretch: Stretch, outcome: Outcome) -> list[FailedStretch]:

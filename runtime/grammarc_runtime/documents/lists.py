@@ -44,6 +44,12 @@ def items_in(result: Result, language: Language) -> Iterator[tuple[int, str]]:
             yield index, language.recover(text).output
 
 
+def is_looping(result: Result, language: Language) -> bool:
+    """Whether the model has listed its items twice over, or more."""
+    texts = _attempted(result, language)
+    return 0 < 2 * len(set(texts)) <= len(texts)
+
+
 def _attempted(result: Result, language: Language) -> list[str]:
     """The last item of an answer that was cut off may be incomplete."""
     if result.status == "no_answer":
