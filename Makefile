@@ -8,7 +8,7 @@ INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
 VLLM ?= .venv/vllm
 
-.PHONY: demo test test-vllm lint setup
+.PHONY: demo test test-vllm lint manual setup
 
 demo: setup
 	$(BIN)/python examples/azbz/run.py --limit 500
@@ -24,6 +24,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+manual: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt mkdocs mkdocs-material "mkdocstrings[python]"
+	$(BIN)/mkdocs build
 
 # Installing builds the engine too, so only a second `make` can tell whether that is out of date.
 setup: $(INSTALLED)

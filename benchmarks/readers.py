@@ -2,7 +2,14 @@
 
 python benchmarks/readers.py FOLDER [--samples 300]
 
-FOLDER holds `gbnf/`, `lark/`, `json-schema/` and `nltk/`; docs/readers.md says where each comes from.
+FOLDER holds these, which are not in this repository:
+
+- `gbnf/`: llama.cpp's grammars as kept in guidance-ai/llguidance (c75b0d9), and the `.ebnf` files of
+  epfl-dlab/transformers-CFG (251947e);
+- `lark/`: the grammars of lark-parser/lark (9bae961);
+- `json-schema/`: 18 files of json-schema-org/JSON-Schema-Test-Suite (44401e0), from `tests/draft2020-12`;
+- `nltk/`: the ATIS grammar by George Heidorn and Eric Ringger, adapted by Peter Ljunglöf, from nltk/nltk_data
+  (5db857e).
 """
 
 from __future__ import annotations

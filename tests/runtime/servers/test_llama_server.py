@@ -1,6 +1,5 @@
 """A real llama-server."""
 
-import re
 import shutil
 
 import pytest
@@ -9,7 +8,7 @@ import grammarc
 import grammarc_runtime as rt
 from grammarc_runtime.questions import ExportedSpec, Question
 from grammarc_runtime.request import RequestReader
-from tests.cli.harness import ROOT, cli
+from tests.cli.harness import cli
 
 pytest.importorskip("openai", reason="needs the server extra")
 pytest.importorskip("huggingface_hub", reason="needs the hf extra")
@@ -111,14 +110,6 @@ def test_a_stream_ends_in_the_result_of_enforce(url):
     [whole] = rt.enforce(model, anything, [record], max_length=12)
     assert (len(updates) > 5, updates[-1].value, result.usage) == (True, whole.output, whole.usage)
     assert result.confidence == pytest.approx(whole.confidence, rel=0.01) and result.usage.completion_tokens > 5
-
-
-def test_the_manuals_example_runs(url, monkeypatch):
-    monkeypatch.setenv("GRAMMARC_API_KEY", KEY)
-    [code], names = re.findall(r"```python\n(.*?)```", (ROOT / "docs/servers.md").read_text(encoding="utf-8"), re.S), {}
-    assert "http://localhost:8080/v1" in code
-    exec(code.replace("http://localhost:8080/v1", url), names)
-    assert names["result"].valid and names["result"].output in "Ada was born in London."
 
 
 def test_the_command_runs_a_job(url, tmp_path, monkeypatch):

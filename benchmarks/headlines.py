@@ -1,0 +1,118 @@
+"""The README's table, whose every figure is a cell of some benchmark's scores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+HEADER = ["Measure", "grammarc", "Against", "Its figure", "Verdict"]
+
+Cell = Callable[[str, str, tuple[str, ...]], str]
+"""Gives the cell of a table, under a column, in the first row that has all of some texts."""
+
+
+class Headline(NamedTuple):
+    measure: str
+    table: str
+    column: str
+    ours: tuple[str, ...]
+    """The texts that mark grammarc's row."""
+    rival: str
+    theirs: tuple[str, ...]
+    verdict: str
+    """It is "tie" for a difference that is within its interval, or within the noise of timings."""
+    rivals_column: str | None = None
+
+
+HEADLINES = [
+    Headline(
+        "Valid, though the model declined",
+        "meaning-no-answer",
+        "Valid, though the model declined",
+        ("irrelevance-granite", "auto"),
+        "llguidance",
+        ("irrelevance-granite", "llguidance"),
+        "ahead",
+    ),
+    Headline(
+        "SQuAD spans from granite, F1",
+        "meaning",
+        "Score",
+        ("span-granite", "auto"),
+        "llguidance",
+        ("span-granite", "llguidance"),
+        "ahead",
+    ),
+    Headline(
+        "A quote in JSON from SmolLM2, F1",
+        "meaning",
+        "Score",
+        ("quote-smollm2", "auto"),
+        "llguidance",
+        ("quote-smollm2", "llguidance"),
+        "tie",
+    ),
+    Headline(
+        "Right tool calls, %", "meaning", "Score", ("bfcl", "auto"), "llguidance", ("bfcl", "llguidance"), "behind"
+    ),
+    Headline(
+        "CommonGen's invalid outputs, ROUGE-L",
+        "accuracy",
+        "Score",
+        ("CommonGen", "auto"),
+        "a masked beam of 5",
+        ("CommonGen", "masked beam 5"),
+        "ahead",
+    ),
+    Headline(
+        "Small models' invalid outputs, % right (ms)",
+        "nudging-small",
+        "auto",
+        ("near", "**mean**"),
+        "a masked beam of 20",
+        ("near", "**mean**"),
+        "tie",
+        "masked beam 20",
+    ),
+    Headline(
+        "Outputs that pass a check, by nudging",
+        "nudging-checks",
+        "Pass",
+        ("`auto`",),
+        "a filtered beam of 100",
+        ("filtered beam 100",),
+        "ahead",
+    ),
+    Headline(
+        "Damaged JSON, texts recovered",
+        "recovery",
+        "Data kept",
+        ("damaged", "grammarc"),
+        "json-repair",
+        ("damaged", "json-repair with schema"),
+        "ahead",
+    ),
+    Headline("A mask, mean µs", "masks", "Mean, µs", ("grammarc",), "llguidance", ("llguidance",), "ahead"),
+    Headline(
+        "A new schema's first mask, ms",
+        "masks",
+        "Median to the first mask, ms",
+        ("grammarc",),
+        "llguidance",
+        ("llguidance",),
+        "behind",
+    ),
+]
+
+
+def rows(cell: Cell) -> list[list[str]]:
+    return [
+        [
+            it.measure,
+            cell(it.table, it.column, it.ours),
+            it.rival,
+            cell(it.table, it.rivals_column or it.column, it.theirs),
+            it.verdict,
+        ]
+        for it in HEADLINES
+    ]
