@@ -50,7 +50,7 @@ def last_said(turns: Any, role: str) -> str:
     if not isinstance(turns, Sequence) or not all(isinstance(turn, Mapping) for turn in turns):
         raise InputError(f"a prompt or a completion is a text or a list of messages, not {turns!r:.60}")
     said = [turn.get("content") for turn in turns if turn.get("role", role) == role]
-    return _text(said[-1] if said else None)
+    return _text(said[-1] if said else None, role)
 
 
 def answer_in(completion: Any, *, as_calls: bool, many: bool) -> str:
@@ -133,7 +133,7 @@ def _message(given: Mapping[str, Any]) -> Message:
             message["tool_calls"] = [*map(_call, calls)]
         except (AttributeError, KeyError, TypeError):
             raise InputError(f"'tool_calls' must list calls that have a name, not {calls!r:.60}") from None
-    return message | {"content": _text(given.get("content"))}
+    return message | {"content": _text(given.get("content"), message["role"])}
 
 
 def _call(call: Mapping[str, Any]) -> dict[str, Any]:
@@ -149,9 +149,10 @@ def _other_part(content: Any) -> object:
     return next((part.get("type") or ", ".join(part) for part in parts if "text" not in part), None)
 
 
-def _text(content: Any) -> str:
+def _text(content: Any, role: str) -> str:
+    """A model's parts are pieces of one text. Anyone else's stand apart, so that "12" and "34" do not become "1234"."""
     if isinstance(content, str) or not content:
         return content or ""
     if not isinstance(content, Sequence) or not all(isinstance(part, Mapping) for part in content):
         raise InputError(f"a message's content is a text or a list of parts, not {content!r:.60}")
-    return "".join(str(part.get("text") or "") for part in content)
+    return ("" if role == "assistant" else "\n").join(str(part["text"]) for part in content if part.get("text"))

@@ -37,7 +37,7 @@ from grammarc.recovery.quotes import is_quote
 from grammarc.repair.search import is_surely_empty
 from grammarc.requirements.checks import Check, Verdicts
 from grammarc.requirements.plan import Plan
-from grammarc.sources import Sources, as_one_input
+from grammarc.sources import WITHIN_ONE_SOURCE, Sources, as_one_input
 from grammarc.spec import library, tree
 from grammarc.thinking import Thinking
 
@@ -121,16 +121,17 @@ class Constraint(Generic[Value]):
         spec, ambiguity = self._program.spec, list[str]()
         if not (spec.counts or any(rule.role for rule in spec.rules) or library.is_shipped(spec.origin)):
             with suppress(GrammarcError):  # the spec may ask for what this example lacks
-                params = self._stand_in()
+                params = self.made_up_example()
                 scope = self._program.values.scope(params.pop("input"), params)
                 ambiguity = ambiguity_warnings(self._forms.bind(self._forms.exact(), scope))
-        return (*self._quick_warnings(), *ambiguity)
+        return (*self.quick_warnings(), *ambiguity)
 
-    def _quick_warnings(self) -> tuple[str, ...]:
+    def quick_warnings(self) -> tuple[str, ...]:
+        """Those of `warnings` that need no search, which are all but that of ambiguity."""
         return (*self._program.spec.warnings, *checks.warnings(self._program.rules))
 
-    def _stand_in(self) -> dict[str, Any]:
-        """A made-up example."""
+    def made_up_example(self) -> dict[str, Any]:
+        """An input, and a value for each param that has no default, for where no real example is at hand."""
         params = {name: _STAND_INS[it.kind] for name, it in self.params.items() if it.default is None}
         return {"input": _STAND_INS["text"], **params}
 
@@ -198,7 +199,8 @@ class Constraint(Generic[Value]):
         self, text: str, params: Mapping[str, object], record: Mapping[str, Any], sources: Sources = ()
     ) -> Language:
         plan, scope = self.plan.for_example(self._program.values.scope(text, params))
-        return Language(self, plan, scope, Verdicts(self.checks, record if self.checks else {}), sources)
+        own = (*self.checks, WITHIN_ONE_SOURCE) if sources else self.checks
+        return Language(self, plan, scope, Verdicts(own, record if self.checks else {}), sources)
 
     def bind_example(self, example: Example) -> Language:
         """`bind` for an input text, or for a record, whose other fields only checks see. With `messages` in place of

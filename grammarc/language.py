@@ -462,8 +462,7 @@ class Language:
 
 
 def _restore(constraint: Constraint, record: Mapping[str, Any], is_unchecked: bool, sources: Sources) -> Language:
-    language = constraint.bind_example(record)
-    language._sources = sources
+    language = constraint._bound(record["input"], {name: record[name] for name in constraint.params}, record, sources)
     return language.unchecked if is_unchecked else language
 
 

@@ -6,11 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grammarc.output_type import Citation
+from grammarc.requirements.checks import Check
 
 Sources = Sequence[tuple[str, str]]
 """Texts, each after the name by which it is cited."""
 
-_BORDER = "\n␞\n"  # the model is never shown this sign, so none of its quotes runs from one text into the next
+_SIGN = "␞"  # the model is never shown it, so it seldom writes it
+_BORDER = f"\n{_SIGN}\n"
+
+
+def _keeps_to_one(text: str, record: object) -> bool | str:
+    return (
+        _SIGN not in text and f"\\u{ord(_SIGN):x}" not in text.lower()
+    ) or "a quote runs from one message into another"
+
+
+WITHIN_ONE_SOURCE = Check(_keeps_to_one, is_implied=True, label="the borders of the messages")
+"""Recovery and repair do see the sign, and may take a quote across it."""
 
 
 def as_one_input(sources: Sources) -> str:

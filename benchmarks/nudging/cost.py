@@ -71,7 +71,7 @@ def plain_loop(work: Workload, record: Any) -> tuple[bool, int]:
     model = copy.deepcopy(work.model, {id(part): part for part in _fixed_parts(work.model)})
     weights = [weight.requires_grad_() for weight in model.module.eval().parameters()]
     example = Example(RequestReader(constraint, "input", work.task.prompt, work.task.max_length).read(record))
-    source, _, room = runner.source(example)
+    source, room = runner.source(example).encoded, runner.room(example)
     norms = []
     while True:
         with torch.no_grad():

@@ -17,9 +17,10 @@ from grammarc.units import symbols_of
 Boundaries = tuple[Flags, Flags]
 """For each character, whether a stretch may start with it, and whether one may end with it."""
 
-# How the Unicode names start in the scripts that put no spaces between words.
+# How the Unicode names start in the scripts that put no spaces between words, and in Korean, which joins a particle
+# to each name.
 _UNSPACED = (
-    *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "BOPOMOFO", "YI "),
+    *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "BOPOMOFO", "YI ", "HANGUL SYLLABLE"),
     *("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "TAI ", "NEW TAI", "BALINESE", "JAVANESE"),
 )
 # The bits of a character's kind. Shifted by `_JOINS`, they say what it cannot be parted from, if that comes before it.

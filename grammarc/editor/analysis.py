@@ -45,8 +45,8 @@ class Analysis:
             return
         self._spec = spec
         cases = [Note(it.failure, it.line, it.start, it.end) for it in verdicts(constraint) if it.failure]
-        yield [*cases, *(self._placed(it, text)._replace(is_error=False) for it in constraint._quick_warnings())]
-        if constraint.warnings != constraint._quick_warnings():
+        yield [*cases, *(self._placed(it, text)._replace(is_error=False) for it in constraint.quick_warnings())]
+        if constraint.warnings != constraint.quick_warnings():
             yield [*cases, *(self._placed(it, text)._replace(is_error=False) for it in constraint.warnings)]
 
     def samples(self, rule: str) -> list[str]:
@@ -59,7 +59,7 @@ class Analysis:
             spec, requires=(tree.Require(tree.Ref(rule), rule),), lenient=None, data=None, is_json=False
         )
         constraint = Constraint(only_rule, Limits())
-        language = constraint.bind_example(constraint._stand_in() | first_example(spec.origin.text))
+        language = constraint.bind_example(constraint.made_up_example() | first_example(spec.origin.text))
         return sorted({text.strip() or text for text in language.sample(_DRAWN)}, key=lambda it: (len(it), it))[:_SHOWN]
 
     def _placed(self, message: str, text: str) -> Note:

@@ -24,7 +24,8 @@ _KINDS = {
 }
 _WORD = re.compile(r"\w+|.?")
 
-server = LanguageServer("grammarc", version("grammarc"))
+# Each change brings the whole text, as pygls would count a line separator in a comment as the end of a line.
+server = LanguageServer("grammarc", version("grammarc"), text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
 _analyses: dict[str, Analysis] = {}  # by the URI of each open document
 _checking: dict[str, asyncio.Lock] = {}
 

@@ -7,7 +7,7 @@ when it is first used.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from grammarc_runtime.asynchronous import aenforce, astream, stream
+from grammarc_runtime.asynchronous import aenforce, aextract, astream, stream
 from grammarc_runtime.capabilities import GeneratesText, ScoresText, StepsTokens, TakesBack
 from grammarc_runtime.documents.extracting import extract
 from grammarc_runtime.documents.items import Extraction, FailedStretch, Item
@@ -79,6 +79,7 @@ __all__ = [
     "Usage",
     "Vocabulary",
     "aenforce",
+    "aextract",
     "astream",
     "best_valid",
     "check_conformance",

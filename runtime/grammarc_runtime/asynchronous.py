@@ -1,4 +1,4 @@
-"""`aenforce`, `stream` and `astream`: `enforce` in a thread of its own, for a caller that must not wait idle."""
+"""`enforce` and `extract` in a thread of their own, for a task that awaits them or a loop that reads a stream."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, Literal, TypeVar, overload
 
-from grammarc import GrammarcError, InputError
+from grammarc import Constraint, GrammarcError, InputError
 from grammarc.constraint import Value
 from grammarc.per_record import Constraints, check_constraints, constraint_for
-from grammarc_runtime.caller import Caller, current_caller
+from grammarc_runtime.caller import NOBODY, Caller, current_caller
 from grammarc_runtime.capabilities import Backend, StepsTokens
+from grammarc_runtime.documents.extracting import extract
+from grammarc_runtime.documents.items import Extraction
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.options import Record
 from grammarc_runtime.result import Result
@@ -22,6 +24,8 @@ from grammarc_runtime.threads import in_thread, until_ended
 from grammarc_runtime.updates import Update, Updates
 
 T = TypeVar("T")
+
+_LONG_TEXT = 1_000  # characters, which take about a tenth of a millisecond to read
 
 
 @overload
@@ -48,14 +52,18 @@ async def aenforce(
     Example:
         results = await aenforce(model, grammarc.load("span"), records)
     """
-    caller = Caller(loop := asyncio.get_running_loop())
     if callable(on_result := options.get("on_result")):
-        options["on_result"] = partial(_call_on_loop, loop, on_result)
-    running = _started(caller, partial(enforce, model, constraint, inputs, *args, **{"progress": False} | options))
-    try:
-        return await asyncio.wrap_future(running)
-    finally:
-        await _stop(caller, model, running)
+        options["on_result"] = partial(_call_on_loop, asyncio.get_running_loop(), on_result)
+    options.setdefault("progress", False)
+    return await _awaited(model, partial(enforce, model, constraint, inputs, *args, **options))
+
+
+async def aextract(
+    model: Backend, constraint: Constraint[Value], document: Record, *args: Any, **options: Any
+) -> Extraction[Value]:
+    """Do what `extract` does, with the same arguments, in the manner of `aenforce`."""
+    options.setdefault("progress", False)
+    return await _awaited(model, partial(extract, model, constraint, document, *args, **options))
 
 
 def stream(
@@ -75,7 +83,7 @@ def stream(
     updates, running = _streaming(caller, model, constraint, record, args, options)
     running.add_done_callback(lambda _: texts.put(None))
     try:
-        yield from filter(None, map(updates.after, iter(texts.get, None)))
+        yield from filter(None, (updates.after(_latest(text, texts)) for text in iter(texts.get, None)))
     finally:
         caller.cancel()
         wait([running] * isinstance(model, StepsTokens))
@@ -98,7 +106,7 @@ async def astream(
     running.add_done_callback(lambda _: put(None))
     try:
         while (text := await texts.get()) is not None:
-            if update := updates.after(text):
+            if update := updates.after(_latest(text, texts)):
                 yield update
     finally:
         await _stop(caller, model, running)
@@ -129,6 +137,24 @@ def _started(caller: Caller, work: Callable[[], T]) -> Future[T]:
     return in_thread(run)
 
 
+async def _awaited(model: Backend, work: Callable[[], T]) -> T:
+    running = _started(caller := Caller(asyncio.get_running_loop()), work)
+    try:
+        return await asyncio.wrap_future(running)
+    finally:
+        await _stop(caller, model, running)
+
+
+def _latest(text: str, waiting: SimpleQueue[str | None] | asyncio.Queue[str | None]) -> str:
+    """Each update reads its text from the start. So once that is long, a reader that lags gets only the newest."""
+    while len(text) > _LONG_TEXT and not waiting.empty():
+        if (newer := waiting.get_nowait()) is None:
+            waiting.put_nowait(None)
+            break
+        text = newer
+    return text
+
+
 async def _stop(caller: Caller, model: Backend, running: Future[Any]) -> None:
     """A local model is waited for, so that it is handed back as it was."""
     caller.cancel()
@@ -138,6 +164,7 @@ async def _stop(caller: Caller, model: Backend, running: Future[Any]) -> None:
 
 def _call_on_loop(loop: asyncio.AbstractEventLoop, function: Callable[..., Any], *arguments: Any) -> None:
     async def call() -> None:
+        current_caller.set(NOBODY)  # what the function starts is no part of this call
         if inspect.isawaitable(returned := function(*arguments)):
             await returned
 

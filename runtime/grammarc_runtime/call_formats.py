@@ -74,6 +74,11 @@ def as_answer(calls: Sequence[str], many: bool) -> str:
     return f"[{', '.join(calls)}]" if many or len(calls) > 1 else calls[0]
 
 
+def as_open_answer(calls: Sequence[str], many: bool) -> str:
+    """The same without the brackets that close the last call, where the model has not reached its end."""
+    return as_answer(calls, many).removesuffix("]")[:-1]
+
+
 def with_calls_joined(request: Request, text: str) -> str:
     """A text with several calls that stand apart, as one array of them. Any other text comes back as it is."""
     answer = request.after_thinking(text)

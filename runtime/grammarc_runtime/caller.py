@@ -19,8 +19,13 @@ class Caller:
     """`loop` is the event loop of a waiting task. `on_text` is given each answer's text as it grows."""
 
     def __init__(self, loop: AbstractEventLoop | None = None, on_text: Callable[[str], None] | None = None) -> None:
-        self.loop, self.on_text = loop, on_text
+        self.loop, self._on_text = loop, on_text
         self._is_cancelled, self._requests = False, set["Future[Any]"]()
+
+    def take_on_text(self) -> Callable[[str], None] | None:
+        """Only the first call of `enforce` gets it, and not one that a check makes inside that."""
+        on_text, self._on_text = self._on_text, None
+        return on_text
 
     def cancel(self) -> None:
         """Ends the call's requests now, and the call at its next `check`."""
@@ -39,5 +44,5 @@ class Caller:
             request.cancel()
 
 
-_NOBODY = Caller()
-current_caller = ContextVar("current_caller", default=_NOBODY)
+NOBODY = Caller()
+current_caller = ContextVar("current_caller", default=NOBODY)

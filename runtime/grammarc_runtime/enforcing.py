@@ -12,6 +12,7 @@ from grammarc import Constraint, GrammarcError, InputError
 from grammarc.constraint import Value
 from grammarc.per_record import Constraints, check_constraints, constraint_for
 from grammarc_runtime.call import Call
+from grammarc_runtime.caller import current_caller
 from grammarc_runtime.capabilities import (
     CAPABILITIES,
     Backend,
@@ -141,6 +142,7 @@ def enforce(  # type: ignore[misc]
     whitespace = None if whitespace is None else whole_number("whitespace", whitespace, least=0)
     if timeout is not None:
         real_number("timeout", timeout, "a number of seconds", lambda it: it >= 0)
+    on_text = current_caller.get().take_on_text()
     reader = RequestReader(
         constraint,
         model.input_field,
@@ -151,6 +153,7 @@ def enforce(  # type: ignore[misc]
         template_options or {},
         whitespace,
         model.completed,
+        on_text,
     )
     first = first_constraint(constraint, records)
     if first is None:

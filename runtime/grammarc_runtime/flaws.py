@@ -55,7 +55,7 @@ def _is_cut_off(request: Request, output: Output, is_valid: bool) -> bool:
             request.is_only_thinking(output.text)
             or bool(output.cut_off and not output.text.strip() and not output.tokens)
         )
-    if output.is_closed:
+    if output.is_closed or (output.cut_off and is_valid and request.many_calls):  # another call may have been due
         return True
     may_be_cut = output.cut_off or (output.cut_off is None and not is_valid and bool(output.text.strip()))
     return bool(may_be_cut or request.is_only_thinking(output.text)) and is_unfinished(request, output.text)

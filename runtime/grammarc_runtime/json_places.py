@@ -19,7 +19,7 @@ class Place(NamedTuple):
 
 
 def item_texts(array: str) -> list[str]:
-    """Each item of a JSON array as it is written, so that no digit of a number is lost."""
+    """Each item of a JSON array, or value of an object, as it is written, so that no digit of a number is lost."""
     data = array.encode(errors="surrogatepass")
     items = (it for it in places(data) if it.pointer.count("/") == 1)
     return [data[it.start : it.end + (data[it.start] in b'"[{')].decode(errors="surrogatepass") for it in items]

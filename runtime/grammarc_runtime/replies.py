@@ -74,6 +74,8 @@ class ServerError(GrammarcError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.usage = Usage()
+        """What the failed request had cost."""
 
     @property
     def may_pass(self) -> bool:
@@ -81,7 +83,7 @@ class ServerError(GrammarcError):
         return self.status not in _ABOUT_THE_REQUEST
 
     @property
-    def is_refusal(self) -> bool:
+    def is_rejection(self) -> bool:
         """Whether a grammar or tools in the request may be the cause. Some servers crash on those that they do not
         take."""
         return not self.may_pass or self.status in _CRASHED

@@ -11,7 +11,6 @@ from grammarc import Constraint, InputError, Language, RecoveryError, split
 from grammarc.chat import Message, is_chat, last_said, messages_of, tools_to_show
 from grammarc.per_record import Constraints, constraint_for
 from grammarc_runtime import outline
-from grammarc_runtime.caller import current_caller
 from grammarc_runtime.options import Record, fill_prompt, prompt_fields, returned_number
 from grammarc_runtime.prompting import Tools, as_plain_text, with_instruction, with_prompt, with_system, with_tools
 
@@ -188,6 +187,7 @@ class RequestReader:
     whitespace: int | None = None
     completed: Callable[[Record, Constraint], Record] = lambda record, constraint: record
     """The back end's method of that name."""
+    on_text: Callable[[str], None] | None = None
 
     def __post_init__(self) -> None:
         if self.input_field == "input" and self.prompt is not None and not prompt_fields(self.prompt):
@@ -221,5 +221,5 @@ class RequestReader:
             whitespace=self.whitespace,
             sampling=sampling,
             own_g=self.own_g,
-            on_text=current_caller.get().on_text,
+            on_text=self.on_text,
         )

@@ -13,9 +13,9 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from cachetools import cached
-
 T = TypeVar("T")
+
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 def in_thread(work: Callable[[], T]) -> Future[T]:
@@ -43,9 +43,12 @@ async def until_ended(future: Future[Any]) -> None:
     await asyncio.gather(asyncio.wrap_future(future), return_exceptions=True)
 
 
-@cached({}, condition=threading.Condition())
 def _loop(process: int) -> asyncio.AbstractEventLoop:
-    """A forked process has none of its parent's threads, so it gets its own."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="grammarc requests", daemon=True).start()
-    return loop
+    """A forked process has none of its parent's threads, so it gets its own. Of two that start at once, one is kept."""
+    if process not in _loops:
+        loop = asyncio.new_event_loop()
+        if _loops.setdefault(process, loop) is loop:
+            threading.Thread(target=loop.run_forever, name="grammarc requests", daemon=True).start()
+        else:
+            loop.close()
+    return _loops[process]

@@ -15,7 +15,7 @@ from grammarc_runtime.meaning.corrections import WAY_OUT
 from grammarc_runtime.result import Result
 
 _OPENING = re.compile(r'[\[{]|\A\s*"')
-_OPEN_NUMBER = re.compile(r"-?\d[\d.eE+-]*\Z")  # 15 may be the start of 1500
+_ESCAPE = re.compile(r"\\.", re.S)
 _OPEN_TAG = re.compile(r"\s*<[^>]{0,12}\Z")  # it may turn out to open the thinking
 
 
@@ -58,10 +58,16 @@ class Updates:
     def _data_in(self, text: str) -> Any:
         with suppress(ValueError):
             if opening := _OPENING.search(text):
-                data = _OPEN_NUMBER.sub("", text[opening.start() :]).encode(errors="replace")
+                data = _without_open_number(text[opening.start() :]).encode(errors="replace")
                 value = jiter.from_json(data, partial_mode="trailing-strings", allow_inf_nan=False)
                 return [value] if self._constraint.many_calls and isinstance(value, dict) else value
         return None
+
+
+def _without_open_number(data: str) -> str:
+    """15 may be the start of 1500."""
+    is_in_string, bare = _ESCAPE.sub("", data).count('"') % 2, data.rstrip("0123456789.eE+-")
+    return data if is_in_string or bare[-1:].isalpha() else bare
 
 
 def _extends(new: Any, old: Any) -> bool:

@@ -33,7 +33,7 @@ class SentMask(NamedTuple):
 
     def as_text(self) -> str:
         settings = {name: value for name, value in self._asdict().items() if name != "language"}
-        return json.dumps({"version": _VERSION, **packed(self.language), **settings})
+        return json.dumps({"version": _VERSION, **packed(self.language), **settings}, ensure_ascii=False)
 
     @staticmethod
     def from_text(text: object) -> SentMask:

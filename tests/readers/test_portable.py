@@ -52,3 +52,19 @@ def test_it_bars_no_valid_instance_of_real_schemas(shared):
     valid = [(case, [test["data"] for test in case["tests"] if test["valid"]]) for case in cases]
     validators = ((case["name"], jsonschema.Draft202012Validator(portable(case["schema"])), own) for case, own in valid)
     assert [name for name, validator, own in validators if not all(map(validator.is_valid, own))] == []
+
+
+def test_the_keys_of_all_parts_are_listed():
+    base = {"properties": {"a": {"type": "string"}}, "required": ["a"]}
+    sent = portable(
+        {
+            "allOf": [{"$ref": "#/$defs/base"}],
+            "properties": {"b": {"type": ["integer", "null"]}},
+            "$defs": {"base": base},
+        },
+        limits_values=False,
+    )
+    assert (sent["required"], sent["properties"]) == (
+        ["a"],
+        {"a": {"type": "string"}, "b": {"type": ["number", "null"]}},
+    )

@@ -217,3 +217,16 @@ def test_a_local_model_streams_to_the_result_of_enforce(method):
 def test_a_list_is_no_record():
     with pytest.raises(grammarc.InputError, match="one text or record"):
         next(rt.stream(rt.from_pretrained(AZBZ_MODEL), AZBZ, ["az"]))
+
+
+def test_digits_in_a_string_take_nothing_back():
+    updates, _ = streamed(in_turn(Streamed('{"name": "INV-1e5 \\" 2", "ok": true, "age": 36}')))
+    assert not any(update.takes_back for update in updates) and {"name": "INV-1"} in [it.value for it in updates]
+
+
+def test_a_call_inside_a_check_is_not_streamed():
+    with Scripted(lambda body: "a verdict" if asked(body) == "a verdict" else ADA) as server:
+        model = rt.from_server(server.url, "small")
+        judged = PERSON.where(lambda text, record: rt.enforce(model, SPAN, ["a verdict"])[0].valid)
+        *updates, result = rt.stream(model, judged, ASKED)
+    assert result.valid and all(ADA.startswith(update.text) for update in updates)

@@ -193,3 +193,19 @@ def test_an_empty_document_asks_nothing():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(grammarc.InputError, match=message):
         rt.extract(**{"model": Reader(), "constraint": ORDERS, "document": ""} | arguments)
+
+
+def test_an_error_that_is_not_about_length_is_not_asked_again():
+    def answer(text):
+        raise rt.ServerError("unknown field", 400)
+
+    found = rt.extract(Reader(answer), ORDERS, "It rained. " * 150)
+    assert [(it.start, it.end) for it in found.failures] == [(0, 1650)]
+
+
+def test_a_check_that_raises_fails_only_its_stretch():
+    invented = {"patient": "P9", "drug": "gold", "dose": 1}
+    reader = Reader(lambda text: json.dumps(orders_in(text) + [invented] * ("P2" in text)))
+    checked = ORDERS.where(lambda text, record: 1 / ("P2" not in text) > 0)
+    found = rt.extract(reader, checked, "P1 took iron. " + "It rained. " * 400 + "P2 took zinc.")
+    assert (len(found.items), ["ZeroDivisionError" in it.refusal for it in found.failures]) == (1, [True])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib.util
+import os
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -16,4 +18,4 @@ def lsp(stdio: Annotated[bool, Option("--stdio", hidden=True)] = True) -> None: 
         raise InputError("the language server needs a further library: pip install 'grammarc[lsp]'")
     from grammarc.editor.server import server
 
-    server.start_io()
+    server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))  # it closes the stream that it is given

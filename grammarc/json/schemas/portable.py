@@ -63,6 +63,7 @@ class _Writer:
             schema = {key: schema[key] for key in ("$ref", "description", "default") if key in schema}
         if FIRST_NAMES in schema:
             schema = {key: it for key, it in schema.items() if key not in ("allOf", "anyOf")} | schema[FIRST_NAMES]
+        schema = self._with_parts(schema, scopes)
         own = self._own_keywords(schema) | self._members(schema, scopes)
         kept = {*own, "const"} if "enum" in own else own
         left_out = [f"{key} {_in_words(schema[key])}" for key in _TOLD_IN_WORDS if key in schema and key not in kept]
@@ -72,6 +73,19 @@ class _Writer:
         if not own.keys() & {"properties", "items", "enum"}:  # engines follow either these or what it combines
             own = self._combined(schema, scopes) or own
         return own | ({"description": description} if description else {})
+
+    def _with_parts(self, schema: Json, scopes: Sequence[Json]) -> Json:
+        """Engines merge the parts of an `allOf` in ways that the standard does not, so their keys are listed here."""
+        parts = [
+            self.target(it["$ref"], scopes) if isinstance(it, dict) and "$ref" in it else it
+            for it in schema.get("allOf", ())
+        ]
+        listing = [it for it in (*parts, schema) if isinstance(it, dict) and "properties" in it]
+        if len(listing) < 2:
+            return schema
+        properties = {key: inner for part in listing for key, inner in part["properties"].items()}
+        required = dict.fromkeys(key for part in listing for key in part.get("required", ()))
+        return schema | {"properties": properties, "required": list(required)}
 
     def _members(self, schema: Json, scopes: Sequence[Json]) -> Json:
         written: Json = {}
@@ -87,7 +101,7 @@ class _Writer:
         return written
 
     def _combined(self, schema: Json, scopes: Sequence[Json]) -> Json:
-        """Of `allOf`, only a sole part is kept: engines merge several in ways that the standard does not."""
+        """Of an `allOf` that lists no keys, only a sole part is kept."""
         if isinstance(schema.get("$ref"), str):
             return {"$ref": f"#/$defs/{self._defined(schema['$ref'], scopes)}"}
         if len(schema.get("allOf", ())) == 1:
@@ -128,7 +142,10 @@ def _own_keywords(schema: Json) -> Json:
 def _only_type(schema: Json) -> Json:
     """An integer becomes any number, so that 0.5 need not become 0."""
     types = _own_keywords(schema).get("type")
-    return {"type": "number" if types == "integer" else types} if types else {}
+    listed = list(
+        dict.fromkeys(it.replace("integer", "number") for it in ([types] if isinstance(types, str) else types or ()))
+    )
+    return {"type": listed[0] if len(listed) == 1 else listed} if listed else {}
 
 
 def _in_words(argument: Any) -> str:

@@ -7,7 +7,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from grammarc import Constraint, Language, Matcher
+
+_KEPT_WITH_MARKUP = 8  # each is a whole vocabulary, and a server meets any number of specs
 
 
 class Tokenizer(NamedTuple):
@@ -54,7 +58,7 @@ class Vocabulary:
         written = (symbol if isinstance(symbol, bytes) else self.written(symbol) for symbol in symbols)
         self.pieces = tuple(b"" if token in mute else piece for token, piece in enumerate(written))
         self._writes_markup = any(self.pieces[token] for token in tokenizer.markup) if tokenizer else False
-        self._with_markup: dict[tuple[int, ...], Vocabulary] = {}
+        self._with_markup = LRUCache[tuple[int, ...], Vocabulary](_KEPT_WITH_MARKUP)
 
     def for_spec(self, constraint: Constraint) -> Vocabulary:
         """The same tokens, except that each special token which the spec names, such as a tag, writes its name."""

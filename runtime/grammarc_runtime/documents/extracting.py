@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,8 +11,8 @@ from grammarc.constraint import Value
 from grammarc_runtime.capabilities import Backend
 from grammarc_runtime.documents.items import Extraction, FailedStretch, Item
 from grammarc_runtime.documents.lists import is_looping, items_in, list_of
-from grammarc_runtime.documents.merging import Sighting, merged
-from grammarc_runtime.documents.placing import placed
+from grammarc_runtime.documents.merging import merged
+from grammarc_runtime.documents.placing import Sighting, placed
 from grammarc_runtime.documents.stretches import LEAST_OVERLAPS, Cutter, Stretch
 from grammarc_runtime.enforcing import enforce
 from grammarc_runtime.options import Record, fill_prompt, whole_number
@@ -25,6 +26,7 @@ _LEAST_OVERLAP = 20  # characters; with fewer, words would be cut
 _OVERLAP = 200  # by default, which is more than most sentences have
 _PROMPT = "Text:\n{input}\n\nExtract each {kind_of_item} from this text, as a JSON array."
 """It does not mention the empty list, as a small model that is offered one gives it for any text."""
+_ABOUT_LENGTH = re.compile(r"context|tokens|too (long|large)|HTTP 413")  # servers share no code for such an error
 _NOT_FOR_LISTS = ("errors", "on_result", "n", "g", "soft")
 
 
@@ -76,19 +78,22 @@ def extract(
     while True:  # at least once, so that a bad option is refused for an empty document too
         records = [fields | {"input": text[start:end]} for start, end in waiting]
         outcomes = enforce(model, listed, records, prompt=prompt or _PROMPT, errors="return", **options)
-        usages += [outcome.usage for outcome in outcomes if isinstance(outcome, Result)]
+        usages += [outcome.usage for outcome in outcomes if isinstance(outcome, Result | ServerError)]
         asked, waiting = waiting, []
         for stretch, record, outcome in zip(asked, records, outcomes, strict=True):
             if _may_be_too_long(constraint, record, outcome) and (halves := cutter.halves(stretch)):
                 waiting += halves
                 continue
-            items = list(_items(constraint, record, outcome)) if isinstance(outcome, Result) else []
-            found[stretch] = [Sighting(item, stretch) for item in placed(items, record["input"], stretch.start)]
+            try:
+                items = list(_items(constraint, record, outcome)) if isinstance(outcome, Result) else []
+            except GrammarcError as error:  # a check has raised it
+                items, outcome = [], error
+            found[stretch] = list(placed(items, record["input"], stretch))
             failures += _failure(stretch, outcome)
         if not waiting:
             break
     sightings = (found[stretch] for stretch in sorted(found))
-    return Extraction(merged(sightings, text), sorted(failures, key=lambda it: it.start), total_usage(usages))
+    return Extraction(merged(sightings, len(text)), sorted(failures, key=lambda it: it.start), total_usage(usages))
 
 
 def _items(constraint: Constraint, record: Mapping[str, Any], result: Result) -> Iterator[Item]:
@@ -106,7 +111,7 @@ def _items(constraint: Constraint, record: Mapping[str, Any], result: Result) ->
 def _may_be_too_long(constraint: Constraint, record: Mapping[str, Any], outcome: Outcome) -> bool:
     """A model that was cut off as it repeated itself would do no better with less text."""
     if isinstance(outcome, GrammarcError):
-        return not (isinstance(outcome, ServerError) and outcome.may_pass)
+        return not (isinstance(outcome, ServerError) and outcome.may_pass) and bool(_ABOUT_LENGTH.search(str(outcome)))
     return outcome.truncated and not is_looping(outcome, constraint.bind_example(record))
 
 

@@ -30,7 +30,9 @@ def list_of(constraint: Constraint) -> Constraint:
         item = json.loads(_POINTER_FROM_ROOT.sub(r"\1/items", text))
     listed = grammarc.from_json_schema(root | {"type": "array", "items": item}, limits=constraint.limits)
     listed.thinking = constraint.thinking
-    return listed if all(it.is_implied for it in constraint.checks) else listed.where(partial(_each_passes, constraint))
+    may_be_foreign = item.get("properties") and not item.get("required")
+    needs_check = may_be_foreign or not all(it.is_implied for it in constraint.checks)
+    return listed.where(partial(_each_passes, constraint)) if needs_check else listed
 
 
 def items_in(result: Result, language: Language) -> Iterator[tuple[int, str]]:
@@ -51,14 +53,37 @@ def is_looping(result: Result, language: Language) -> bool:
 
 
 def _attempted(result: Result, language: Language) -> list[str]:
-    """The last item of an answer that was cut off may be incomplete."""
-    if result.status == "no_answer":
+    """The items that the model has written out to their end: in an array, in one under a key, or one on each line."""
+    answer = language.constraint.thinking.after(result.output)
+    lines = [line.strip().removesuffix(",") for line in answer.splitlines() if line.strip() and "```" not in line]
+    if len(lines) > 1 and all(line.startswith("{") for line in lines):
+        answer = f"[{', '.join(lines)}" + "]" * lines[-1].endswith("}")
+    elif result.status == "no_answer":
         return []
     with suppress(GrammarcError):
-        found = _any_json().recover(language.constraint.thinking.after(result.output))
-        texts = item_texts(found.output) if isinstance(found.value, list) else []
-        return texts[:-1] if found.truncated or result.truncated else texts
+        found = _any_json().recover(answer)
+        texts = _unwrapped(found.output, language.constraint)
+        is_whole = texts and texts[-1][-1] in '}]"' and answer.count(texts[-1]) >= texts.count(texts[-1])
+        return texts[:-1] if (found.truncated or result.truncated) and not is_whole else texts
     return []
+
+
+def _unwrapped(text: str, constraint: Constraint) -> list[str]:
+    """The items of an array, where an object with none of the schema's keys gives way to the arrays in it."""
+    if not (text.startswith("[") or _is_foreign(text, constraint)):
+        return []
+    members = item_texts(text)
+    if text.startswith("{"):
+        return [it for member in members if member.startswith("[") for it in _unwrapped(member, constraint)]
+    return [
+        it for each in members for it in (_unwrapped(each, constraint) if _is_foreign(each, constraint) else [each])
+    ]
+
+
+def _is_foreign(text: str, constraint: Constraint) -> bool:
+    """A schema that requires nothing allows such an object, but it is no item."""
+    keys, value = constraint.json_schema.get("properties"), json.loads(text)
+    return bool(keys and isinstance(value, dict) and value and keys.keys().isdisjoint(value))
 
 
 @cache
@@ -68,7 +93,8 @@ def _any_json() -> Language:
 
 def _each_passes(constraint: Constraint, text: str, record: Mapping[str, Any]) -> bool | str:
     language = constraint.bind_example(record)
-    problems = (
-        f"/{index}: {it.message}" for index, item in enumerate(item_texts(text)) for it in language.explain(item)
-    )
+    problems = []
+    for index, item in enumerate(item_texts(text)):
+        problems += [f"/{index}: it has none of the schema's keys"] * _is_foreign(item, constraint)
+        problems += (f"/{index}: {it.message}" for it in language.explain(item))
     return "; ".join(problems) or True

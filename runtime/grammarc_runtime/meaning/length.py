@@ -14,8 +14,9 @@ _REPEATED = 512
 
 
 def deserves_more_room(request: Request, text: str) -> bool:
-    """Whether a text that was cut off is still on its way to being valid."""
-    return not is_looping(request, text) and is_unfinished(request, text)
+    """Whether a text that was cut off is still on its way to being valid. Where tools may be called, prose is an
+    answer too, and a call may yet follow."""
+    return not is_looping(request, text) and (bool(request.language.constraint.tools) or is_unfinished(request, text))
 
 
 def is_looping(request: Request, text: str) -> bool:

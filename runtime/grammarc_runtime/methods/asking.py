@@ -116,8 +116,8 @@ def _once(example: Example, question: Question) -> Asking[Output | None]:
     try:
         return (yield question._replace(seconds=None if example.seconds_left == math.inf else example.seconds_left))
     except ServerError as error:
-        is_refusal = not error.may_pass or (question.grammar is not None and error.is_refusal)
-        if not is_refusal and example.may_go_on():
+        fails_only_this_step = not error.may_pass or (question.grammar is not None and error.is_rejection)
+        if not fails_only_this_step and example.may_go_on():
             raise
     except GrammarcError:  # the chat is too long for the model, or it cannot write any text of the mask
         pass

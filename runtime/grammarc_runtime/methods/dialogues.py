@@ -88,7 +88,7 @@ def _received(example: Example, question: Question, future: Future[Answer]) -> _
     try:
         return _noted(example, question, future.result())
     except ServerError as error:
-        _noted(example, question, Answer(Reply("", error=str(error))))
+        _noted(example, question, Answer(Reply("", error=str(error)), usage=error.usage))
         return error
     except Exception as error:
         return error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -19,7 +20,7 @@ _ROOTS = {"gbnf": "root ::=", "lark": "start:"}
 def grammars_for(backend: AnswersQuestions, request: Request, mask: Mask, first: Output) -> Iterator[ExportedSpec]:
     """The model's `first` reply shows whether it thinks. A schema has no room for the way out."""
     constraint, whitespace = mask.language.constraint, request.masked_whitespace
-    closing = request.language.constraint.thinking.written[1] if first.asides.reasoning else None
+    closing = _closing_tag(request, first) if first.asides.reasoning else None
     for form in backend.forms:
         if form == "spec":
             yield ExportedSpec(
@@ -34,6 +35,12 @@ def grammars_for(backend: AnswersQuestions, request: Request, mask: Mask, first:
                 yield ExportedSpec(form, text)
         elif constraint.json_schema is not None:
             yield ExportedSpec(form, json.dumps(portable(constraint.json_schema)))
+
+
+def _closing_tag(request: Request, first: Output) -> str:
+    """A server that sets the thinking apart does not show its tags."""
+    thinking = request.language.constraint.thinking
+    return found[0] if (found := re.search(thinking.closing, first.text)) else thinking.written[1]
 
 
 def _under_new_root(form: str, text: str, name: str, body: str) -> str:

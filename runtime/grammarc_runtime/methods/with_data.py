@@ -15,6 +15,7 @@ from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
+from grammarc_runtime.meaning.calls import drops_an_argument, follows_a_result, only_mentions_a_call
 from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, is_echo, takes_way_out
 from grammarc_runtime.meaning.schemas import Listed
 from grammarc_runtime.meaning.shapes import shape_of
@@ -30,6 +31,7 @@ from grammarc_runtime.questions import Mask, Question
 _Step = Callable[[], Asking[Output | None]]
 _WORDS_OF_AN_ANSWER = 8
 """A model that has no answer, and is told to quote, copies a whole sentence."""
+_PROSE = Failure("no_answer", "the model wrote prose where it could have called a tool")
 
 
 def keep_meaning(context: Context, example: Example) -> Dialogue:
@@ -97,6 +99,8 @@ class _Attempts:
     def failure(self) -> Asking[Failure | None]:
         """None once the example has moved to an answer that stands."""
         example = self._example
+        if self._may_be_prose_with_json() and self._takes_prose_at_its_word():
+            return _PROSE
         first = _with_brackets(example) or self._recovered(example.output)
         example.move_to(first)
         flaw = flaw_of(example.request, first)
@@ -105,9 +109,8 @@ class _Attempts:
         if flaw.is_final:
             return flaw.failure
         self._note(example.initial)
-        follows_a_result = example.request.messages[-1]["role"] == "tool"  # so that prose is the turn's natural end
-        if self._is_prose_for_a_call() and (follows_a_result or self._context.backend.knows_tools):
-            return Failure("no_answer", "the model wrote prose where it could have called a tool")
+        if self._is_prose_for_a_call() and self._takes_prose_at_its_word():
+            return _PROSE
         if not self._stated and self._first_reply and (key := Listed(example.request).sole_quote):
             self._is_quote = True
             if (yield from self._fills_sole_quote(key)):
@@ -139,7 +142,8 @@ class _Attempts:
         is_in_sentence = is_in_a_sentence(answer.text, example.request.after_thinking(reply.text))
         may_ask_again = self._context.backend.is_chat and not self._replies
         is_doubtful = is_in_sentence and (may_ask_again or stated.is_repeated(answer.text, reply.text))
-        if is_doubtful or stated.loses_unit(answer.text, reply.text):
+        loses_argument = self._constraint.tools and may_ask_again and drops_an_argument(example.recovery)
+        if is_doubtful or loses_argument or stated.loses_unit(answer.text, reply.text):
             example.recovery = None
             return reply
         return answer
@@ -264,12 +268,25 @@ class _Attempts:
         is_first_attempt = reply.method == "mask" and not stated
         return stated.guesses(answer) if is_first_attempt and isinstance(stated, JsonStatements) else []
 
+    def _takes_prose_at_its_word(self) -> bool:
+        """A model that was not trained to call tools may write prose only because it is weak."""
+        return follows_a_result(self._example.request) or bool(self._context.backend.knows_tools)
+
+    def _may_be_prose_with_json(self) -> bool:
+        text = self._first_reply
+        is_named_first = text.lstrip("[`").startswith(self._call_openings)
+        return bool(self._constraint.tools) and not is_named_first and only_mentions_a_call(self._example.request, text)
+
+    @cached_property
+    def _call_openings(self) -> tuple[str, ...]:
+        """How each call starts, if it is written as in Python."""
+        return tuple(tool["function"]["name"] + "(" for tool in self._constraint.tools)
+
     def _is_prose_for_a_call(self) -> bool:
         """A call that is malformed still has a brace or a tag, or starts with a tool's name."""
-        tools, text = self._constraint.tools, self._first_reply
-        names = tuple(tool["function"]["name"] + "(" for tool in tools)
-        is_call = self._stated or '"name"' in text or text.lstrip("[`").startswith(("{", "<", *names))
-        return bool(tools and text and not is_call)
+        text = self._first_reply
+        is_call = self._stated or '"name"' in text or text.lstrip("[`").startswith(("{", "<", *self._call_openings))
+        return bool(self._constraint.tools and text and not is_call)
 
     @cached_property
     def _first_reply(self) -> str:

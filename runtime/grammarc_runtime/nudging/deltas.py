@@ -19,6 +19,7 @@ from torch import Tensor, nn
 
 from grammarc import InputError
 from grammarc_runtime.backends.model import gradients_in_eval_mode
+from grammarc_runtime.caller import current_caller
 from grammarc_runtime.nudging.weights import Slot
 
 T = TypeVar("T")
@@ -26,13 +27,26 @@ T = TypeVar("T")
 Run = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Runs the model under a delta; returns its logits, and the gradient of some function with respect to them."""
 
+_WAITING_SECONDS = 0.05  # too short for a person to notice
 _locks: weakref.WeakKeyDictionary[nn.Module, threading.RLock] = weakref.WeakKeyDictionary()
+
+
+@contextmanager
+def _locked(module: nn.Module) -> Iterator[None]:
+    """A call that is cancelled while it waits for its turn ends at once."""
+    lock = _locks.setdefault(module, threading.RLock())
+    while not lock.acquire(timeout=_WAITING_SECONDS):
+        current_caller.get().check()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager
 def borrowed(module: nn.Module) -> Iterator[None]:
     """Hold `module` in evaluation mode, with frozen aliases in place of its parameters, and hand it back as it was."""
-    with _locks.setdefault(module, threading.RLock()), torch.inference_mode(False), torch.no_grad():
+    with _locked(module), torch.inference_mode(False), torch.no_grad():
         saved = [(layer, layer.training, dict(layer._parameters.items())) for layer in module.modules()]
         aliases: dict[int, nn.Parameter] = {}
         try:

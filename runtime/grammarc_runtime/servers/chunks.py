@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from grammarc_runtime.call_formats import as_answer
+from grammarc_runtime.call_formats import as_open_answer
 
 _TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
 
@@ -58,7 +58,6 @@ class Chunks:
                 call[kind] = call.get(kind, {}) | {name: call.get(kind, {}).get(name, "") + (text or "")}
 
     def _answer_so_far(self) -> str:
-        """Calls are written as `completions.py` writes them, but without the brackets that close the last."""
         if self._calls and "custom" in self._calls[0]:
             return str(self._calls[0]["custom"].get("input", ""))
         functions = [call["function"] for call in self._calls if call.get("function", {}).get("arguments")]
@@ -66,4 +65,4 @@ class Chunks:
             f'{{"name": {json.dumps(it.get("name"), ensure_ascii=False)}, "arguments": {it["arguments"]}}}'
             for it in functions
         ]
-        return as_answer(calls, self._many_calls).removesuffix("]")[:-1] if calls else self._texts["content"]
+        return as_open_answer(calls, self._many_calls) if calls else self._texts["content"]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from grammarc.chat import parsed_cell
-from grammarc_runtime.call_formats import as_answer, with_calls_joined
+from grammarc_runtime.call_formats import as_answer, as_open_answer, with_calls_joined
 from grammarc_runtime.replies import Answer, Asides, Piece, Reply, Usage
 from grammarc_runtime.request import Request
 
@@ -34,7 +34,11 @@ def answer_in(choice: Mapping[str, Any], request: Request, without_key: Callable
     asides = Asides(
         reasoning or request.thinking_in(content), ids, request.after_thinking(content).strip() * bool(calls)
     )
-    text = sendable(_as_text(calls, request)) if calls else with_calls_joined(request, content)
+    text = (
+        sendable(_as_text(calls, request, is_whole=ending not in _CUT_OFF))
+        if calls
+        else with_calls_joined(request, content)
+    )
     return Answer(Reply(text, cut_off=ending in _CUT_OFF, declined=declined), _pieces(choice), asides)
 
 
@@ -49,11 +53,12 @@ def _content_of(message: Mapping[str, Any]) -> str:
     return content if isinstance(content, str) else "".join(it.get("text") or it.get("refusal") or "" for it in content)
 
 
-def _as_text(calls: Sequence[Mapping[str, Any]], request: Request) -> str:
+def _as_text(calls: Sequence[Mapping[str, Any]], request: Request, *, is_whole: bool) -> str:
     """Calls that the server has read out of the model's text become JSON again."""
     if calls[0].get("custom"):
         return "".join(calls[0]["custom"]["input"])
-    return as_answer([_as_json(call["function"]) for call in calls], request.many_calls)
+    texts = [_as_json(call["function"]) for call in calls]
+    return (as_answer if is_whole else as_open_answer)(texts, request.many_calls)
 
 
 def _as_json(function: Mapping[str, Any]) -> str:

@@ -9,7 +9,8 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -23,8 +24,11 @@ from grammarc_runtime.threads import in_background, in_thread, until_ended
 log = logging.getLogger("grammarc.requests")
 
 _SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "EMPTY", which a text may hold by chance
+_SHORTEST_PLAIN_SECRET = 16  # for a key without a digit
 _QUOTED = 300  # characters of a server's message
 _ABOUT_THE_KEY = (401, 403)
+_KEY_HEADERS = ("Authorization", "api-key", "x-api-key")
+_KEYS_KEPT = 256  # more than the requests that are under way at once
 
 
 class Exchange(NamedTuple):
@@ -38,6 +42,8 @@ class Exchange(NamedTuple):
     """With this limit on its time, it has one try."""
     retries: int | None = None
     """By default, the client's."""
+    on_request: Callable[[Any], None] = lambda request: None
+    """Is given the HTTP request, before its answer is read."""
 
 
 class Connection:
@@ -45,7 +51,9 @@ class Connection:
 
     def __init__(self, url: str, key: str, client_of: Callable[[int], Any], *, is_the_users: bool) -> None:
         """`client_of` gives the client for a process id."""
-        self.url, self._key, self._client_of, self._is_the_users = url, key, client_of, is_the_users
+        self.url, self._client_of, self._is_the_users = url, client_of, is_the_users
+        self._has_key = bool(key) or is_the_users
+        self._keys: tuple[str, ...] = (key,)  # the latest that were sent; a user's client may renew its key
 
     @staticmethod
     def for_url(url: str, api_key: str | None, timeout: float | None, retries: int | None) -> Connection:
@@ -90,6 +98,17 @@ class Connection:
         is_azure = self._is_the_users and isinstance(self.client, openai.AzureOpenAI | openai.AsyncAzureOpenAI)
         return is_azure or clients.is_openai(self.url)
 
+    @property
+    def needs_the_callers_loop(self) -> bool:
+        """Whether the client is the user's asynchronous one, and the caller is a task, which must not wait for it."""
+        import openai
+
+        with suppress(RuntimeError):
+            return (
+                bool(asyncio.get_running_loop()) and self._is_the_users and isinstance(self.client, openai.AsyncOpenAI)
+            )
+        return False
+
     def beside(self, path: str) -> str:
         """The URL of one of the server's own pages, which stand beside OpenAI's."""
         return self.url.removesuffix("/v1") + path
@@ -109,7 +128,18 @@ class Connection:
         return answer
 
     def without_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+        return _without(text, (key for key in self._keys if len(key) >= _SHORTEST_SECRET))
+
+    def as_answer(self, text: str) -> str:
+        """A model's `text`, without the key. A plain word, such as "anything", is a placeholder that it may well
+        write."""
+        keys = (key for key in self._keys if len(key) >= _SHORTEST_PLAIN_SECRET or any(map(str.isdigit, key)))
+        return _without(text, (key for key in keys if len(key) >= _SHORTEST_SECRET))
+
+    def _note_keys(self, request: Any) -> None:
+        sent = (request.headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS)
+        new = [key for key in sent if key and key not in self._keys]
+        self._keys = (*new, *self._keys)[:_KEYS_KEPT]
 
     def error(self, what: str, said: object = "", status: int | None = None) -> ServerError:
         """`said` is the server's message, or the body that holds one."""
@@ -131,10 +161,12 @@ class Connection:
             async with asyncio.timeout(exchange.seconds):
                 return await self._by_client(exchange)
         except openai.APIStatusError as error:
+            self._note_keys(error.request)
             failure = self._refusal(error.status_code, error.body)
         except (openai.APITimeoutError, TimeoutError):
             failure = self.error("did not answer in time")
         except openai.APIConnectionError as error:
+            self._note_keys(error.request)
             failure = self.error("cannot be reached, or dropped the connection", first_line(error.__cause__ or error))
         except openai.APIError as error:
             failure = self.error("broke off its answer", error.body)
@@ -142,6 +174,9 @@ class Connection:
             failure = InputError("the record holds a lone surrogate, which cannot be sent")
         except (ValueError, RecursionError):
             failure = self.error("answered with broken JSON")
+        except RuntimeError as error:
+            advice = "use an async client only with aenforce, astream and aextract, on one event loop"
+            failure = InputError(f"{advice}: {self.without_key(first_line(error))}")
         raise failure
 
     async def _by_client(self, exchange: Exchange) -> Any:
@@ -151,22 +186,34 @@ class Connection:
 
         options: dict[str, Any] = {} if exchange.retries is None else {"max_retries": exchange.retries}
         options |= {} if exchange.seconds is None else {"timeout": exchange.seconds, "max_retries": 0}
+        options["headers"], exchange = clients.RAW_RESPONSE, exchange._replace(on_request=self._note_keys)
         if isinstance(self.client, openai.OpenAI):
             return await _by_blocking_client(self.client, exchange, options)
         if self._is_the_users and (loop := current_caller.get().loop):
             sending = _by_async_client(self.client, exchange, options)
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(sending, loop))
-        options |= {"headers": {"Connection": "close"}} if self._is_the_users else {}
+        options |= {"headers": clients.RAW_RESPONSE | {"Connection": "close"}} if self._is_the_users else {}
         return await _by_async_client(self.client, exchange, options)
 
     def _refusal(self, status: int, body: object) -> ServerError:
         if status in _ABOUT_THE_KEY:  # the message may quote a part of the key
-            is_sent = self._key or self._is_the_users
-            what = "refused the key" if is_sent else f"needs a key; set {clients.key_variable(self.url)}"
+            what = "refused the key" if self._has_key else f"needs a key; set {clients.key_variable(self.url)}"
             return self.error(f"{what} (HTTP {status})", status=status)
         if status // 100 == 3:
             return self.error(f"redirects (HTTP {status}), which is never followed; give the final URL", status=status)
         return self.error(f"answered HTTP {status}", body, status)
+
+
+def _without(text: str, keys: Iterable[str]) -> str:
+    for key in keys:
+        text = text.replace(key, "[key]")
+    return text
+
+
+def _read(response: Any, exchange: Exchange) -> Any:
+    """The JSON of a raw response, or its stream."""
+    exchange.on_request(response.http_request)
+    return response.parse()
 
 
 def _call(client: Any, exchange: Exchange, options: dict[str, Any], stream_class: Any) -> Any:
@@ -179,7 +226,7 @@ def _call(client: Any, exchange: Exchange, options: dict[str, Any], stream_class
 async def _by_async_client(client: Any, exchange: Exchange, options: dict[str, Any]) -> Any:
     import openai
 
-    answer = await _call(client, exchange, options, openai.AsyncStream)
+    answer = _read(await _call(client, exchange, options, openai.AsyncStream), exchange)
     if exchange.on_chunk is None:
         return answer
     async with answer:
@@ -203,7 +250,7 @@ async def _by_blocking_client(client: Any, exchange: Exchange, options: dict[str
 def _send_and_wait(client: Any, exchange: Exchange, options: dict[str, Any], is_unwanted: threading.Event) -> Any:
     import openai
 
-    answer = _call(client, exchange, options, openai.Stream)
+    answer = _read(_call(client, exchange, options, openai.Stream), exchange)
     if exchange.on_chunk is None:
         return answer
     with answer:

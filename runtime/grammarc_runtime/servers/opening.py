@@ -8,12 +8,10 @@ from typing import Any
 
 from grammarc import InputError
 from grammarc_runtime.options import real_number, whole_number
-from grammarc_runtime.servers.connection import Connection, Exchange
+from grammarc_runtime.servers.connection import Connection
 from grammarc_runtime.servers.dialects import DIALECTS
-from grammarc_runtime.servers.server import Server
+from grammarc_runtime.servers.server import Server, only_model
 from grammarc_runtime.threads import in_background
-
-_NAMES_SHOWN = 10
 
 
 def from_server(
@@ -63,16 +61,6 @@ def from_server(
     else:
         raise InputError("a client has its own URL and key, so give it without url and api_key")
     dialect = dialect or ("openai" if connection.reaches_openai else "llama.cpp")
-    return Server(connection, model or _only_model(connection), dialect, concurrency, dict(extra_body or {}))
-
-
-def _only_model(connection: Connection) -> str:
-    listing = in_background(connection.send(Exchange("/models"))).result()
-    try:
-        names = [connection.without_key(entry["id"]) for entry in listing["data"]]
-    except (AttributeError, KeyError, TypeError):
-        raise connection.error("did not answer with a list of models", listing) from None
-    if len(names) != 1:
-        shown = ", ".join(names[:_NAMES_SHOWN]) + ", …" * (len(names) > _NAMES_SHOWN)
-        raise InputError(f"name the model, with model= or --model-name; {connection.url} has {shown or 'none'}")
-    return names[0]
+    if model is None and not connection.needs_the_callers_loop:
+        model = in_background(only_model(connection)).result()
+    return Server(connection, model or "", dialect, concurrency, dict(extra_body or {}))

@@ -54,7 +54,8 @@ class RequestMask:
         del self._tokens[kept:], self._states[kept + 1 :]
         for token in tokens[kept:]:
             self._tokens.append(token)
-            self._states.append(self._advanced(self._states[-1], token))
+            self._states.append([])  # which stands if the next line raises
+            self._states[-1] = self._advanced(self._states[-2], token)
         return None if isinstance(state := self._states[-1], bytes) else state
 
     def _advanced(self, state: bytes | list[Matcher], token: int) -> bytes | list[Matcher]:
@@ -126,6 +127,8 @@ class Masker:
         try:
             return allowed_by(matchers, self._vocabularies["chars"], logits)
         except Exception as error:
+            if not any(matchers):  # the fault is no spec's
+                raise
             if len(matchers) > 1:
                 return torch.cat([self._allowed([own], logits) for own in matchers])
             log.warning("a request is stopped, as its mask failed: %r", str(error))

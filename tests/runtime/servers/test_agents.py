@@ -134,6 +134,12 @@ def test_no_quote_runs_from_one_message_into_the_next_or_comes_from_the_model():
     assert [language.citations(quote)[0].source for quote in quotes[:2]] == ["input", "messages[3]"]
 
 
+def test_a_sentence_does_not_point_across_two_messages():
+    messages = [{"role": "user", "content": "Where is Ada"}, LOOKED_UP[1], LOOKED_UP[2] | {"content": "in London"}]
+    result, _ = turn(in_turn("is Ada in London"), messages, grammarc.load("span"))
+    assert not result.valid or result.output in ("is Ada", "in London")
+
+
 def test_a_spec_that_does_more_than_quote_reads_only_the_users_message():
     language = grammarc.load("bio").bind_example({"messages": LOOKED_UP})
     assert language.accepts(" ".join("O" for _ in QUESTION["content"].split()))

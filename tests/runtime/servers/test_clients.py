@@ -10,6 +10,7 @@ import pytest
 
 import grammarc
 import grammarc_runtime as rt
+from grammarc_runtime.servers import rejections
 from tests.runtime.servers.scripted import Raw, Scripted, completion, in_turn
 from tests.runtime.servers.test_dialogue import ADA, ASKED, PERSON, PROSE, enforce
 
@@ -137,3 +138,36 @@ def test_a_grammar_leaves_room_for_thinking(tmp_path):
     sent = grammarc.load(tmp_path / "sent.gbnf").bind()
     assert sent.accepts(f"<think>1 < 2 </b></think>\n\n{ADA}") and not sent.accepts(f"a</think>{PROSE}</think>{ADA}")
     assert (result.output, result.reasoning) == (ADA, "So.")
+
+
+def test_a_key_that_is_a_plain_word_changes_no_answer():
+    [result], _ = enforce(in_turn("not anything"), grammarc.from_regex(".*"), serving={"api_key": "anything"})
+    assert result.output == "not anything"
+
+
+def test_a_task_does_not_wait_for_its_own_client_to_name_the_model():
+    async def main(url):
+        async with openai.AsyncOpenAI(base_url=url, api_key=KEY) as client:
+            model = rt.from_server(client=client)
+            assert server.headers == []
+            return await rt.aextract(model, PERSON, ASKED)
+
+    with Scripted(in_turn(f"[{ADA}]")) as server:
+        assert [item.output for item in asyncio.run(main(server.url)).items] == [ADA]
+    assert server.bodies[0]["model"] == "small"
+
+
+def test_a_crash_bars_a_grammar_only_for_a_while(monkeypatch):
+    monkeypatch.setattr(rejections, "_CRASH_SECONDS", -1)
+    results, _ = enforce(
+        in_turn(*[PROSE, Raw(500)] * 9, PROSE, ADA), inputs=[ASKED] * 10, method="mask", serving={"concurrency": 1}
+    )
+    assert results[-1].output == ADA
+
+
+def test_scores_that_are_refused_in_a_stream_are_still_asked_for_elsewhere():
+    with Scripted(lambda body: Raw(400, "no logprobs") if {"logprobs", "stream"} <= body.keys() else ADA) as server:
+        model = rt.from_server(server.url, "small")
+        assert all(list(rt.stream(model, PERSON, ASKED))[-1].valid for _ in range(9))
+        rt.enforce(model, PERSON, [ASKED])
+    assert ["logprobs" in body for body in server.bodies] == [True, *[False] * 9, True]
