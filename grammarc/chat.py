@@ -12,7 +12,7 @@ from grammarc.json import tools
 
 Message = dict[str, Any]
 
-_NOT_CONTENT = ("tool_use", "tool_result", "thinking", "redacted_thinking")  # types of part
+_THINKING = ("thinking", "redacted_thinking")  # types of part
 
 
 def is_chat(record: Mapping[str, Any]) -> bool:
@@ -118,9 +118,10 @@ def _in_openais_form(message: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     if not isinstance(content, list) or not all(isinstance(part, Mapping) for part in content):
         yield {**message, "content": content or message.get("refusal")}
         return
-    calls, results = ([part for part in content if part.get("type") == kind] for kind in ("tool_use", "tool_result"))
-    yield from ({"role": "tool", "tool_call_id": it.get("tool_use_id"), "content": it.get("content")} for it in results)
-    others = [part for part in content if part.get("type") not in _NOT_CONTENT]
+    calls = [part for part in content if part.get("type") == "tool_use" and message["role"] == "assistant"]
+    results = [part for part in content if part.get("type") == "tool_result" and "tool_use_id" in part]
+    yield from ({"role": "tool", "tool_call_id": it["tool_use_id"], "content": it.get("content")} for it in results)
+    others = [part for part in content if part.get("type") not in _THINKING and part not in calls + results]
     made = [{"id": it.get("id"), "function": {"name": it.get("name"), "arguments": it.get("input")}} for it in calls]
     if others or not results:
         yield {**message, "content": others, "tool_calls": made or message.get("tool_calls")}

@@ -95,7 +95,7 @@ def test_whatever_is_no_longer_than_the_overlap_stands_whole_in_a_stretch(seed):
 def test_the_places_are_those_of_least_cost(seed):
     rng = random.Random(seed)
     options = [
-        [Placement((start,), rng.randrange(200), ()) for start in sorted(rng.sample(range(9), rng.randint(1, 4)))]
+        [Placement((start,), rng.randrange(200), {}) for start in sorted(rng.sample(range(9), rng.randint(1, 4)))]
         for _ in range(rng.randint(0, 5))
     ]
 
@@ -209,3 +209,58 @@ def test_a_check_that_raises_fails_only_its_stretch():
     checked = ORDERS.where(lambda text, record: 1 / ("P2" not in text) > 0)
     found = rt.extract(reader, checked, "P1 took iron. " + "It rained. " * 400 + "P2 took zinc.")
     assert (len(found.items), ["ZeroDivisionError" in it.refusal for it in found.failures]) == (1, [True])
+
+
+class Person(pydantic.BaseModel):
+    name: grammarc.Quote | None = None
+    age: int | None = None
+
+
+class Team(pydantic.BaseModel):
+    members: list[grammarc.Quote]
+
+
+def extracted(kind, document, reply):
+    reply = reply if isinstance(reply, str) else json.dumps(reply)
+    return rt.extract(Reader(lambda text: reply), grammarc.from_json_schema(kind), document)
+
+
+@pytest.mark.parametrize(
+    ("kind", "document", "reply", "starts"),
+    [
+        (Person, "Ada King wrote. Later King died.", [{"name": "Ada King"}, {"name": "King"}], [[0], [22]]),
+        (Person, "Bob left. It rained. Bob is 40.", [{"name": "Bob", "age": 40}], [[21]]),
+        (Person, "김철수가 이영희를 만났다.", [{"name": "김철수"}, {"name": "이영희"}], [[0], [5]]),
+        (Team, "Ada, Bob and Ada.", [{"members": ["Ada", "Bob", "Ada"]}], [[0, 5, 13]]),
+    ],
+)
+def test_a_repeated_quote_is_told_apart_by_what_else_is_known(kind, document, reply, starts):
+    assert [[it.start for it in item.citations] for item in extracted(kind, document, reply).items] == starts
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"people": [{"name": "Ada"}, {"name": "Zed"}, {"name": "Bob"}]}',
+        '{"people": [{"name": "Ada"}, {"name": "Bob"}], "count": 2}',
+        '{"name": "Ada"}\n{"name": "Zed"}\n{"name": "Bob"}',
+        '[{"name": "Ada"}, {"name": "Bob"}, {"name": "Cy',
+    ],
+)
+def test_the_valid_items_of_a_failed_reply_are_kept(reply):
+    found = extracted(Person, "Ada met Bob and Cyd.", reply)
+    assert ([item.value.name for item in found.items], len(found.failures)) == (["Ada", "Bob"], 1)
+
+
+def test_an_object_about_something_else_is_no_empty_item():
+    found = extracted(Person, "Ada", {"error": "no"})
+    assert (found.items, len(found.failures)) == ([], 1)
+
+
+@pytest.mark.parametrize("before", range(76, 84))
+def test_a_quote_that_a_border_cuts_gives_way_to_the_whole(before):
+    clause = "BEGIN. " + "It goes on and on here. " * 14 + "END."
+    reader = Reader(lambda text: json.dumps([{"name": it} for it in re.findall(r"BEGIN.*?(?:END\.|\.(?=\s*$))", text)]))
+    document = "The rain fell slowly. " * before + clause + " The rain fell slowly." * 40
+    [item] = rt.extract(reader, grammarc.from_json_schema(Person), document).items
+    assert (item.value.name == clause) == any(clause in text for text in reader.read)

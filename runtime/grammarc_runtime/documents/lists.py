@@ -54,7 +54,8 @@ def is_looping(result: Result, language: Language) -> bool:
 
 def _attempted(result: Result, language: Language) -> list[str]:
     """The items that the model has written out to their end: in an array, in one under a key, or one on each line."""
-    answer = language.constraint.thinking.after(result.output)
+    was_closed = result.truncated and result.method == "recover"  # which hides where its last item ended
+    answer = language.constraint.thinking.after(result.initial_output if was_closed else result.output)
     lines = [line.strip().removesuffix(",") for line in answer.splitlines() if line.strip() and "```" not in line]
     if len(lines) > 1 and all(line.startswith("{") for line in lines):
         answer = f"[{', '.join(lines)}" + "]" * lines[-1].endswith("}")

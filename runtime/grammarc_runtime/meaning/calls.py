@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from grammarc import Recovery
+from grammarc import RecoveryError
 from grammarc_runtime.request import Request
 
 _AROUND_JSON = re.compile(r"([^{]*)\{.*\}(.*)", re.S)
@@ -34,13 +34,13 @@ def only_mentions_a_call(request: Request, reply: str) -> bool:
     return bool(goes_on or _QUESTION_MARK.search(before + after))
 
 
-def drops_an_argument(recovery: Recovery | None) -> bool:
-    """Whether recovery has left out a member of a call's arguments. Without `dry_run`, a call does something else."""
-    if recovery is None:
+def has_unlisted_argument(request: Request, reply: str) -> bool:
+    """Whether recovery would leave out one of a call's arguments. Without `dry_run`, a call does something else."""
+    try:
+        fixes = request.language.recover(reply).fixes if request.language.constraint.tools else ()
+    except RecoveryError:
         return False
-    text = recovery.original
-    dropped = (fix for fix in recovery.fixes if fix.kind == "drop" and ":" in fix.old)
-    return any(_open_braces(text[: fix.position]) > 1 for fix in dropped)
+    return any(_open_braces(reply[: fix.position]) > 1 for fix in fixes if fix.kind == "drop" and ":" in fix.old)
 
 
 def _open_braces(text: str) -> int:

@@ -15,7 +15,7 @@ from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of, problems_of, shortened
-from grammarc_runtime.meaning.calls import drops_an_argument, follows_a_result, only_mentions_a_call
+from grammarc_runtime.meaning.calls import follows_a_result, has_unlisted_argument, only_mentions_a_call
 from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, is_echo, takes_way_out
 from grammarc_runtime.meaning.schemas import Listed
 from grammarc_runtime.meaning.shapes import shape_of
@@ -142,8 +142,11 @@ class _Attempts:
         is_in_sentence = is_in_a_sentence(answer.text, example.request.after_thinking(reply.text))
         may_ask_again = self._context.backend.is_chat and not self._replies
         is_doubtful = is_in_sentence and (may_ask_again or stated.is_repeated(answer.text, reply.text))
-        loses_argument = self._constraint.tools and may_ask_again and drops_an_argument(example.recovery)
-        if is_doubtful or loses_argument or stated.loses_unit(answer.text, reply.text):
+        if (
+            is_doubtful
+            or has_unlisted_argument(example.request, reply.text)
+            or stated.loses_unit(answer.text, reply.text)
+        ):
             example.recovery = None
             return reply
         return answer
@@ -195,6 +198,8 @@ class _Attempts:
         if self._is_quote or language.unchecked.accepts(self._example.output.text):  # a check has refused its data
             return
         if self._is_prose_for_a_call() and backend.knows_tools is None:
+            return
+        if has_unlisted_argument(self._example.request, self._replies[-1]):  # a mask would only drop it
             return
         if not self._constraint.is_json:
             yield partial(self._masked, Mask(language, WAY_OUT if self._told else None))

@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 from grammarc import InputError
 
 DEFAULT_TIMEOUT, DEFAULT_RETRIES = 600.0, 4  # a model on a CPU may take minutes
-RAW_RESPONSE = {"X-Stainless-Raw-Response": "true"}  # as under `with_raw_response`, the client shows what it has sent
 
 _KEY_VARIABLE, _OPENAI_KEY_VARIABLE = "GRAMMARC_API_KEY", "OPENAI_API_KEY"
 _OPENAI_HOST = "api.openai.com"  # its regional hosts end in the same
@@ -83,7 +82,6 @@ async def _keep_only_own_headers(key: str, request: Any) -> None:
     """The client adds headers from OpenAI's settings in the environment, which are not for another server."""
     request.headers.clear()
     request.headers.update({"Host": request.url.netloc.decode(), "User-Agent": "grammarc", "Accept": _JSON})
-    request.headers.update(RAW_RESPONSE)
     if request.content:
         request.headers.update({"Content-Type": _JSON, "Content-Length": str(len(request.content))})
     if key:

@@ -6,6 +6,7 @@ import asyncio
 import json
 import logging
 import os
+import re
 import threading
 import time
 import weakref
@@ -27,8 +28,8 @@ _SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "EMPTY", which a
 _SHORTEST_PLAIN_SECRET = 16  # for a key without a digit
 _QUOTED = 300  # characters of a server's message
 _ABOUT_THE_KEY = (401, 403)
-_KEY_HEADERS = ("Authorization", "api-key", "x-api-key")
-_KEYS_KEPT = 256  # more than the requests that are under way at once
+# A client does not show the token that it gets from a provider, as for Azure. So one is known by its form.
+_TOKEN = re.compile(r"(?<=Bearer )[\w.~+/=-]{8,}|\beyJ[\w-]+\.[\w-]+\.[\w-]*")
 
 
 class Exchange(NamedTuple):
@@ -42,8 +43,6 @@ class Exchange(NamedTuple):
     """With this limit on its time, it has one try."""
     retries: int | None = None
     """By default, the client's."""
-    on_request: Callable[[Any], None] = lambda request: None
-    """Is given the HTTP request, before its answer is read."""
 
 
 class Connection:
@@ -52,8 +51,7 @@ class Connection:
     def __init__(self, url: str, key: str, client_of: Callable[[int], Any], *, is_the_users: bool) -> None:
         """`client_of` gives the client for a process id."""
         self.url, self._client_of, self._is_the_users = url, client_of, is_the_users
-        self._has_key = bool(key) or is_the_users
-        self._keys: tuple[str, ...] = (key,)  # the latest that were sent; a user's client may renew its key
+        self._first_key, self._has_key = key, bool(key) or is_the_users
 
     @staticmethod
     def for_url(url: str, api_key: str | None, timeout: float | None, retries: int | None) -> Connection:
@@ -128,18 +126,18 @@ class Connection:
         return answer
 
     def without_key(self, text: str) -> str:
-        return _without(text, (key for key in self._keys if len(key) >= _SHORTEST_SECRET))
+        return _TOKEN.sub("[key]", _without(text, self._keys()))
 
     def as_answer(self, text: str) -> str:
         """A model's `text`, without the key. A plain word, such as "anything", is a placeholder that it may well
         write."""
-        keys = (key for key in self._keys if len(key) >= _SHORTEST_PLAIN_SECRET or any(map(str.isdigit, key)))
-        return _without(text, (key for key in keys if len(key) >= _SHORTEST_SECRET))
+        secrets = (key for key in self._keys() if len(key) >= _SHORTEST_PLAIN_SECRET or any(map(str.isdigit, key)))
+        return _without(text, secrets)
 
-    def _note_keys(self, request: Any) -> None:
-        sent = (request.headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS)
-        new = [key for key in sent if key and key not in self._keys]
-        self._keys = (*new, *self._keys)[:_KEYS_KEPT]
+    def _keys(self) -> list[str]:
+        """A user's client may have renewed its key."""
+        latest = self.client.api_key if self._is_the_users else ""
+        return [key for key in (self._first_key, latest or "") if len(key) >= _SHORTEST_SECRET]
 
     def error(self, what: str, said: object = "", status: int | None = None) -> ServerError:
         """`said` is the server's message, or the body that holds one."""
@@ -161,12 +159,10 @@ class Connection:
             async with asyncio.timeout(exchange.seconds):
                 return await self._by_client(exchange)
         except openai.APIStatusError as error:
-            self._note_keys(error.request)
             failure = self._refusal(error.status_code, error.body)
         except (openai.APITimeoutError, TimeoutError):
             failure = self.error("did not answer in time")
         except openai.APIConnectionError as error:
-            self._note_keys(error.request)
             failure = self.error("cannot be reached, or dropped the connection", first_line(error.__cause__ or error))
         except openai.APIError as error:
             failure = self.error("broke off its answer", error.body)
@@ -186,13 +182,12 @@ class Connection:
 
         options: dict[str, Any] = {} if exchange.retries is None else {"max_retries": exchange.retries}
         options |= {} if exchange.seconds is None else {"timeout": exchange.seconds, "max_retries": 0}
-        options["headers"], exchange = clients.RAW_RESPONSE, exchange._replace(on_request=self._note_keys)
         if isinstance(self.client, openai.OpenAI):
             return await _by_blocking_client(self.client, exchange, options)
         if self._is_the_users and (loop := current_caller.get().loop):
             sending = _by_async_client(self.client, exchange, options)
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(sending, loop))
-        options |= {"headers": clients.RAW_RESPONSE | {"Connection": "close"}} if self._is_the_users else {}
+        options |= {"headers": {"Connection": "close"}} if self._is_the_users else {}
         return await _by_async_client(self.client, exchange, options)
 
     def _refusal(self, status: int, body: object) -> ServerError:
@@ -210,12 +205,6 @@ def _without(text: str, keys: Iterable[str]) -> str:
     return text
 
 
-def _read(response: Any, exchange: Exchange) -> Any:
-    """The JSON of a raw response, or its stream."""
-    exchange.on_request(response.http_request)
-    return response.parse()
-
-
 def _call(client: Any, exchange: Exchange, options: dict[str, Any], stream_class: Any) -> Any:
     if exchange.body is None:
         return client.get(exchange.path, cast_to=object, options=options)
@@ -226,7 +215,7 @@ def _call(client: Any, exchange: Exchange, options: dict[str, Any], stream_class
 async def _by_async_client(client: Any, exchange: Exchange, options: dict[str, Any]) -> Any:
     import openai
 
-    answer = _read(await _call(client, exchange, options, openai.AsyncStream), exchange)
+    answer = await _call(client, exchange, options, openai.AsyncStream)
     if exchange.on_chunk is None:
         return answer
     async with answer:
@@ -250,7 +239,7 @@ async def _by_blocking_client(client: Any, exchange: Exchange, options: dict[str
 def _send_and_wait(client: Any, exchange: Exchange, options: dict[str, Any], is_unwanted: threading.Event) -> Any:
     import openai
 
-    answer = _read(_call(client, exchange, options, openai.Stream), exchange)
+    answer = _call(client, exchange, options, openai.Stream)
     if exchange.on_chunk is None:
         return answer
     with answer:

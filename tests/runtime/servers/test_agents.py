@@ -149,3 +149,47 @@ def test_an_image_in_a_tools_result_is_refused():
     parts = [{"type": "tool_result", "tool_use_id": "1", "content": [{"type": "image", "source": {}}]}]
     error, _ = turn(None, [QUESTION, {"role": "user", "content": parts}])
     assert "messages[1] has a part of the type 'image'" in json.dumps(str(error))
+
+
+CALL = '{"name": "find_owner", "arguments": {"pet": "Rex"}}'
+
+
+@pytest.mark.parametrize(
+    ("messages", "reply", "is_a_call"),
+    [
+        (LOOKED_UP, f"I have called {CALL}.", False),
+        (LOOKED_UP, f"```json\n{CALL}\n```", True),
+        (LOOKED_UP, f"Once more.\n<tool_call>{CALL}</tool_call>", True),
+        ([QUESTION], f"Shall I run this?\n```json\n{CALL}\n```", False),
+        ([QUESTION], f"I could use {CALL} if you like.", False),
+        ([QUESTION], f"Here is the call:\n{CALL}", True),
+    ],
+)
+def test_a_call_that_is_only_spoken_of_is_not_made(messages, reply, is_a_call):
+    result, _ = turn(in_turn(reply), messages)
+    assert (result.status, "tool_calls" in result.message) == ("ok" if is_a_call else "no_answer", is_a_call)
+
+
+def test_an_argument_that_the_tool_lacks_is_not_dropped_in_silence():
+    more = completion(None, tool_calls=[called("find_owner", '{"pet": "Rex", "dry_run": true}')])
+    assert turn(in_turn(more))[0].status == "conflict"
+    result, _ = turn(in_turn(more, completion(None, tool_calls=[LOOK_UP])))
+    assert (result.output, result.method) == (CALL, "retry")
+
+
+@pytest.mark.parametrize("many", [False, True])
+def test_calls_that_were_cut_off_are_not_run(many):
+    cut = completion(None, "length", tool_calls=[LOOK_UP])
+    result, _ = turn(in_turn(cut), constraint=grammarc.from_tools([find_owner], many=many))
+    assert result.status == "cut_off" and "tool_calls" not in result.message
+
+
+def test_prose_gets_the_room_that_it_needs():
+    result, _ = turn(in_turn(completion("It is paid, but", "length"), "It is paid, but late."), LOOKED_UP)
+    assert result.message["content"] == "It is paid, but late."
+
+
+def test_the_parts_of_a_result_do_not_run_together():
+    parts = [{"type": "text", "text": "total 12"}, {"type": "text", "text": "34 left"}]
+    _, [body] = turn(in_turn("Done."), [*LOOKED_UP[:2], LOOKED_UP[2] | {"content": parts}])
+    assert body["messages"][-1]["content"] == "total 12\n34 left"

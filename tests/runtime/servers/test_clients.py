@@ -75,6 +75,17 @@ def test_a_clients_secrets_reach_no_error():
     assert str(error) == f"{server.url} answered HTTP 400: bad [key]" and "hunter2" not in repr(model)
 
 
+@pytest.mark.parametrize("source", ["azure_ad_token", "azure_ad_token_provider", "api_key"])
+@pytest.mark.parametrize(("token", "echo"), [(KEY, f"Bearer {KEY}"), ("eyJhbGc.eyJzdWI.c2ln", "eyJhbGc.eyJzdWI.c2ln")])
+def test_a_token_from_a_provider_reaches_no_error_and_no_log(source, token, echo, caplog):
+    given = {source: token if source == "azure_ad_token" else lambda: token}
+    with Scripted(in_turn(Raw(400, {"error": f"bad {echo}"}))) as server, caplog.at_level(logging.INFO):
+        client = openai.AzureOpenAI(azure_endpoint=server.url.removesuffix("/v1"), api_version="2025-01-01", **given)
+        [error] = rt.enforce(rt.from_server(client=client, model="small"), PERSON, [ASKED], errors="return")
+    assert token in str(server.headers[0].values())
+    assert str(error).endswith("[key]") and token not in caplog.text
+
+
 def test_a_client_is_given_alone():
     with pytest.raises(grammarc.InputError, match="without url and api_key"):
         rt.from_server("http://127.0.0.1/v1", "small", client=object())
