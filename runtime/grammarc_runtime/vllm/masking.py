@@ -17,7 +17,7 @@ import grammarc
 from grammarc import GrammarcError, Matcher
 from grammarc_runtime.backends.subwords import read_pieces, vocabulary_of
 from grammarc_runtime.backends.vocabulary import Vocabulary
-from grammarc_runtime.decoders.bitmasks import allowed_by
+from grammarc_runtime.decoders.bitmasks import penalties_by
 from grammarc_runtime.wire import ARGUMENT, SentMask
 
 log = logging.getLogger("grammarc.vllm")
@@ -116,23 +116,23 @@ class Masker:
         """Masks these `rows` of `logits` [B, V] in place. Each has its request's mask, and its tokens so far."""
         matchers = {row: found for row, own in rows.items() if (found := _matchers(*own)) is not None}
         if matchers:
-            allowed = self._allowed(list(matchers.values()), logits)
+            penalties = self._penalties(list(matchers.values()), logits)
             chosen = torch.tensor(list(matchers), device=logits.device)
-            masked = logits[chosen].masked_fill_(~allowed, -torch.inf)
-            is_barred = masked.amax(1, keepdim=True) == -torch.inf  # as `min_tokens` bars the stop; the spec wins
-            logits[chosen] = masked.masked_fill_(allowed & is_barred, 0.0)
+            logits.index_add_(0, chosen, penalties)
+            is_barred = logits.amax(1)[chosen] == -torch.inf  # as `min_tokens` bars the stop; the spec wins
+            logits[chosen[is_barred]] = penalties[is_barred]
         return logits
 
-    def _allowed(self, matchers: list[list[Matcher]], logits: Tensor) -> Tensor:
+    def _penalties(self, matchers: list[list[Matcher]], logits: Tensor) -> Tensor:
         try:
-            return allowed_by(matchers, self._vocabularies["chars"], logits)
+            return penalties_by(matchers, self._vocabularies["chars"], logits)
         except Exception as error:
             if not any(matchers):  # the fault is no spec's
                 raise
             if len(matchers) > 1:
-                return torch.cat([self._allowed([own], logits) for own in matchers])
+                return torch.cat([self._penalties([own], logits) for own in matchers])
             log.warning("a request is stopped, as its mask failed: %r", str(error))
-            return self._allowed([[]], logits)
+            return self._penalties([[]], logits)
 
 
 class Failed:
