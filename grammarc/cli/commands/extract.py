@@ -95,6 +95,8 @@ def _read(index: int, name: str, encoding: str | None) -> Record:
         text = file.read()
     if UNDECODED.search(text):
         raise InputError(f"{name} has bytes that are not of the file's encoding; see --encoding")
+    if not text.strip():
+        warn(f"{name} is empty")
     return Record(index, name, {"document": name, "input": text}, {"input": text})
 
 

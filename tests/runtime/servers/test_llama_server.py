@@ -1,11 +1,14 @@
 """A real llama-server."""
 
+import re
 import shutil
 
 import pytest
 
 import grammarc
 import grammarc_runtime as rt
+from examples.agent import run as agent_example
+from examples.documents import run as documents_example
 from grammarc_runtime.questions import ExportedSpec, Question
 from grammarc_runtime.request import RequestReader
 from tests.cli.harness import cli
@@ -125,3 +128,20 @@ def test_the_command_runs_a_job(url, tmp_path, monkeypatch):
         assert line["status"] == ("ok" if line["output"] in passage else "no_answer")
     assert "context" in too_long["error"] and "unanswered" not in too_long
     assert KEY not in done.out + done.err
+
+
+def test_the_example_of_an_agent_answers(url, monkeypatch, capsys):
+    monkeypatch.setenv("GRAMMARC_API_KEY", KEY)
+    agent_example.main(["Who owns the pet Rex?", "--model", url])
+    asked, answered, *_ = capsys.readouterr().out.splitlines()
+    assert asked == "user: Who owns the pet Rex?" and answered.startswith(("  find_owner(", "assistant: ", "! "))
+
+
+def test_the_example_of_documents_cites_its_quotes(url, monkeypatch, capsys, tmp_path):
+    monkeypatch.setenv("GRAMMARC_API_KEY", KEY)
+    (path := tmp_path / "note.txt").write_text(note := "Ada Byron was given aspirin, 75 mg.")
+    documents_example.main([str(path), "--model", url])
+    printed = capsys.readouterr().out
+    cited = re.findall(r"patient='(.*?)'.* at (\d+):(\d+)", printed)
+    assert all(note[int(start) : int(end)] == name for name, start, end in cited)
+    assert f"{len(cited)} items, from" in printed
