@@ -26,7 +26,7 @@ class Headline(NamedTuple):
 
 HEADLINES = [
     Headline(
-        "Valid, though the model declined",
+        "Tool calls that were made though granite declined",
         "meaning-no-answer",
         "Valid, though the model declined",
         ("irrelevance-granite", "auto"),
@@ -53,10 +53,16 @@ HEADLINES = [
         "tie",
     ),
     Headline(
-        "Right tool calls, %", "meaning", "Score", ("bfcl", "auto"), "llguidance", ("bfcl", "llguidance"), "behind"
+        "Right tool calls from SmolLM2, %",
+        "meaning",
+        "Score",
+        ("bfcl", "auto"),
+        "llguidance",
+        ("bfcl", "llguidance"),
+        "behind",
     ),
     Headline(
-        "CommonGen's invalid outputs, ROUGE-L",
+        "Sentences that must use given words (CommonGen), ROUGE-L of those mended",
         "accuracy",
         "Score",
         ("CommonGen", "auto"),
@@ -65,7 +71,7 @@ HEADLINES = [
         "tie",
     ),
     Headline(
-        "Small models' invalid outputs, % right (ms)",
+        "Invalid outputs of LSTMs and GRUs that become right, % (ms each)",
         "nudging-small",
         "auto",
         ("near", "**mean**"),
@@ -75,7 +81,7 @@ HEADLINES = [
         "masked beam 20",
     ),
     Headline(
-        "Outputs that pass a check, by nudging",
+        "Failing outputs that come to pass a check in Python",
         "nudging-checks",
         "Pass",
         ("`auto`",),
@@ -92,9 +98,9 @@ HEADLINES = [
         ("damaged", "json-repair"),
         "ahead",
     ),
-    Headline("A mask, mean µs", "masks", "Mean, µs", ("grammarc",), "XGrammar", ("XGrammar",), "tie"),
+    Headline("Time for a token's mask, µs", "masks", "Mean, µs", ("grammarc",), "XGrammar", ("XGrammar",), "tie"),
     Headline(
-        "A new schema's first mask, ms",
+        "Time to a new schema's first mask, ms",
         "masks",
         "Median to the first mask, ms",
         ("grammarc",),

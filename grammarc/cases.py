@@ -41,7 +41,9 @@ def verdicts(constraint: Constraint) -> Iterator[Verdict]:
                     failure = _failure(language, text, note[1] == "valid")
                     yield Verdict(number, note.start(2) + start, note.start(2) + end, failure)
         except GrammarcError as error:
-            yield Verdict(number, *note.span(2), str(error), is_run=False)
+            lacks_example = language is None and note[1] != "example" and (constraint.reads_input or constraint.params)
+            advice = '; put a line such as # example: {"input": "dogs bark"} above it' * bool(lacks_example)
+            yield Verdict(number, *note.span(2), f"{error}{advice}", is_run=False)
 
 
 def first_example(source: str) -> dict[str, object]:

@@ -23,6 +23,8 @@ Splits = dict[str, list[Record]]
 
 RUNS = Path(__file__).parents[2] / "runs"
 SHOWN = 3
+LEGEND = """`converted` is the share of the invalid outputs that a method made valid.
+The score against the targets is given for those outputs, and then for all. `mask:5` is a masked beam of 5."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +122,7 @@ def main(task: Task, arguments: Sequence[str] | None = None) -> None:
         _show_some(task, model, constraint, records)
         methods = given.method or DEFAULT_METHODS
         print(compare(model, constraint, records, methods, task.metric, progress=_follow, **task.options))
+        print(f"\n{LEGEND}")
     except grammarc.GrammarcError as error:
         parser.exit(2, f"error: {error}\n")
 
@@ -139,7 +142,8 @@ def _show_some(task: Task, model: rt.Model, constraint: Constraints, records: li
         rules = (line for line in constraint.source.splitlines() if not line.startswith("#"))
         print(f"The spec {constraint.name}:", *rules, sep="\n    ")
         print("\ng is the least number of edits that make an output valid.")
-        print("Each step nudges a copy of the weights for this one input, until plain decoding has g = 0.\n")
+        print("Each step nudges a copy of the weights for this one input, until plain decoding has g = 0.")
+        print("A valid output may still differ from the target, which the spec does not know.\n")
     for record, result in zip(invalid, rt.enforce(model, constraint, invalid, method, **task.options), strict=True):
         print(f"input    {record.get('question') or record.get('input') or input_of(record)}")
         print(f"decoded  {result.initial_output}   (invalid: g = {result.initial_g})")

@@ -85,4 +85,17 @@ def warnings(rules: RuleGraph) -> list[str]:
             found.append(f"{where}rule {name!r} is unused: no `require` reaches it")
         if name not in productive and not rule.hidden:
             found.append(f"{where}rule {name!r} is unproductive: none of its alternatives ever ends")
-    return found
+    return found + _mixed_lengths(rules)
+
+
+def _mixed_lengths(rules: RuleGraph) -> list[str]:
+    """Where the output's length in characters is compared with the input's in words, only by default."""
+    if rules.spec.output_unit != "chars" or rules.spec.names_input_unit:
+        return []
+    lengths = (it for it in rules.nodes if isinstance(it, tree.Tally) and isinstance(it.pattern, tree.AnySymbol))
+    return [
+        f"{node.at}: len(input) counts words; add `%input chars` for its characters, or else `%input words`"
+        for length in lengths
+        for node in tree.walk(length.bound)
+        if isinstance(node, tree.Measure) and not node.pattern and getattr(node.subject, "name", "") == "input"
+    ]

@@ -89,7 +89,8 @@ def check_types(rules: RuleGraph, limits: Limits) -> None:
             case tree.Variable(name) if name not in kinds:
                 later = any(let.name == name for let in spec.lets)
                 advice = "; define it before this `let`" if later else did_you_mean(name, kinds)
-                advice = _if_local(name, rules) or advice or f"; declare it with `param {name}`"
+                declaring = f"; declare it with `param {name}: list`, or as a text, int or map"
+                advice = _if_local(name, rules) or advice or declaring
                 raise SpecError(f"no value named {name!r}{advice}", value.at)
             case tree.Variable(name):
                 return kinds[name]

@@ -129,6 +129,7 @@ class _Pointer:
             return []
         if self._is_subject(runs[0]):
             later = [run for run in runs if run.first >= runs[0].first + runs[0].length and self._has_name(run)]
+            later = [run for run in later if run.place != runs[0].place]  # the subject may be named again
             runs = later or (runs if self._own_substance() < _LEAST_OWN else [])
         if not runs or self._opening(runs[0]) > _LONGEST_OPENING or self._is_altered(runs[0]):
             return []

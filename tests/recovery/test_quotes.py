@@ -85,3 +85,9 @@ def test_the_best_run_is_the_heaviest_of_all_common_stretches(seed):
         and sum(faded[start:end]) >= pointing._LEAST_WEIGHT * pointing._FADING ** sum(substance[:start])
     ]
     assert max((run.weight for run in pointer._runs()), default=0) == pytest.approx(max(weights, default=0))
+
+
+def test_a_subject_that_is_named_again_is_still_no_answer():
+    language = grammarc.load("span").bind("The Orion plant opened in 1987 and employs 1,250 people.")
+    reply = "Based on the information provided, the number of people working at the Orion plant is 1,250."
+    assert language.recover(reply, question="How many people work there?").output == "1,250"

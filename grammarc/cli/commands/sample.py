@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from grammarc.cases import first_example
 from grammarc.cli import options
 from grammarc.cli.console import say
 from grammarc.cli.escaping import json_line, visible
@@ -22,9 +23,10 @@ def sample(
     param: options.Param = None,
     maxima: options.Max = None,
 ) -> None:
-    """Print valid outputs, one a line, to see what a spec means."""
+    """Print valid outputs, one a line, to see what a spec means. By default they are for its first `# example:`."""
     constraint = load_spec(spec, maxima)
-    example = one_example(constraint, input, param)
+    own = first_example(constraint.source) if input is None and not param else {}
+    example = own or one_example(constraint, input, param)
     escaped = False
     for output in constraint.bind_example(example).sample(count, seed=seed):
         if as_json:

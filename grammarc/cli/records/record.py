@@ -86,7 +86,8 @@ class Wanted:
     def missing(self, name: str, present: Iterable[str]) -> str:
         """Returns the message for a record that lacks the field `name`, and has the fields `present`."""
         source, present = self.source(name), list(present)
-        advice = did_you_mean(source, present) or f"; say which one to read with --field {name}=NAME"
+        shared = "" if name in ("input", "output", "target") else f"give it with --param {name}=VALUE, or "
+        advice = did_you_mean(source, present) or f"; {shared}say which one to read with --field {name}=NAME"
         return f"no field {source!r} (the fields are {listed(present)}){advice}"
 
     def select(self, raw: Mapping[str, Any]) -> dict[str, Any]:

@@ -66,6 +66,8 @@ def explain(
     if call := _mistaken_call(read, unclosed, built_ins, found):
         return call
     message = f"unexpected {found!r}" if found else "unexpected end of the line"
+    if habit := _other_languages_habit(read, found, rest, bool(unclosed)):
+        return f"{message}; {habit}", offset
     if read[0].type in _FORMS and not (unclosed and read[0].type != "_IMPORT"):
         return f"{message}; write {_FORMS[read[0].type]}", offset
     if expected := [words for kind, words in _EXPECTED.items() if kind in accepted]:
@@ -78,9 +80,31 @@ def explain(
 def if_undefined(spec: tree.Spec, name: str, heads: Collection[str]) -> str:
     """Advice on a name that no rule defines. NLTK allows those, so a spec that may be its grammar is told how to."""
     advice = did_you_mean(name, (head for head in heads if head.isidentifier()))
+    if spec.origin.syntax == "cfg" and name == "in":
+        return '; to require that the output holds a text, write require .* "text" .*'
+    if spec.origin.syntax == "cfg" and name.islower() and not advice:
+        return f'; for the text itself, write "{name}"'
     if spec.origin.syntax != "cfg" or spec.output_unit != "words" or spec.params or spec.lets:
         return advice
     return f"{advice}{' Or' if advice else '; define it, or'} add `%undefined empty`, for such names to match nothing"
+
+
+def _other_languages_habit(read: list[Token], found: str, rest: str, is_in_brackets: bool) -> str | None:
+    """Advice on what Python, a regex or another grammar would allow here."""
+    is_require = read[0].value == "require"
+    if found == "\\":
+        return "a regex goes between slashes, as in /\\d+/"
+    if found == ";" and not rest[1:].partition("#")[0].strip():
+        return 'a rule ends with its line; for the sign itself, write ";"'
+    if found == "," and is_in_brackets and [it.value for it in read[-3:-1]] == ["one_of", "("]:
+        return 'write "a" | "b", or give one list: one_of(["a", "b"])'
+    if is_require and found == "and":
+        return "give each condition a `require` line of its own"
+    if is_require and found in ("<", "<=", ">", ">=", "==", "!="):
+        return "a comparison has the output's measure at its left, and a line of its own: require len(output) >= 1"
+    if found == "." and read[-1].type == "INTEGER":
+        return "numbers are integers; for a half, write len(input) // 2"
+    return None
 
 
 def _bad_start(found: str, rest: str) -> str:

@@ -17,7 +17,7 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cache
@@ -31,8 +31,6 @@ from grammarc_runtime.meaning.support import Support, is_in_a_sentence
 from grammarc_runtime.request import Request
 
 _LOOSE_MEMBER = re.compile(r"""(\w+)["'*]*\s*[:=][\s*]*(-?\d+(?:\.\d+)?(?![\w.,/:-]\d)|null\b)""")
-_TOKEN = re.compile(r"""'[^'\n]*'|\d+(?:\.\d+)?|\w+|\S""")
-_FENCED = re.compile(r"```\w*\n(.*?)(?:```|\Z)", re.S)
 _WORDS_OF_A_VALUE = 6  # a longer reply is a sentence
 
 
@@ -61,8 +59,8 @@ class Statements(ABC):
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self._given = "\n".join(it["content"] for it in request.messages if it["role"] != "system")
-        self._support = Support(self._given)
+        self._support = Support.of(request)
+        self._given = self._support.request
 
     @abstractmethod
     def __bool__(self) -> bool: ...
@@ -154,7 +152,7 @@ class JsonStatements(Statements):
 
     def is_repeated(self, answer: str, reply: str) -> bool:
         """Whether `answer` is a lone value, which `reply` has only where it repeats the request."""
-        support = Support(self._given, self.request.after_thinking(reply))
+        support = Support.of(self.request, self.request.after_thinking(reply))
         return answer[:1] not in "{[" and support.has(answer) and not support.is_own(answer)
 
     def loses_unit(self, answer: str, reply: str) -> bool:
@@ -187,7 +185,7 @@ class JsonStatements(Statements):
         if new is None:
             assert old is not None
             return None if old.value in (None, "") else Objection(f"leaves out {old}")
-        is_given = is_written_in(new.value, self._given)
+        is_given = is_written_in(new.value, self._support.record)
         is_bound = isinstance(new.value, Decimal) and new.value in [
             *(it for _, it in self._listed.bounds),
             *numbers_in(told),
@@ -195,7 +193,7 @@ class JsonStatements(Statements):
         if old is None:
             is_first_attempt = not self._stated and not is_bound
             is_no_data = new.value is None or new.value in self._listed.constants
-            if is_no_data or is_given or is_first_attempt or is_written_in(new.value, self._support.prose):
+            if is_no_data or is_given or is_first_attempt or self._support.has_in_prose(new.value):
                 return None
             return Objection(f"adds {new}, which the request does not give", None if is_bound else str(new))
         is_guess = not is_given and (is_bound or old.value is None)
@@ -230,66 +228,9 @@ class JsonStatements(Statements):
         return value if amount is None else Value(value.key, amount, has_unit=True)
 
 
-class TextStatements(Statements):
-    """Under a spec that declares `%data`. Its data is that, any number or quoted string, and the request's words."""
-
-    _stated: Counter[str] | None = None
-    _attempt = ""
-
-    def __bool__(self) -> bool:
-        return self._stated is not None
-
-    def add(self, reply: str) -> None:
-        """An attempt is a block of code; or else a paragraph from its first data on, if that is nearly valid."""
-        text = self.request.after_thinking(reply)
-        self._support.prose += f"\n{text}"
-        first = next((it for it in _TOKEN.finditer(text) if self._holds_data(it[0])), None)
-        paragraph = text[first.start() :].partition("\n\n")[0] if first else ""
-        attempts = _FENCED.findall(text) or [paragraph] * bool(paragraph and self.request.is_nearly_valid(paragraph))
-        if attempts and self._stated is None:
-            self._stated, self._attempt = self._data(attempts[-1]), attempts[-1]
-
-    def objections(self, answer: str, told: str) -> Iterator[Objection]:
-        """A name that the model was told of may be respelt, as `air_date` by `original_air_date`; but not dropped."""
-        now, names = self._data(answer), list(map(_stem, _names_in(answer)))
-        at_fault = _names_in(self._attempt) & _names_in(told)
-        respelt = {word for word in at_fault if any(_stem(word) in name for name in names)}
-        for token in dict.fromkeys([*((self._stated or Counter()) - now), *sorted(at_fault)]):
-            is_a_repeat = token in now and self._is_requested(token)
-            if token not in respelt and not is_a_repeat:
-                is_given = _is_literal(token) or self._is_requested(token)
-                yield Objection(f"leaves out {token}", None if is_given else answer)
-        for number in numbers_in(answer):
-            if not is_written_in(abs(number), f"{self._given}\n{self._support.prose}".replace("-", " ")):
-                yield Objection(f"adds {number}, which the request does not give", answer)
-
-    def _data(self, text: str) -> Counter[str]:
-        tokens = Counter(_TOKEN.findall(text.replace('"', "'")))
-        data = Counter({it: count for it, count in tokens.items() if _is_literal(it) or self._holds_data(it)})
-        return data + Counter(it.casefold() for it in tokens if it not in data and self._is_requested(it.casefold()))
-
-    def _holds_data(self, token: str) -> bool:
-        return self.request.language.holds_data(f"{token} ")
-
-    def _is_requested(self, token: str) -> bool:
-        return token.islower() and token.isidentifier() and len(token) > 2 and is_written_in(token, self._given)
-
-
 def _are_alike(old: Value, new: Value | None) -> bool:
     """Whether they differ only in their signs, so that the request seems to have both."""
     return new is not None and words_in(str(old.value)) == words_in(str(new.value))
-
-
-def _names_in(text: str) -> set[str]:
-    return {token.casefold() for token in _TOKEN.findall(text) if token.isidentifier()}
-
-
-def _stem(name: str) -> str:
-    return name.replace("_", "").removesuffix("s")
-
-
-def _is_literal(token: str) -> bool:
-    return token[0].isdecimal() or (token[0] == "'" and len(token) > 1)
 
 
 @cache

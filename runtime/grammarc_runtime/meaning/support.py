@@ -1,14 +1,16 @@
 """What speaks for a value that the model has not written as an answer: one that a mask drew out, or that recovery took
-from a sentence. The evidence is the request, and the prose that the model wrote freely."""
+from a sentence. The evidence is the record, and the prose that the model wrote freely."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
+from grammarc.chat import is_chat
 from grammarc_runtime.meaning.spellings import NUMBER, Scalar, is_written_in, numbers_in, words_in
+from grammarc_runtime.request import Request
 
 _WORDS_OF_A_NAME = 2
 _TELLING_LETTERS = 5  # two texts on any subjects share shorter words
@@ -18,22 +20,42 @@ _NEXT_WORD = re.compile(r"[ \t°-]*([^\W\d_]+)")
 @dataclass
 class Support:
     request: str
+    record: str
+    """The part of the request that is this record's. A prompt's own words, such as a worked example, support
+    nothing."""
     prose: str = ""
 
+    @staticmethod
+    def of(request: Request, prose: str = "") -> Support:
+        """A spec's list offers choices, so it supports none of them."""
+        said = "\n".join(it["content"] for it in request.messages if it["role"] != "system")
+        lists = [name for name, it in request.language.constraint.params.items() if it.kind in ("list", "map")]
+        fields = _scalars([it for name, it in request.record.items() if name not in lists])
+        return Support(said, said if is_chat(request.record) else "\n".join(it for it in fields if it in said), prose)
+
     def has(self, value: Scalar) -> bool:
-        """Whether the request or the prose has this number or text. Of a longer text, the request need only have a
+        """Whether the record or the prose has this number or text. Of a longer text, the record need only have a
         word; the prose does not count there, since the text may be a refusal that the model has put in a string."""
         words = words_in(value) if isinstance(value, str) else []
         if len(words) <= _WORDS_OF_A_NAME:
-            return is_written_in(value, f"{self.request}\n{self.prose}")
+            return is_written_in(value, self.record) or self.has_in_prose(value)
         telling = {word for word in words if len(word) >= _TELLING_LETTERS}
-        return is_written_in(value, self.request) or not telling.isdisjoint(words_in(self.request))
+        return is_written_in(value, self.record) or not telling.isdisjoint(words_in(self.record))
 
     def has_amount(self, number: Decimal, labels: Collection[str]) -> bool:
         """Whether the number stands somewhere with no word after it but one of `labels`. Any other may be its unit."""
-        text = f"{self.request}\n{self.prose}"
+        text = f"{self.record}\n{self.prose * self.has_in_prose(number)}"
         after = (_NEXT_WORD.match(text, it.end()) for it in NUMBER.finditer(text) if numbers_in(it[0]) == [number])
         return any(word is None or word[1].casefold() in labels for word in after)
+
+    def has_in_prose(self, value: Scalar) -> bool:
+        """Whether the prose has the value, other than by copying the request."""
+        return is_written_in(value, self.prose) and (self.is_own(value) or not is_written_in(value, self.request))
+
+    def is_the_example(self, answer: str) -> bool:
+        """Whether the prose has the answer only where it repeats the prompt's own words."""
+        is_copied = is_written_in(answer, self.prose) and not self.has_in_prose(answer)
+        return is_copied and not is_written_in(answer, self.record)
 
     def is_own(self, value: Scalar) -> bool:
         """Whether the prose has the value in words of its own, and does not only repeat the request there."""
@@ -50,3 +72,11 @@ def _words_before(value: Scalar, text: str) -> set[str]:
     """The word before each place where `text` has the value; "" at its start."""
     wanted, words = words_in(str(value)), ["", *words_in(text)]
     return {word for index, word in enumerate(words) if words[index + 1 : index + 1 + len(wanted)] == wanted}
+
+
+def _scalars(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping | list | tuple):
+        for member in value.values() if isinstance(value, Mapping) else value:
+            yield from _scalars(member)
+    elif isinstance(value, str | int | float):
+        yield str(value)

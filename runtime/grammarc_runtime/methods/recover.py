@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
-from grammarc import Fix, Recovery, RecoveryError
+from grammarc import Recovery, RecoveryError
 from grammarc_runtime.example import Example, Output, charge
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of
+from grammarc_runtime.meaning.choices import closing_choice, opening_choice
 from grammarc_runtime.meaning.length import is_unfinished
+from grammarc_runtime.methods.asking import ask_masked
 from grammarc_runtime.methods.context import Context
+from grammarc_runtime.methods.dialogues import Asking
 from grammarc_runtime.methods.method import Method
-from grammarc_runtime.request import Request
-
-_OPENING_WORD = re.compile(r"[\s*\"]*([^\W\d_]+)[*\"]*(?:[,.!;:]|\s+[-–—]\s|\s*\n|\s*\Z)")
+from grammarc_runtime.questions import Mask
 
 
 def recover(context: Context, examples: Sequence[Example]) -> None:
@@ -41,7 +41,7 @@ def recovered(context: Context, example: Example, reply: Output, *, points: bool
     elif reply.cut_off and request.language.constraint.is_quote:  # its last word may be only a part of one
         text = text.rpartition(" ")[0]
     try:
-        found = _opening_word(request, text) or request.language.recover(
+        found = opening_choice(request, text) or request.language.recover(
             text, question=request.question if points else None
         )
     except RecoveryError as error:
@@ -52,22 +52,17 @@ def recovered(context: Context, example: Example, reply: Output, *, points: bool
     return output._replace(has_unknown=False) if text != reply.text else output
 
 
-def _opening_word(request: Request, text: str) -> Recovery | None:
-    """A choice with which the text opens, in any case, before it goes on to explain: "Yes, Paris is in France."."""
-    found, language = _OPENING_WORD.match(text), request.language
-    if found is None or language.constraint.is_quote:
+def named_choice(context: Context, example: Example) -> Asking[Output | None]:
+    """The choice with which the model's first sentence ends. If in doubt, the model must pick it under a mask too."""
+    request, first = example.request, example.initial
+    named = closing_choice(request, request.after_thinking(first.text))
+    if named is None:
         return None
-    (start, end), word = found.span(1), found[1]
-    spellings = (spelling for it in (word, word.lower(), word.upper(), word.title()) for spelling in (it, f'"{it}"'))
-    choice = next(filter(language.accepts, spellings), None)
-    if choice is None or language.accepts(choice.replace(choice.strip('"'), "qqq")):  # any word would do
-        return None
-    fixes = (
-        Fix("surroundings", 0, text[:start], ""),
-        Fix("respell", start, word, choice),
-        Fix("surroundings", end, text[end:], ""),
-    )
-    return Recovery(choice, None, tuple(fix for fix in fixes if fix.old != fix.new), False, text)
+    if named.is_sure and named.recovery.original == first.text:
+        return _as_output(context, example, first, named.recovery)
+    reply = yield from ask_masked(context, example, request, Mask(request.language))
+    is_same = reply and reply.text.strip() == named.recovery.output
+    return reply._replace(text=named.recovery.output, method="mask") if reply and is_same else None
 
 
 def _as_output(context: Context, example: Example, reply: Output, found: Recovery) -> Output:

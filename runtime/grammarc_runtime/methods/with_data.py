@@ -20,12 +20,13 @@ from grammarc_runtime.meaning.corrections import WAY_OUT, correction, fault_in, 
 from grammarc_runtime.meaning.schemas import Listed
 from grammarc_runtime.meaning.shapes import shape_of
 from grammarc_runtime.meaning.spellings import is_written_in, words_in
-from grammarc_runtime.meaning.statements import JsonStatements, Objection, TextStatements
-from grammarc_runtime.meaning.support import is_in_a_sentence
+from grammarc_runtime.meaning.statements import JsonStatements, Objection
+from grammarc_runtime.meaning.support import Support, is_in_a_sentence
+from grammarc_runtime.meaning.text_statements import TextStatements
 from grammarc_runtime.methods.asking import ask, ask_masked, confirms, prefers_way_out
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
-from grammarc_runtime.methods.recover import recovered
+from grammarc_runtime.methods.recover import named_choice, recovered
 from grammarc_runtime.questions import Mask, Question
 
 _Step = Callable[[], Asking[Output | None]]
@@ -108,6 +109,9 @@ class _Attempts:
             return (yield from self._unless_clamped())
         if flaw.is_final:
             return flaw.failure
+        if (choice := (yield from named_choice(self._context, example))) and not flaw_of(example.request, choice):
+            example.move_to(choice)
+            return None
         self._note(example.initial)
         if self._is_prose_for_a_call() and self._takes_prose_at_its_word():
             return _PROSE
@@ -137,6 +141,9 @@ class _Attempts:
         """The answer in `reply`; or else `reply`, also where recovery would leave out what gives a value its sense."""
         example, stated = self._example, self._stated
         answer = recovered(self._context, example, reply, points=True)
+        if answer.text != reply.text and Support.of(example.request, reply.text).is_the_example(answer.text):
+            example.recovery = None
+            return reply
         if answer.text == reply.text or not isinstance(stated, JsonStatements):
             return answer
         is_in_sentence = is_in_a_sentence(answer.text, example.request.after_thinking(reply.text))

@@ -6,6 +6,7 @@ from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of
+from grammarc_runtime.meaning.choices import is_choice
 from grammarc_runtime.meaning.corrections import (
     WAY_OUT,
     correction,
@@ -19,9 +20,10 @@ from grammarc_runtime.meaning.spellings import words_in
 from grammarc_runtime.methods.asking import ask, ask_masked
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
-from grammarc_runtime.methods.recover import recovered
+from grammarc_runtime.methods.recover import named_choice, recovered
 from grammarc_runtime.methods.repair import repair
 from grammarc_runtime.questions import Mask, Question
+from grammarc_runtime.request import Request
 
 _RETRIES_FOR_A_CHECK = 2
 """Where no search can follow. Each retry is paid for, so they are few."""
@@ -53,7 +55,7 @@ def _asked_again(context: Context, example: Example) -> Asking[Failure | None]:
         return (yield from _asked_to_pass(context, example))
     if backend.is_chat and lacking_words(request, first.text):
         return (yield from _asked_with_words(context, example))
-    if not request.is_nearly_valid(first.text):
+    if not request.is_nearly_valid(first.text) or _may_negate(request, first.text):
         return (yield from _asked_for_the_form(context, example))
     if not is_searched and not _takes(context, example, first):  # it is mostly right, so a mask does as well as asking
         _takes(context, example, (yield from ask_masked(context, example, request, Mask(request.language))), "mask")
@@ -104,6 +106,9 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
     request, first, chat = example.request, example.output, example.request
     if _takes(context, example, first):
         return None
+    if (choice := (yield from named_choice(context, example))) and not flaw_of(request, choice):
+        example.move_to(choice)
+        return None
     if context.backend.is_chat:
         chat = request.followed_by(correction(request, first.text, fault_in(request, first.text, is_attempt=False)))
         reply = yield from ask(example, Question(chat))
@@ -113,7 +118,7 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
             return DECLINED
         elif _takes(context, example, reply, "retry"):
             return None
-        elif request.is_nearly_valid(reply.text):
+        elif request.is_nearly_valid(reply.text) and not _may_negate(request, reply.text):
             example.move_to(reply._replace(method="retry"))
     reply = yield from ask_masked(context, example, chat, Mask(request.language, None if chat is request else WAY_OUT))
     if reply and takes_way_out(request, reply.text):
@@ -123,6 +128,13 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
     if request.after_thinking(first.text).strip() and context.backend.is_chat:
         return Failure("no_answer", "the model's reply holds no answer of the form that is due")
     return Failure("invalid", "the output is so far from valid that a repair would keep little of it")
+
+
+def _may_negate(request: Request, reply: str) -> bool:
+    """Whether the fewest edits cut letters from before a choice, as they would in "not positive" and "unhappy"."""
+    repair = request.language.unchecked.repair(reply).output
+    before, found, _ = reply.casefold().partition(repair.casefold() or "\0")
+    return bool(found and words_in(before)) and is_choice(request.language, repair)
 
 
 def _holds_out(example: Example, reply: Output) -> bool:

@@ -14,7 +14,16 @@ MISTAKES = [
     ("S -> /a", "regex is not closed", 1, 6),
     ("S -> “a”", "typographic quote", 1, 6),
     ('S -> "a" // why', "a comment starts with #", 1, 10),
-    ('S -> "a";', "goes in quotes", 1, 9),
+    ('S -> "a";', "a rule ends with its line", 1, 9),
+    ('S -> "a" : "b"', "goes in quotes", 1, 10),
+    ("S -> \\d+", "between slashes", 1, 6),
+    ("S -> positive", 'write "positive"', 1, 6),
+    ('S -> one_of("a", "b")', 'one_of(["a", "b"])', 1, 16),
+    ('require "cat" in output', 'require .* "text" .*', 1, 15),
+    ("require 1 <= len(output)", "measure at its left", 1, 11),
+    ("require len(output) > 1 and len(output) < 3", "line of its own", 1, 25),
+    ("require len(output) < 0.5 * len(input)", "numbers are integers", 1, 24),
+    ("S -> one_of(labels)", "`param labels: list`", 1, 13),
     ('S = "a"', "Name -> body", 1, 1),
     ('S -> "a" T -> "b"', "a line of its own", 1, 12),
     ('S -> "a" |\n  "b"', "start the line with |", 2, 3),
@@ -119,3 +128,9 @@ def test_the_limits_can_be_changed(tmp_path):
     (tmp_path / "big.cfg").write_text('S -> "a"\n' * 10)
     with pytest.raises(LimitError, match="spec_size=50"):
         grammarc.load(tmp_path / "big.cfg", limits=Limits(spec_size=50))
+
+
+@pytest.mark.parametrize(("line", "count"), [("", 1), ("%input chars", 0), ("%input words", 0)])
+def test_lengths_in_two_units_get_a_warning(line, count):
+    spec = grammarc.compile(f"{line}\n%output chars\nrequire .*\nrequire len(output) <= 2 * len(input)")
+    assert sum("len(input) counts words" in it for it in spec.warnings) == count
