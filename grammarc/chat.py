@@ -156,4 +156,8 @@ def _text(content: Any, role: str) -> str:
         return content or ""
     if not isinstance(content, Sequence) or not all(isinstance(part, Mapping) for part in content):
         raise InputError(f"a message's content is a text or a list of parts, not {content!r:.60}")
-    return ("" if role == "assistant" else "\n").join(str(part["text"]) for part in content if part.get("text"))
+    text = ""
+    for part in (str(it["text"]) for it in content if it.get("text")):
+        would_join = role != "assistant" and text[-1:].strip() and part[0].strip()
+        text += f"\n{part}" if would_join else part
+    return text

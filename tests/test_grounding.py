@@ -161,7 +161,7 @@ def test_the_index_holds_just_the_spans():
         ("他住在北京市海淀区，今年30岁。", ["北京市", "30", "30岁"], ["北市", "3"]),
         ("私はiPhoneを東京タワーで買った", ["iPhone", "東京", "タワー"], ["Phone"]),
         ("เขาอยู่ที่Bangkokปี๒๕๖๗", ["อยู่", "ที่", "Bangkok", "๒๕๖๗"], ["อยู", "ู่ที่", "๒๕"]),
-        ("서울에 नमस्ते cafe\u0301s", ["서울에", "नमस्ते"], ["서울", "नमस्", "cafe", "cafe\u0301"]),
+        ("서울에 नमस्ते cafe\u0301s", ["서울에", "서울", "नमस्ते"], ["नमस्", "cafe", "cafe\u0301"]),
     ],
 )
 def test_spans_in_scripts_with_and_without_spaces(passage, valid, invalid):

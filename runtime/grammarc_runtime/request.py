@@ -67,6 +67,8 @@ class Request:
     """Under `stream`, this shows the user an answer's text so far. A back end may call it as the text grows."""
     thought: str = field(default="", repr=False)
     """The model's earlier thinking. A masked answer comes after it, since thinking is never masked."""
+    shown_fields: Sequence[str] = field(default=("input",), repr=False)
+    """The fields of the record that the prompt holds."""
     without_schema: Request | None = field(default=None, repr=False)
     """The request as the user made it, where `auto` has added the schema."""
     _counts: dict[str, float | None] = field(default_factory=dict, repr=False)
@@ -207,7 +209,8 @@ class RequestReader:
         fields = fields if isinstance(record, str) else record
         turns = messages_of(fields, only_text=True) if is_chat(fields) else [{"role": "user"}]
         messages = with_system(with_prompt(turns, prompt), self.system)
-        tools = tools_to_show(fields, constraint.tools, taken=[*constraint.params, *prompt_fields(self.prompt or "")])
+        shown_fields = prompt_fields(self.prompt or "{input}")
+        tools = tools_to_show(fields, constraint.tools, taken=[*constraint.params, *shown_fields])
         return Request(
             record=fields,
             input=text,
@@ -222,4 +225,5 @@ class RequestReader:
             sampling=sampling,
             own_g=self.own_g,
             on_text=self.on_text,
+            shown_fields=shown_fields,
         )

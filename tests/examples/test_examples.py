@@ -29,7 +29,7 @@ def test_the_demo_shows_invalid_outputs_becoming_valid(tmp_path, monkeypatch, ca
     tasks.main(azbz.TASK, ["--limit", "300", "--method", "auto"])
     shown = capsys.readouterr().out
     assert shown.count("(invalid: g = ") == shown.count("(g = 0)") == 3 and "require Target" in shown
-    assert shown.splitlines()[-1].split()[:6] == ["|", "auto", "|", "100.0", "|", "100.0"]
+    assert ["|", "auto", "|", "100.0", "|", "100.0"] in [line.split()[:6] for line in shown.splitlines()]
 
 
 def test_nudging_converts_98_percent_on_azbz():

@@ -4,7 +4,7 @@ from a sentence. The evidence is the record, and the prose that the model wrote 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -13,6 +13,7 @@ from grammarc_runtime.meaning.spellings import NUMBER, Scalar, is_written_in, nu
 from grammarc_runtime.request import Request
 
 _WORDS_OF_A_NAME = 2
+_ECHOED_WORDS = 2
 _TELLING_LETTERS = 5  # two texts on any subjects share shorter words
 _NEXT_WORD = re.compile(r"[ \t°-]*([^\W\d_]+)")
 
@@ -30,8 +31,8 @@ class Support:
         """A spec's list offers choices, so it supports none of them."""
         said = "\n".join(it["content"] for it in request.messages if it["role"] != "system")
         lists = [name for name, it in request.language.constraint.params.items() if it.kind in ("list", "map")]
-        fields = _scalars([it for name, it in request.record.items() if name not in lists])
-        return Support(said, said if is_chat(request.record) else "\n".join(it for it in fields if it in said), prose)
+        fields = (str(request.record.get(name, "")) for name in request.shown_fields if name not in lists)
+        return Support(said, said if is_chat(request.record) else "\n".join(fields), prose)
 
     def has(self, value: Scalar) -> bool:
         """Whether the record or the prose has this number or text. Of a longer text, the record need only have a
@@ -44,7 +45,7 @@ class Support:
 
     def has_amount(self, number: Decimal, labels: Collection[str]) -> bool:
         """Whether the number stands somewhere with no word after it but one of `labels`. Any other may be its unit."""
-        text = f"{self.record}\n{self.prose * self.has_in_prose(number)}"
+        text = f"{self.record}\n{self.prose}" if self.has_in_prose(number) else self.record
         after = (_NEXT_WORD.match(text, it.end()) for it in NUMBER.finditer(text) if numbers_in(it[0]) == [number])
         return any(word is None or word[1].casefold() in labels for word in after)
 
@@ -53,9 +54,13 @@ class Support:
         return is_written_in(value, self.prose) and (self.is_own(value) or not is_written_in(value, self.request))
 
     def is_the_example(self, answer: str) -> bool:
-        """Whether the prose has the answer only where it repeats the prompt's own words."""
-        is_copied = is_written_in(answer, self.prose) and not self.has_in_prose(answer)
-        return is_copied and not is_written_in(answer, self.record)
+        """Whether the prose has the answer where it echoes the prompt's own words. A short answer may equal an example
+        by chance, and a label or a code fence before it is no echo."""
+        wanted, words = words_in(answer), words_in(self.prose)
+        starts = (at for at in range(_ECHOED_WORDS, len(words)) if words[at : at + len(wanted)] == wanted)
+        echoes = (" ".join(words[at - _ECHOED_WORDS : at + len(wanted)]) for at in starts)
+        is_long = len(wanted) > _WORDS_OF_A_NAME and not is_written_in(answer, self.record)
+        return is_long and any(is_written_in(echo, self.request) for echo in echoes)
 
     def is_own(self, value: Scalar) -> bool:
         """Whether the prose has the value in words of its own, and does not only repeat the request there."""
@@ -64,19 +69,11 @@ class Support:
 
 def is_in_a_sentence(answer: str, reply: str) -> bool:
     """Whether `answer` is a lone value that words lead up to in `reply`, with no colon between. They may negate it."""
-    value = re.escape(answer.strip('"'))
-    return answer[:1] not in "{[" and bool(re.search(rf"""[^\W\d_][ \t]+["'“*`]*{value}""", reply, re.I))
+    value, gap = re.escape(answer.strip('"')), r"[ \t]+" if answer.isascii() else r"[ \t]*"  # as Chinese has no spaces
+    return answer[:1] not in "{[" and bool(re.search(rf"""[^\W\d_]{gap}["'“*`]*{value}""", reply, re.I))
 
 
 def _words_before(value: Scalar, text: str) -> set[str]:
     """The word before each place where `text` has the value; "" at its start."""
     wanted, words = words_in(str(value)), ["", *words_in(text)]
     return {word for index, word in enumerate(words) if words[index + 1 : index + 1 + len(wanted)] == wanted}
-
-
-def _scalars(value: object) -> Iterator[str]:
-    if isinstance(value, Mapping | list | tuple):
-        for member in value.values() if isinstance(value, Mapping) else value:
-            yield from _scalars(member)
-    elif isinstance(value, str | int | float):
-        yield str(value)

@@ -26,14 +26,25 @@ class TextStatements(Statements):
         return self._stated is not None
 
     def add(self, reply: str) -> None:
-        """An attempt is a block of code; or else a paragraph from its first data on, if that is nearly valid."""
+        """The first attempt is the one that counts. It is a block of code, or else a paragraph."""
         text = self.request.after_thinking(reply)
         self._support.prose += f"\n{text}"
-        first = next((it for it in _TOKEN.finditer(text) if self._holds_data(it[0])), None)
-        paragraph = text[first.start() :].partition("\n\n")[0] if first else ""
-        attempts = _FENCED.findall(text) or [paragraph] * bool(paragraph and self.request.is_nearly_valid(paragraph))
-        if attempts and self._stated is None:
+        if self._stated is None and (attempts := _FENCED.findall(text) or self._paragraphs(text)):
             self._stated, self._attempt = self._data(attempts[-1]), attempts[-1]
+
+    @property
+    def _has_names(self) -> bool:
+        return self.request.language.unchecked.may_dead_end
+
+    def _paragraphs(self, text: str) -> list[str]:
+        """The nearly valid ones of two: from the first data on, and from the start of its clause. A program starts with
+        its data, a keyword or a tag, so what stands before that is prose."""
+        first = next((it.start() for it in _TOKEN.finditer(text) if self._holds_data(it[0])), None)
+        if first is None:
+            return []
+        clause = 1 + max(text.rfind(mark, 0, first) for mark in ("\n", ":", ". "))
+        paragraphs = (text[start:].partition("\n\n")[0] for start in ([first] if self._has_names else [first, clause]))
+        return list(filter(self.request.is_nearly_valid, paragraphs))
 
     def objections(self, answer: str, told: str) -> Iterator[Objection]:
         """A name that the model was told of may be respelt, as `air_date` by `original_air_date`; but not dropped."""
@@ -46,21 +57,30 @@ class TextStatements(Statements):
                 is_given = _is_literal(token) or self._is_requested(token)
                 yield Objection(f"leaves out {token}", None if is_given else answer)
         yield from self._new_numbers(answer)
-        if not (self and self.request.language.unchecked.may_dead_end):  # mending a name may take keywords
+        if self._stated is None or not self._has_names:  # mending a name may take keywords
             yield from self._new_words(answer)
 
     def _new_numbers(self, answer: str) -> Iterator[Objection]:
         """One of the record's numbers may be added, but not in place of another that the model's prose has."""
-        support = self._support
-        stated, said, given, now = map(_magnitudes, (self._attempt, support.prose, support.record, answer))
-        left_out = [] if self else sorted(said & given - now)
-        for number in sorted(now - stated - (said & given)):
+        support, attempt = self._support, self._attempt
+        if attempt.count("-") != answer.count("-"):
+            flipped = (it for it in numbers_in(answer) if it not in numbers_in(attempt) and -it in numbers_in(attempt))
+            yield from (Objection(f"changes {-number} to {number}") for number in flipped)
+        repeated = _magnitudes(support.prose) & _magnitudes(support.record)
+        left_out = sorted(repeated - _magnitudes(answer)) if self._stated is None else []
+        for number in sorted(_magnitudes(answer) - _magnitudes(attempt) - repeated):
             if support.has_in_prose(number) or support.has_in_prose(-number):
                 continue
             if left_out:
                 yield Objection(f"changes {left_out[0]} to {number}")
-            elif number not in given:
+            elif not self._is_in_record(number, answer):
                 yield Objection(f"adds {number}, which the request does not give", answer)
+
+    def _is_in_record(self, number: Decimal, answer: str) -> bool:
+        """Outside a program, the word after it there may be its unit, which the answer must then have too."""
+        if self._has_names:
+            return number in _magnitudes(self._support.record)
+        return any(self._support.has_amount(it, _LETTERS.findall(answer.casefold())) for it in (number, -number))
 
     def _new_words(self, answer: str) -> Iterator[Objection]:
         """A word is a value if the spec would take another in its place."""

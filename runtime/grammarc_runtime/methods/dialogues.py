@@ -75,8 +75,9 @@ def _as_they_come(
                 example.seconds += ended - began
                 outcome = _received(example, question, future)
             if next_question := advance(example, outcome):
+                began = time.perf_counter()  # before its time limit starts, so that all of that is charged
                 future = backend.ask(next_question)
-                asked[future] = example, next_question, time.perf_counter()
+                asked[future] = example, next_question, began
                 future.add_done_callback(lambda done: arrived.put((done, time.perf_counter())))
                 caller.add(future)
     finally:

@@ -52,17 +52,15 @@ def recovered(context: Context, example: Example, reply: Output, *, points: bool
     return output._replace(has_unknown=False) if text != reply.text else output
 
 
-def named_choice(context: Context, example: Example) -> Asking[Output | None]:
-    """The choice with which the model's first sentence ends. If in doubt, the model must pick it under a mask too."""
-    request, first = example.request, example.initial
-    named = closing_choice(request, request.after_thinking(first.text))
-    if named is None:
-        return None
-    if named.is_sure and named.recovery.original == first.text:
-        return _as_output(context, example, first, named.recovery)
-    reply = yield from ask_masked(context, example, request, Mask(request.language))
-    is_same = reply and reply.text.strip() == named.recovery.output
-    return reply._replace(text=named.recovery.output, method="mask") if reply and is_same else None
+def takes_named_choice(context: Context, example: Example) -> Asking[bool]:
+    """Moves to the choice with which the model's first sentence ends, if the model picks it under a mask too."""
+    request = example.request
+    choice = closing_choice(request, request.after_thinking(example.initial.text))
+    reply = choice and (yield from ask_masked(context, example, request, Mask(request.language)))
+    if not reply or reply.text.strip() != choice or flaw_of(request, reply):
+        return False
+    example.move_to(reply._replace(text=choice, method="mask"))
+    return True
 
 
 def _as_output(context: Context, example: Example, reply: Output, found: Recovery) -> Output:

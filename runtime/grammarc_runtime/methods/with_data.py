@@ -26,7 +26,7 @@ from grammarc_runtime.meaning.text_statements import TextStatements
 from grammarc_runtime.methods.asking import ask, ask_masked, confirms, prefers_way_out
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
-from grammarc_runtime.methods.recover import named_choice, recovered
+from grammarc_runtime.methods.recover import recovered, takes_named_choice
 from grammarc_runtime.questions import Mask, Question
 
 _Step = Callable[[], Asking[Output | None]]
@@ -109,8 +109,7 @@ class _Attempts:
             return (yield from self._unless_clamped())
         if flaw.is_final:
             return flaw.failure
-        if (choice := (yield from named_choice(self._context, example))) and not flaw_of(example.request, choice):
-            example.move_to(choice)
+        if (yield from takes_named_choice(self._context, example)):
             return None
         self._note(example.initial)
         if self._is_prose_for_a_call() and self._takes_prose_at_its_word():

@@ -6,7 +6,7 @@ from grammarc_runtime.capabilities import StepsTokens, can
 from grammarc_runtime.example import Example, Output
 from grammarc_runtime.failure import Failure
 from grammarc_runtime.flaws import DECLINED, flaw_of
-from grammarc_runtime.meaning.choices import is_choice
+from grammarc_runtime.meaning.choices import is_label
 from grammarc_runtime.meaning.corrections import (
     WAY_OUT,
     correction,
@@ -17,10 +17,11 @@ from grammarc_runtime.meaning.corrections import (
     takes_way_out,
 )
 from grammarc_runtime.meaning.spellings import words_in
+from grammarc_runtime.meaning.support import is_in_a_sentence
 from grammarc_runtime.methods.asking import ask, ask_masked
 from grammarc_runtime.methods.context import Context
 from grammarc_runtime.methods.dialogues import Asking, Dialogue
-from grammarc_runtime.methods.recover import named_choice, recovered
+from grammarc_runtime.methods.recover import recovered, takes_named_choice
 from grammarc_runtime.methods.repair import repair
 from grammarc_runtime.questions import Mask, Question
 from grammarc_runtime.request import Request
@@ -55,7 +56,7 @@ def _asked_again(context: Context, example: Example) -> Asking[Failure | None]:
         return (yield from _asked_to_pass(context, example))
     if backend.is_chat and lacking_words(request, first.text):
         return (yield from _asked_with_words(context, example))
-    if not request.is_nearly_valid(first.text) or _may_negate(request, first.text):
+    if not _is_worth_repairing(request, first.text):
         return (yield from _asked_for_the_form(context, example))
     if not is_searched and not _takes(context, example, first):  # it is mostly right, so a mask does as well as asking
         _takes(context, example, (yield from ask_masked(context, example, request, Mask(request.language))), "mask")
@@ -104,11 +105,11 @@ def _asked_with_words(context: Context, example: Example) -> Asking[Failure | No
 def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | None]:
     """For an output that is far from valid, of which a repair would keep little."""
     request, first, chat = example.request, example.output, example.request
-    if _takes(context, example, first):
+    found = recovered(context, example, first).text
+    is_doubtful = context.backend.is_chat and is_in_a_sentence(found, first.text) and is_label(request.language, found)
+    if (not is_doubtful and _takes(context, example, first)) or (yield from takes_named_choice(context, example)):
         return None
-    if (choice := (yield from named_choice(context, example))) and not flaw_of(request, choice):
-        example.move_to(choice)
-        return None
+    example.recovery = None
     if context.backend.is_chat:
         chat = request.followed_by(correction(request, first.text, fault_in(request, first.text, is_attempt=False)))
         reply = yield from ask(example, Question(chat))
@@ -118,7 +119,7 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
             return DECLINED
         elif _takes(context, example, reply, "retry"):
             return None
-        elif request.is_nearly_valid(reply.text) and not _may_negate(request, reply.text):
+        elif _is_worth_repairing(request, reply.text):
             example.move_to(reply._replace(method="retry"))
     reply = yield from ask_masked(context, example, chat, Mask(request.language, None if chat is request else WAY_OUT))
     if reply and takes_way_out(request, reply.text):
@@ -130,11 +131,15 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
     return Failure("invalid", "the output is so far from valid that a repair would keep little of it")
 
 
-def _may_negate(request: Request, reply: str) -> bool:
-    """Whether the fewest edits cut letters from before a choice, as they would in "not positive" and "unhappy"."""
+def _is_worth_repairing(request: Request, reply: str) -> bool:
+    """Of a label, the fewest edits may mend only a slip, and not "unhappy", "not happy" or "harmless" for "harm"."""
+    if not request.is_nearly_valid(reply):
+        return False
     repair = request.language.unchecked.repair(reply).output
-    before, found, _ = reply.casefold().partition(repair.casefold() or "\0")
-    return bool(found and words_in(before)) and is_choice(request.language, repair)
+    written, meant = words_in(reply), words_in(repair)
+    has_more = written != meant and " ".join(meant) in " ".join(written)
+    is_a_slip = [word[0] for word in written] == [word[0] for word in meant] and not has_more
+    return is_a_slip or not is_label(request.language, repair)
 
 
 def _holds_out(example: Example, reply: Output) -> bool:

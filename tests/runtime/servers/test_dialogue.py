@@ -219,7 +219,7 @@ def test_time_limits_apply():
 
     try:
         [error], _ = enforce(hanging, serving={"timeout": 0.1, "max_retries": 0})
-        [result], bodies = enforce(lambda body: hanging(body) if "grammar" in body else TOO_OLD, timeout=2)
+        [result], bodies = enforce(lambda body: hanging(body) if "grammar" in body else TOO_OLD, timeout=1)
     finally:
         released.set()
     assert "did not answer in time" in str(error)
