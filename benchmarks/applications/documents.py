@@ -22,7 +22,7 @@ from benchmarks import tables
 from examples.common.task import read_jsonl
 from tests.runtime.servers.engines import ollama_server
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CHARACTERS = {"dev": 5_000, "test": 20_000}
 MOST_TOKENS = 120
 YEAR = re.compile(r"(?<![\w,.$])(1[0-9]|20)\d\d(?![\w]|[,.]\d)")
