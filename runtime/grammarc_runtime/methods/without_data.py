@@ -135,11 +135,12 @@ def _is_worth_repairing(request: Request, reply: str) -> bool:
     """Of a label, the fewest edits may mend only a slip, and not "unhappy", "not happy" or "harmless" for "harm"."""
     if not request.is_nearly_valid(reply):
         return False
-    repair = request.language.unchecked.repair(reply).output
-    written, meant = words_in(reply), words_in(repair)
-    has_more = written != meant and " ".join(meant) in " ".join(written)
-    is_a_slip = [word[0] for word in written] == [word[0] for word in meant] and not has_more
-    return is_a_slip or not is_label(request.language, repair)
+    repair = request.language.unchecked.repair(reply)
+    written, meant = ("".join(words_in(text)) for text in (reply, repair.output))
+    is_one_letter = repair.cost == 1 and request.language.constraint.output_unit == "chars"
+    is_a_slip = written == meant or (is_one_letter and not written.endswith(meant))
+    is_misspelt = written[:1] == meant[:1] and meant not in written and len(words_in(reply)) == 1
+    return is_a_slip or is_misspelt or not is_label(request.language, repair.output)
 
 
 def _holds_out(example: Example, reply: Output) -> bool:

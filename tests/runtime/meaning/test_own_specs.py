@@ -98,7 +98,8 @@ def test_a_label_is_taken_from_a_sentence_only_if_nothing_may_negate_it(kind, re
 
 
 @pytest.mark.parametrize(
-    ("pattern", "reply"), [("happy|sad", "not happy"), ("happy|sad", "unhappy"), ("harmful|harm", "harmless")]
+    ("pattern", "reply"),
+    [("happy|sad", "not happy"), ("happy|sad", "unhappy"), ("harmful|harm", "harmless"), ("typical|odd", "atypical")],
 )
 def test_the_fewest_edits_cut_no_negation_from_a_label(pattern, reply):
     assert not rt.enforce(Says(reply), grammarc.from_regex(pattern), ["Well?"])[0].valid
