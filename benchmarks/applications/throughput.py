@@ -21,7 +21,7 @@ from grammarc_runtime.wire import ARGUMENT, SentMask
 from tests.runtime.servers.conversion import MODEL
 from tests.runtime.servers.engines import vllm_server
 
-REQUESTS, TOKENS, ROUNDS = 16, 64, 5
+REQUESTS, TOKENS, ROUNDS = 16, 64, 7
 PERSON = {
     "type": "object",
     "properties": {
