@@ -18,6 +18,11 @@ class Place(NamedTuple):
     end: int
 
 
+def in_pointer(key: str | int) -> str:
+    """A key or an index, as a JSON Pointer spells it."""
+    return str(key).replace("~", "~0").replace("/", "~1")
+
+
 def item_texts(array: str) -> list[str]:
     """Each item of a JSON array, or value of an object, as it is written, so that no digit of a number is lost."""
     data = array.encode(errors="surrogatepass")
@@ -34,7 +39,7 @@ def places(text: bytes) -> Iterator[Place]:
         found, index = [], 0
         while (first := next(tokens))[0] not in (b"]", b"}"):
             is_member = opener[0] == b"{"
-            name = json.loads(first[0]).replace("~", "~0").replace("/", "~1") if is_member else index
+            name = in_pointer(json.loads(first[0])) if is_member else index
             value = next(tokens) if is_member else first
             inner, end = list[Place](), value.end() - value[0].endswith(b'"')
             if value[0] in (b"[", b"{"):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from grammarc import Constraint, InputError, Language, RecoveryError, split
+from grammarc import Constraint, InputError, Language, RecoveryError, Repair, split
 from grammarc.chat import Message, is_chat, last_said, messages_of, tools_to_show
 from grammarc.per_record import Constraints, constraint_for
 from grammarc_runtime import outline
@@ -146,9 +146,14 @@ class Request:
         return self._counts[output]
 
     def is_nearly_valid(self, output: str) -> bool:
-        """Whether the fewest edits keep at least half of `output`."""
+        """Whether `output` has a `near_repair`."""
+        return self.near_repair(output) is not None
+
+    def near_repair(self, output: str) -> Repair[str] | None:
+        """The fewest edits, if they keep at least half of `output`."""
         symbols, repair = split(output, self.language.constraint.output_unit), self.language.unchecked.repair(output)
-        return not repair.cost or 2 * sum(edit.old is not None for edit in repair.edits) <= len(symbols) > 0
+        is_near = not repair.cost or 2 * sum(edit.old is not None for edit in repair.edits) <= len(symbols) > 0
+        return repair if is_near else None
 
     def refusal_of(self, output: str) -> str | None:
         """Why an output that the spec allows is no answer: it fails a check, or has no value in Python."""

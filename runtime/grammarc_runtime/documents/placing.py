@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 from grammarc_runtime.documents.items import Item
 from grammarc_runtime.documents.stretches import Stretch
+from grammarc_runtime.json_places import in_pointer
 
 # Costs are in characters: that of two values is at least the gap between them.
 _SENTENCE = 100  # for each end of a sentence in that gap, which is about a sentence's length
@@ -88,7 +89,7 @@ def leaves(value: Any, path: str = "") -> dict[str, Any]:
     if not isinstance(value, dict | list):
         return {} if value in (None, "") else {path: value}
     members = value.items() if isinstance(value, dict) else enumerate(value)
-    inner = (leaves(it, f"{path}/{str(key).replace('~', '~0').replace('/', '~1')}") for key, it in members)
+    inner = (leaves(it, f"{path}/{in_pointer(key)}") for key, it in members)
     return {pointer: leaf for found in inner for pointer, leaf in found.items()}
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 from grammarc import Fix, Language, Recovery
-from grammarc_runtime.meaning.spellings import words_in
+from grammarc_runtime.meaning.spellings import LETTERS, words_in
 from grammarc_runtime.request import Request
 
-_WORD = re.compile(r"[^\W\d_]+")
 _OPENING_WORD = re.compile(r"[\s*\"]*([^\W\d_]+)[*\"]*(?:[,.!;:]|\s+[-–—]\s|\s*\n|\s*\Z)")
 _FIRST_SENTENCE = re.compile(r"\s*([^.!?\n]+?)[*\"'”]*(?:[.!]|\n|\Z)")
 _SENTENCE = re.compile(r"[^.!?\n]+")
@@ -66,13 +65,13 @@ def _lead_in(request: Request, label: str) -> list[str]:
 
 def _has_rival(language: Language, rest: str, choice: str) -> bool:
     """Whether another choice ends a clause, as in "Wait, it is negative." and unlike in "There is no doubt."."""
-    last_words = {word[0] for word in _WORD.finditer(rest) if _END_OF_CLAUSE.match(rest, word.end())}
+    last_words = {word[0] for word in LETTERS.finditer(rest) if _END_OF_CLAUSE.match(rest, word.end())}
     return any(_as_choice(language, word) not in (None, choice) for word in last_words - set(words_in(choice)))
 
 
 def _choices_in(language: Language, text: str) -> list[tuple[int, int, str]]:
     """Each stretch of whole words that spells a choice: its start, its end and that choice."""
-    words = list(_WORD.finditer(text))
+    words = list(LETTERS.finditer(text))
     places = ((it.start(), last.end()) for at, it in enumerate(words) for last in words[at : at + _MOST_WORDS])
     return [(*place, choice) for place in places if (choice := _as_choice(language, text[slice(*place)]))]
 

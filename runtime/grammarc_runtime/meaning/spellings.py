@@ -14,6 +14,7 @@ Scalar: TypeAlias = str | Decimal | bool | None
 """A JSON value that holds no other. Numbers are exact."""
 
 NUMBER = re.compile(r"(?:(?<![\w.])[-−])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?")
+LETTERS = re.compile(r"[^\W\d_]+")
 _WORD = re.compile(r"[^\W_]+")
 _SIGN = re.compile(r"""[^\w\s.,;:!?'"()/\\‘’“”-]|(?<=\w)-(?!\w)""")
 _SHORTEST_STEM = 4

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 import grammarc
-from grammarc_runtime.meaning.spellings import is_written_in, numbers_in
+from grammarc_runtime.meaning.spellings import LETTERS, is_written_in, numbers_in
 from grammarc_runtime.meaning.statements import Objection, Statements
 
 _TOKEN = re.compile(r"""'[^'\n]*'|\d+(?:\.\d+)?|\w+|\S""")
-_LETTERS = re.compile(r"[^\W\d_]+")
 _FENCED = re.compile(r"```\w*\n(.*?)(?:```|\Z)", re.S)
 
 
@@ -80,12 +79,12 @@ class TextStatements(Statements):
         """Outside a program, the word after it there may be its unit, which the answer must then have too."""
         if self._has_names:
             return number in _magnitudes(self._support.record)
-        return any(self._support.has_amount(it, _LETTERS.findall(answer.casefold())) for it in (number, -number))
+        return any(self._support.has_amount(it, LETTERS.findall(answer.casefold())) for it in (number, -number))
 
     def _new_words(self, answer: str) -> Iterator[Objection]:
         """A word is a value if the spec would take another in its place."""
         start, given = self.request.language.prefix(), f"{self._support.record}\n{self._attempt}".casefold()
-        for word in _LETTERS.finditer(answer):
+        for word in LETTERS.finditer(answer):
             is_given = re.search(rf"(?<![a-z]){re.escape(word[0].casefold())}(?![a-z])", given)
             is_chosen = (_has_other_letter(start.extend(answer[:at]), answer[at]) for at in range(*word.span()))
             if not is_given and not self._support.has_in_prose(word[0]) and any(is_chosen):

@@ -105,9 +105,11 @@ def _asked_with_words(context: Context, example: Example) -> Asking[Failure | No
 def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | None]:
     """For an output that is far from valid, of which a repair would keep little."""
     request, first, chat = example.request, example.output, example.request
-    found = recovered(context, example, first).text
-    is_doubtful = context.backend.is_chat and is_in_a_sentence(found, first.text) and is_label(request.language, found)
-    if (not is_doubtful and _takes(context, example, first)) or (yield from takes_named_choice(context, example)):
+    found = recovered(context, example, first._replace(method="none"))
+    is_doubtful = (
+        context.backend.is_chat and is_in_a_sentence(found.text, first.text) and is_label(request.language, found.text)
+    )
+    if (not is_doubtful and _moves_to(example, found)) or (yield from takes_named_choice(context, example)):
         return None
     example.recovery = None
     if context.backend.is_chat:
@@ -133,9 +135,8 @@ def _asked_for_the_form(context: Context, example: Example) -> Asking[Failure | 
 
 def _is_worth_repairing(request: Request, reply: str) -> bool:
     """Of a label, the fewest edits may mend only a slip, and not "unhappy", "not happy" or "harmless" for "harm"."""
-    if not request.is_nearly_valid(reply):
+    if (repair := request.near_repair(reply)) is None:
         return False
-    repair = request.language.unchecked.repair(reply)
     written, meant = ("".join(words_in(text)) for text in (reply, repair.output))
     is_one_letter = repair.cost == 1 and request.language.constraint.output_unit == "chars"
     is_a_slip = written == meant or (is_one_letter and not written.endswith(meant))
@@ -152,8 +153,12 @@ def _holds_out(example: Example, reply: Output) -> bool:
 
 def _takes(context: Context, example: Example, reply: Output | None, method: str = "none") -> bool:
     """Move to the reply, or to the answer in it, if that is valid."""
-    answer = reply and recovered(context, example, reply._replace(method=method))
-    if answer is None or answer.is_closed or flaw_of(example.request, answer):
+    return reply is not None and _moves_to(example, recovered(context, example, reply._replace(method=method)))
+
+
+def _moves_to(example: Example, answer: Output) -> bool:
+    """Move to the answer, if it is valid and whole."""
+    if answer.is_closed or flaw_of(example.request, answer):
         return False
     example.move_to(answer)
     return True
